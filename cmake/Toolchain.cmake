@@ -1,0 +1,28 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+# Every target gets -fPIC, executables too, so that all can share the precompiled headers.
+# GCC 12 reports -Wrestrict falsely inside std::string (GCC bug 105329).
+add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-fPIC;-fvisibility=hidden;-Wall;-Wextra;-Wno-missing-field-initializers>"
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+if(TENSORBENCH_WERROR)
+    add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>")
+endif()
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM)
+    set(CMAKE_CXX_COMPILER_LAUNCHER
+        env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_DEPEND=1 CCACHE_INODECACHE=1
+        CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${CCACHE_PROGRAM}")
+endif()
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold HAVE_MOLD)
+if(HAVE_MOLD)
+    add_link_options("$<$<LINK_LANGUAGE:CXX>:-fuse-ld=mold>")
+endif()

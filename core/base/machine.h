@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace tensorbench {
+
+/// Memory that can be taken without swapping, within the control group's limit.
+std::uint64_t availableMemoryBytes();
+std::uint64_t totalMemoryBytes();
+/// The processors that this process may run on.
+int usableProcessorCount();
+std::string processorName();
+
+} // namespace tensorbench

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tensorbench {
+
+std::string_view trimmed(std::string_view text);
+std::string lowerCase(std::string_view text);
+std::string replaceAll(std::string_view text, std::string_view from, std::string_view to);
+/// Splits at any of the separators, and keeps empty parts.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+
+/// " Did you mean 'x'?" for the candidate nearest to a mistyped word, or nothing if none is near.
+std::string didYouMean(std::string_view word, const std::vector<std::string>& candidates);
+
+/// The words as one line that a POSIX shell splits into the same words.
+std::string shellCommand(const std::vector<std::string>& words);
+
+} // namespace tensorbench

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <tensorbench/plugin.h>
+
+#include <filesystem>
+
+// A tool's tool.yaml, which docs/plugins.md describes key by key.
+namespace tensorbench {
+
+enum class ParameterType { Flag, Integer, Number, Size, Text, Choice, Path };
+
+struct Parameter {
+    std::string name;
+    ParameterType type = ParameterType::Text;
+    std::string label;
+    std::string help;
+    std::string unit;
+    std::string placeholder; ///< What happens when it is left empty.
+    std::string editor;
+    Json defaultValue; ///< Null where there is none.
+    std::optional<double> minimum;
+    std::optional<double> maximum;
+    std::vector<std::string> choices;
+    std::vector<std::string> suggestions;
+    std::vector<std::string> opens; ///< Kinds of file, as fileKindName() spells them.
+    bool isList = false;
+    bool positional = false;
+    bool required = false;
+    bool advanced = false;
+    bool isOutput = false;
+    bool isFolder = false;
+    bool executes = false; ///< Setting it runs the user's code.
+
+    std::string flag() const; ///< "--memory-limit"
+};
+
+/// A named set of parameter values: an example, or an extra button beside Run.
+struct Preset {
+    std::string title;
+    Json parameters = Json::object();
+};
+
+struct Module {
+    std::string name;
+    std::vector<std::string> when; ///< Chosen when any of these parameters is set. Empty: always.
+    bool needsTorch = false;
+};
+
+struct Manifest {
+    std::filesystem::path folder;
+    std::string name;
+    std::string title;
+    std::string question;
+    std::string description;
+    std::string dropHint;
+    int order = 100;
+    bool verbatimOutput = false; ///< Standard output is what the tool prints, and nothing more.
+    std::vector<std::string> printedTables;
+    std::vector<Module> modules;
+    std::vector<Parameter> parameters;
+    std::vector<Preset> examples;
+    std::vector<Preset> actions;
+    /// Values that turn a run into a quick preview without side effects. Null where there is none.
+    Json preview;
+
+    const Parameter* findParameter(std::string_view parameterName) const;
+    const Module& moduleFor(const Json& values) const;
+};
+
+/// Reads FOLDER/tool.yaml. Throws BadInput.
+Manifest readManifest(const std::filesystem::path& folder);
+
+} // namespace tensorbench

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/report/report.h"
+
+namespace tensorbench {
+
+/// Text that a spreadsheet would take for a formula gets a leading apostrophe.
+std::string csvField(const Json& cell, char separator = ',');
+std::string tableToCsv(const Table& table);
+/// Writes NAME.csv for each table, and summary.csv.
+void writeCsvFolder(const Report& report, const std::filesystem::path& folder);
+
+} // namespace tensorbench

@@ -1,0 +1,42 @@
+"""Runs the command line as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TENSORBENCH_BUILD", ROOT / "build"))
+PROGRAM = BUILD / "bin" / "tensorbench"
+RESOURCES = ROOT / "resources"
+
+
+class Tensorbench:
+    def __init__(self, program=PROGRAM):
+        self.program = program
+
+    def run(self, *arguments, status=0, env=None, **options):
+        """Runs to the end and asserts the exit status."""
+        result = subprocess.run(
+            [self.program, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            env={**os.environ, **{key: str(value) for key, value in (env or {}).items()}},
+            timeout=900,
+            **options,
+        )
+        assert result.returncode == status, f"exit status {result.returncode}\n{result.stderr}"
+        return result
+
+    def report(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", "-", **options).stdout)
+
+    def refusal(self, *arguments, **options):
+        """The message for input that must be refused."""
+        return self.run(*arguments, status=2, **options).stderr
+
+
+def rows(report, table):
+    """A report's table as a list of dicts."""
+    names = [column["name"] for column in report["tables"][table]["columns"]]
+    return [dict(zip(names, row, strict=True)) for row in report["tables"][table]["rows"]]
