@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <tensorbench/plugin.h>
+
+#include <set>
+#include <string>
+
+namespace tensorbench {
+
+/// What JSON cannot say of Python values, by dotted path, so that they can be written back as they were.
+struct PythonTypes {
+    std::set<std::string> tuples;      ///< Arrays that are tuples, not lists.
+    std::set<std::string> integerKeys; ///< Members whose key is an integer.
+};
+
+/// All of a checkpoint that is not a tensor.
+struct Metadata {
+    /// Numbers may be infinite or NaN. An object of a Python class appears as its attributes.
+    Json values = Json::object();
+    PythonTypes types;
+};
+
+} // namespace tensorbench

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/formats/dtype.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tensorbench {
+
+/// Bytes that stay valid as long as any copy: usually part of a mapped file.
+struct Storage {
+    std::shared_ptr<const void> owner;
+    std::span<const std::byte> bytes;
+};
+
+/// A tensor of a checkpoint. It is cheap to copy, outlives its checkpoint, and reads nothing until asked.
+/// The readers have checked that every element lies within the storage.
+struct TensorView {
+    std::string path; ///< Keys and list positions, joined by dots.
+    DType dtype = DType::Float32;
+    std::vector<std::int64_t> shape;
+    std::vector<std::int64_t> strides; ///< In elements, as is the offset.
+    std::int64_t offset = 0;
+    Storage storage;
+    bool conjugate = false; ///< PyTorch's lazy flags, which every read applies.
+    bool negative = false;
+
+    std::int64_t elementCount() const;
+    std::uint64_t byteCount() const;
+
+    /// The elements in place, read-only and perhaps unaligned, if they are stored in row-major order.
+    std::optional<std::span<const std::byte>> contiguousBytes() const;
+    /// These fill `out` with elements in row-major order, from element number `first`.
+    void readBytes(std::int64_t first, std::span<std::byte> out) const;
+    void readFloats(std::int64_t first, std::span<float> out) const;
+    void readDoubles(std::int64_t first, std::span<double> out) const;
+    std::vector<float> floats() const;
+
+    /// True for tied weights: the same view of the same storage.
+    bool isTiedTo(const TensorView& other) const;
+};
+
+/// For each tensor, the position of the first that it is tied to, which is its own if there is none.
+std::vector<std::size_t> findTies(const std::vector<TensorView>& tensors);
+
+std::vector<std::int64_t> rowMajorStrides(const std::vector<std::int64_t>& shape);
+std::string formatShape(const std::vector<std::int64_t>& shape); ///< "[4, 3]"
+
+} // namespace tensorbench
