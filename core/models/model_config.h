@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <tensorbench/plugin.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tensorbench {
+
+enum class Family : std::uint8_t { Llama, Qwen2, Qwen3, Gpt2, TinyLiquid };
+enum class Activation : std::uint8_t { Silu, Relu, Gelu, GeluTanh, GeluNew };
+
+struct RopeConfig {
+    enum class Scaling : std::uint8_t { None, Linear, Dynamic, Llama3, Yarn, LongRope };
+
+    double theta = 10000;
+    Scaling scaling = Scaling::None;
+    double factor = 1;
+    double attentionFactor = 1; ///< Multiplies the cosines and sines.
+    std::int64_t originalPositions = 0;
+    double lowFrequencyFactor = 1, highFrequencyFactor = 4; ///< Llama3
+    double betaFast = 32, betaSlow = 1;                     ///< Yarn
+    bool truncate = true;                                   ///< Yarn
+    std::vector<double> shortFactors, longFactors;          ///< LongRope
+};
+
+/// What a built-in model needs from its config, whichever family and spelling it came in.
+struct ModelConfig {
+    Family family = Family::Llama;
+    std::int64_t vocabulary = 0;
+    std::int64_t width = 0;
+    std::int64_t layers = 0;
+    std::int64_t mlp = 0; ///< For TinyLiquid, the trunk's: mlpRatio × width.
+    bool tied = false;
+    double normEps = 1e-6;
+    double initializerRange = 0.02;
+    Activation activation = Activation::Silu;
+    RopeConfig rope;
+
+    // Transformers
+    std::int64_t heads = 0, kvHeads = 0, headDim = 0;
+    std::int64_t positions = 0; ///< A hard limit for GPT-2 alone.
+    std::int64_t paddingToken = -1;
+    bool qkvBias = false, outputBias = false, mlpBias = false;
+    double attentionDropout = 0, residualDropout = 0, embeddingDropout = 0;
+    bool scaleAttention = true, scaleAttentionByLayer = false;
+
+    // TinyLiquid
+    std::int64_t basisGroups = 0, basisSize = 0, mlpRatio = 0, personas = 0;
+    std::int64_t towerWidth = 0, towerLayers = 0;
+
+    bool hasTower() const { return towerWidth > 0 && towerLayers > 0; }
+};
+
+/// Reads a transformers config, or TinyLiquid's. Throws BadInput, naming `origin` and the key, for a
+/// faulty value and for any feature that the built-in models do not implement.
+ModelConfig parseModelConfig(const Json& document, const std::string& origin);
+
+std::string familyName(Family family); ///< "Llama", "GPT-2"
+/// What a user must know before trusting this model's losses.
+std::vector<std::string> lossCaveats(const ModelConfig& config);
+/// Throws BadInput when the model cannot take sequences of this length.
+void requireSequenceLength(const ModelConfig& config, std::int64_t length);
+
+} // namespace tensorbench
