@@ -1,0 +1,1 @@
+tensorbench_library(probe SOURCES probe.cpp LINK base)
