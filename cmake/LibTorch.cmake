@@ -11,7 +11,7 @@ if(NOT TORCH_ROOT)
     endif()
     file(GLOB TORCH_ROOT "${data_home}/tensorbench/venv/lib/python3*/site-packages/torch")
 endif()
-if(NOT EXISTS "${TORCH_ROOT}/lib/libtorch_cpu.so")
+if(NOT EXISTS "${TORCH_ROOT}/lib/libtorch_cpu.so" OR NOT EXISTS "${TORCH_ROOT}/include/torch/headeronly/version.h")
     message(FATAL_ERROR "No LibTorch in '${TORCH_ROOT}'. Run packaging/run.sh --build-only to install it, "
                         "or set TORCH_ROOT to the folder of PyTorch or LibTorch 2.11 or newer.")
 endif()
@@ -21,8 +21,18 @@ target_include_directories(libtorch INTERFACE
     "${TORCH_ROOT}/include" "${TORCH_ROOT}/include/torch/csrc/api/include")
 target_link_libraries(libtorch INTERFACE "${TORCH_ROOT}/lib/libtorch_cpu.so" "${TORCH_ROOT}/lib/libc10.so")
 
-# No symbol of torch_cuda is used by name: loading it is what registers the GPU's operators.
-if(EXISTS "${TORCH_ROOT}/lib/libtorch_cuda.so")
-    target_link_libraries(libtorch INTERFACE
-        "-Wl,--push-state,--no-as-needed" "${TORCH_ROOT}/lib/libtorch_cuda.so" "-Wl,--pop-state")
+# libtorch_cuda is not linked: the worker loads it where there is a driver (core/job/libtorch.cpp).
+
+file(READ "${TORCH_ROOT}/include/torch/headeronly/version.h" version_header)
+string(REGEX MATCH "\"([0-9]+\\.[0-9]+\\.[^\"]+)\"" quoted_version "${version_header}")
+set(TORCH_VERSION "${CMAKE_MATCH_1}")
+if(TORCH_VERSION VERSION_LESS 2.11)
+    message(FATAL_ERROR "LibTorch in '${TORCH_ROOT}' is ${TORCH_VERSION}; 2.11 or newer is needed.")
 endif()
+
+# These links let the build tree find the LibTorch and the Python that it was built with.
+set(private_folder "${PROJECT_BINARY_DIR}/lib/tensorbench")
+file(MAKE_DIRECTORY "${private_folder}")
+file(CREATE_LINK "${TORCH_ROOT}" "${private_folder}/libtorch" SYMBOLIC)
+get_filename_component(python_environment "${TORCH_ROOT}/../../../.." ABSOLUTE)
+file(CREATE_LINK "${python_environment}" "${private_folder}/venv" SYMBOLIC)

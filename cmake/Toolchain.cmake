@@ -6,10 +6,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # Every target gets -fPIC, executables too, so that all can share the precompiled headers.
-# GCC 12 reports -Wrestrict falsely inside std::string (GCC bug 105329).
+# GCC 12 reports overlaps and overflows falsely inside std::string (GCC bug 105329).
 add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-fPIC;-fvisibility=hidden;-Wall;-Wextra;-Wno-missing-field-initializers>"
-    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-stringop-overflow>")
 if(TENSORBENCH_WERROR)
     add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>")
 endif()

@@ -65,6 +65,7 @@ private:
     void exchange(std::chrono::milliseconds timeout);
     void deliverInput();
     void receive(std::size_t streamIndex);
+    void endStream(std::size_t streamIndex);
     bool hasExited() const;
 
     pid_t m_pid = -1;
