@@ -3,7 +3,12 @@
 
 #include "core/job/manifest.h"
 
+#include <array>
+
 namespace tensorbench {
+
+/// The commands that are not tools.
+inline constexpr std::array programCommands{"run", "report", "doctor", "setup", "worker", "complete", "help"};
 
 /// The built-in tools and those on TENSORBENCH_PLUGIN_PATH. No module is loaded to list them.
 struct Catalog {
@@ -15,5 +20,8 @@ struct Catalog {
     /// Throws BadInput, which suggests the nearest name.
     const Manifest& require(std::string_view name) const;
 };
+
+/// One tool, without reading the other manifests where that can be avoided. Throws BadInput.
+Manifest requireTool(const std::string& name);
 
 } // namespace tensorbench

@@ -54,6 +54,7 @@ struct Manifest {
     std::string question;
     std::string description;
     std::string dropHint;
+    std::string icon;
     int order = 100;
     bool verbatimOutput = false; ///< Standard output is what the tool prints, and nothing more.
     std::vector<std::string> printedTables;
@@ -66,6 +67,7 @@ struct Manifest {
 
     const Parameter* findParameter(std::string_view parameterName) const;
     const Module& moduleFor(const Json& values) const;
+    std::filesystem::path fileOf(const Module& module) const;
 };
 
 /// Reads FOLDER/tool.yaml. Throws BadInput.

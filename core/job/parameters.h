@@ -23,6 +23,9 @@ private:
 /// Touches no file. Throws BadParameter.
 Json resolveParameters(const Manifest& tool, const Json& given);
 
+/// The same for one value, without its default.
+Json resolveValue(const Parameter& parameter, const Json& given);
+
 /// A resolved value as text that resolves to the same value.
 std::string parameterText(const Parameter& parameter, const Json& value);
 

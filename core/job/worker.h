@@ -26,6 +26,8 @@ public:
     void run(const JobRequest& request, const EventSink& sink, const std::stop_token& stop);
 
 private:
+    void dismissChild();
+
     std::unique_ptr<ChildProcess> m_child;
     std::string m_target;
 };

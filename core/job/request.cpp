@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/job/request.h"
+
+#include "core/base/documents.h"
+#include "core/job/fields.h"
+#include "core/job/parameters.h"
+#include "core/report/cells.h"
+
+namespace tensorbench {
+namespace {
+
+constexpr int jobFileFormat = 1;
+
+/// JSON is valid YAML, and its quoting keeps "007" and "true" as text.
+std::string yamlValue(const Json& value)
+{
+    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void appendOption(std::vector<std::string>& words, const Parameter& parameter, const Json& value)
+{
+    if (parameter.type == ParameterType::Flag) {
+        words.push_back(value == true ? parameter.flag() : "--no-" + parameter.flag().substr(2));
+    } else if (!value.is_array()) {
+        words.insert(words.end(), {parameter.flag(), parameterText(parameter, value)});
+    } else {
+        words.push_back(parameter.flag());
+        for (const Json& item : value)
+            words.push_back(exactCell(item));
+    }
+}
+
+} // namespace
+
+JobRequest readJobFile(const Catalog& catalog, const std::filesystem::path& path)
+{
+    const Json document = readDocument(path);
+    Fields fields(document, path);
+    if (const int format = fields.get("format", 1); format > jobFileFormat) {
+        badInput("{}: this job has format {}, from a later release. Update Tensorbench to run it.",
+                 path.string(), format);
+    }
+    const auto toolName = fields.require<std::string>("tool");
+    const Json given = fields.mapping("parameters");
+    const auto target = fields.get<std::string>("target");
+    fields.refuseOthers();
+    try {
+        const Manifest& tool = catalog.require(toolName);
+        return {tool.name, withAbsolutePaths(tool, resolveParameters(tool, given), path.parent_path()),
+                target};
+    } catch (const BadInput& error) {
+        badInput("{}: {}", path.string(), error.what());
+    }
+}
+
+std::string jobFileText(const JobRequest& request)
+{
+    std::string text = fmt::format("format: {}\ntool: {}\n", jobFileFormat, request.tool);
+    if (!request.target.empty())
+        text += fmt::format("target: {}\n", yamlValue(request.target));
+    text += "parameters:\n";
+    for (const auto& [name, value] : request.parameters.items()) {
+        if (!value.is_null())
+            text += fmt::format("  {}: {}\n", name, yamlValue(value));
+    }
+    return text;
+}
+
+std::string commandLine(const Manifest& tool, const JobRequest& request)
+{
+    std::vector<std::string> words{"tensorbench", tool.name};
+    std::vector<std::string> options;
+    for (const Parameter& parameter : tool.parameters) {
+        const Json value = request.parameters.value(parameter.name, Json());
+        if (parameter.positional) {
+            for (const Json& item : value)
+                words.push_back(exactCell(item));
+        } else if (!value.is_null() && value != parameter.defaultValue) {
+            appendOption(options, parameter, value);
+        }
+    }
+    words.insert(words.end(), options.begin(), options.end());
+    if (!request.target.empty())
+        words.insert(words.end(), {"--on", request.target});
+    return shellCommand(words);
+}
+
+} // namespace tensorbench
