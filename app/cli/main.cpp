@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/cli/doctor.h"
+#include "app/cli/help.h"
+#include "app/cli/terminal_run.h"
+#include "core/base/errors.h"
+#include "core/base/installation.h"
+#include "core/job/parameters.h"
+#include "core/job/worker_host.h"
+#include "core/report/report.h"
+
+#include <csignal>
+#include <iostream>
+
+namespace tensorbench::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// `run` and `report` are described like tools, so that they share the parser and the help.
+Manifest fileCommand(const std::string& name)
+{
+    const bool isRun = name == "run";
+    Parameter file{.name = "file",
+                   .type = ParameterType::Path,
+                   .label = "The file",
+                   .isList = !isRun,
+                   .positional = true,
+                   .required = true};
+    file.help = isRun ? "A job file, from --save-job or the window's Save job."
+                      : "A report, from --json or the window's history. --pdf compares several.";
+    return {.name = name,
+            .question = isRun ? "Run a saved job." : "Show or export a saved report.",
+            .parameters = {file}};
+}
+
+int printHelp(const Words& words)
+{
+    if (!words.empty()) {
+        std::cout << toolHelp(words[0] == "run" || words[0] == "report" ? fileCommand(words[0])
+                                                                        : requireTool(words[0]));
+        return 0;
+    }
+    const Catalog catalog = Catalog::discover();
+    std::cout << programHelp(catalog);
+    for (const std::string& problem : catalog.problems)
+        std::cerr << "warning: " << problem << '\n';
+    return 0;
+}
+
+/// For shell completion: what may follow the words so far. Nothing means a file.
+int printCompletions(const Words& words)
+{
+    Words candidates;
+    if (words.empty()) {
+        candidates = {"run", "report", "doctor", "setup"};
+        for (const Manifest& tool : Catalog::discover().tools)
+            candidates.push_back(tool.name);
+    } else {
+        const Manifest tool =
+            words[0] == "run" || words[0] == "report" ? fileCommand(words[0]) : requireTool(words[0]);
+        const auto previous = std::ranges::find(tool.parameters, words.back(), &Parameter::flag);
+        if (words.size() == 1)
+            candidates = flagsOf(tool);
+        else if (previous != tool.parameters.end())
+            candidates = previous->choices.empty() ? previous->suggestions : previous->choices;
+    }
+    std::cout << fmt::format("{}\n", fmt::join(candidates, "\n"));
+    return 0;
+}
+
+int start(const Manifest& tool, JobRequest request, const CommonOptions& options)
+{
+    if (!options.target.empty())
+        request.target = options.target;
+    if (request.target.empty() && options.saveJob.empty() && tool.moduleFor(request.parameters).needsTorch)
+        offerSetup();
+    return runInTerminal(tool, request, options);
+}
+
+int runCommand(const std::string& command, const Words& words)
+{
+    const bool takesFile = command == "run" || command == "report";
+    const Manifest tool = takesFile ? fileCommand(command) : requireTool(command);
+    const auto [given, options] = parseArguments(tool, words);
+    if (options.help)
+        return printHelp({command});
+    const Json parameters = resolveParameters(tool, given);
+    if (!takesFile)
+        return start(tool, {tool.name, parameters}, options);
+    if (command == "report")
+        return showReports(parameters.at("file").get<Words>(), options);
+    const Catalog catalog = Catalog::discover();
+    const JobRequest request = readJobFile(catalog, parameters.at("file").get<std::string>());
+    return start(catalog.require(request.tool), request, options);
+}
+
+int dispatch(const std::string& command, const Words& words)
+{
+    if (command == "worker")
+        serveJobs();
+    if (command == "help" || command == "--help" || command == "-h")
+        return printHelp(words);
+    if (command == "--version") {
+        std::cout << "tensorbench " << programVersion() << '\n';
+        return 0;
+    }
+    if (command == "complete")
+        return printCompletions(words);
+    if (command != "doctor" && command != "setup")
+        return runCommand(command, words);
+    if (words == Words{"--help"} || words == Words{"-h"})
+        return printHelp({});
+    if (!words.empty())
+        badInput("{} takes no arguments.", command);
+    return command == "doctor" ? runDoctor() : runSetup();
+}
+
+} // namespace
+} // namespace tensorbench::cli
+
+int main(int argc, char** argv)
+{
+    using namespace tensorbench;
+    // A closed pipe, as after `| head`, or a file size limit must not cost the exports.
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+    try {
+        if (argc > 1)
+            return cli::dispatch(argv[1], {argv + 2, argv + argc});
+        std::cerr << cli::programHelp(Catalog::discover());
+        return exitCode(Status::BadInput);
+    } catch (const std::exception& error) {
+        std::cerr << "error: " << error.what() << '\n';
+        return exitCode(dynamic_cast<const BadInput*>(&error) ? Status::BadInput : Status::Failed);
+    }
+}
