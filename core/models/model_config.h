@@ -56,7 +56,10 @@ struct ModelConfig {
 
 /// Reads a transformers config, or TinyLiquid's. Throws BadInput, naming `origin` and the key, for a
 /// faulty value and for any feature that the built-in models do not implement.
-ModelConfig parseModelConfig(const Json& document, const std::string& origin);
+/// `addedKeys` are keys that the user added by hand: one that the family does not read is a typing error.
+ModelConfig parseModelConfig(const Json& document, const std::string& origin,
+                             const std::vector<std::string>& addedKeys = {});
+bool describesTinyLiquid(const Json& document);
 
 std::string familyName(Family family); ///< "Llama", "GPT-2"
 /// What a user must know before trusting this model's losses.

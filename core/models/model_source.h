@@ -11,7 +11,7 @@
 
 namespace tensorbench {
 
-class Checkpoint;
+struct Checkpoint;
 
 /// What the user named as MODEL: a checkpoint, a config alone, or a preset.
 struct ModelSource {
@@ -20,12 +20,17 @@ struct ModelSource {
     Json document = Json::object();
     std::shared_ptr<const Checkpoint> checkpoint; ///< Null for a config or a preset.
     std::optional<std::filesystem::path> tokenizer; ///< The tokenizer.json that belongs to it.
+    std::vector<std::string> addedKeys; ///< Top-level keys that only the overrides have.
 
     /// Throws BadInput unless the document describes a built-in model.
     ModelConfig config() const;
+    /// What the user should know of how it was opened, such as which of several checkpoints was taken.
+    std::vector<std::string> notes() const;
 };
 
 ModelSource openModel(const std::string& model, const std::vector<std::string>& overrides = {});
 std::vector<std::string> presetNames();
+/// The config file of a preset, whose name may be in any letter case.
+std::optional<std::filesystem::path> findPreset(const std::string& name);
 
 } // namespace tensorbench

@@ -13,5 +13,7 @@ WeightSource freshWeights(std::uint64_t seed);
 /// Copies of the checkpoint's weights, or fresh ones where the model is only a config.
 /// Throws BadInput when the weights disagree with the config.
 WeightSource weightsOf(const ModelSource& model, std::uint64_t seed = 0);
+/// Like weightsOf(), but uses the mapped file in place where it can. Never train such a network.
+WeightSource readOnlyWeightsOf(const ModelSource& model, std::uint64_t seed = 0);
 
 } // namespace tensorbench

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace tensorbench {
+
+/// Validation windows. Each is `rows` × `length` consecutive tokens, and one more for the last target.
+struct Windows {
+    std::int64_t rows = 0;
+    std::int64_t length = 0;
+    std::vector<std::int64_t> starts{};
+    std::int64_t movedBack = 0; ///< How many would have run past the end of the data.
+
+    std::int64_t tokensNeeded() const { return (rows * length) + 1; }
+};
+
+/// Starts are Python's `Random(seed).randrange(0, tokens - length - 1)`, moved back where the window would
+/// overrun. There must be tokens for one window.
+Windows chooseWindows(std::int64_t tokens, std::int64_t rows, std::int64_t length, std::int64_t count,
+                      std::uint32_t seed = 42);
+
+} // namespace tensorbench

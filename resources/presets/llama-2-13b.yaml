@@ -1,0 +1,11 @@
+model_type: llama
+vocab_size: 32000
+hidden_size: 5120
+intermediate_size: 13824
+num_hidden_layers: 40
+num_attention_heads: 40
+num_key_value_heads: 40
+max_position_embeddings: 4096
+rms_norm_eps: 1.0e-5
+tie_word_embeddings: false
+rope_theta: 10000

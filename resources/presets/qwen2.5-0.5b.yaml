@@ -1,0 +1,11 @@
+model_type: qwen2
+vocab_size: 151936
+hidden_size: 896
+intermediate_size: 4864
+num_hidden_layers: 24
+num_attention_heads: 14
+num_key_value_heads: 2
+max_position_embeddings: 32768
+rms_norm_eps: 1.0e-6
+tie_word_embeddings: true
+rope_theta: 1000000

@@ -1,0 +1,12 @@
+model_type: qwen3
+vocab_size: 151936
+hidden_size: 5120
+intermediate_size: 17408
+num_hidden_layers: 40
+num_attention_heads: 40
+num_key_value_heads: 8
+head_dim: 128
+max_position_embeddings: 40960
+rms_norm_eps: 1.0e-6
+tie_word_embeddings: false
+rope_theta: 1000000

@@ -1,0 +1,12 @@
+model_type: qwen3
+vocab_size: 151936
+hidden_size: 2560
+intermediate_size: 9728
+num_hidden_layers: 36
+num_attention_heads: 32
+num_key_value_heads: 8
+head_dim: 128
+max_position_embeddings: 40960
+rms_norm_eps: 1.0e-6
+tie_word_embeddings: true
+rope_theta: 1000000

@@ -1,0 +1,11 @@
+model_type: llama
+vocab_size: 32000
+hidden_size: 2048
+intermediate_size: 5632
+num_hidden_layers: 22
+num_attention_heads: 32
+num_key_value_heads: 4
+max_position_embeddings: 2048
+rms_norm_eps: 1.0e-5
+tie_word_embeddings: false
+rope_theta: 10000
