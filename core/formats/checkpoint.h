@@ -22,8 +22,8 @@ struct Checkpoint {
     std::vector<TensorView> tensors;
     Metadata metadata;
 
-    /// The config.json beside the weights. Without one, the file's own "config" (or "model_args",
-    /// "hyper_parameters" and the like). Else null.
+    /// A torch file's own "config" (or "model_args", "hyper_parameters" and the like), else the config.json
+    /// beside the weights, else the "config" in a safetensors header, else null.
     Json config;
     /// Empty unless the config is from a config.json, as in a Hugging Face folder.
     std::filesystem::path configPath;
@@ -36,8 +36,14 @@ struct Checkpoint {
     std::string wrapperPrefix;
     /// Things to tell the user, such as which of several checkpoints was taken.
     std::vector<std::string> notes;
+    /// PyTorch's quantised tensors are listed as their integers.
+    bool hasQuantisedTensors = false;
 
-    /// The tensors under the weights root, without it and without wrappers in their paths.
+    /// False for optimizer state and whatever else lies outside the weights root.
+    bool isWeight(const TensorView& tensor) const;
+    /// A weight's path as the model itself would name it.
+    std::string weightName(const TensorView& tensor) const;
+    /// The weights, with those names as their paths.
     std::vector<TensorView> weights() const;
 };
 

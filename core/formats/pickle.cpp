@@ -22,7 +22,7 @@ class EndOfInput : public std::exception {};
 /// Python's unpickling machine, without its power to import and call.
 class Machine {
 public:
-    Machine(std::string_view input, Heap& heap) : m_rest(input), m_heap(heap) {}
+    Machine(std::string_view input, Heap& heap) : m_rest(input), m_heap(heap), m_persistentValues(heap.container(Kind::List, {})) {}
 
     Value run()
     {
@@ -34,6 +34,7 @@ public:
         }
         return pop();
     }
+    Value persistentValues() const { return m_persistentValues; }
     std::size_t bytesLeft() const { return m_rest.size(); }
 
 private:
@@ -67,6 +68,12 @@ private:
     {
         const std::string_view module = readLine();
         return m_heap.global(module, readLine());
+    }
+    Value persistent(Value id)
+    {
+        const Value value = m_heap.container(Kind::Persistent, std::array{id});
+        m_heap.extend(m_persistentValues, Kind::List, std::array{value});
+        return value;
     }
     Value extension(std::uint32_t code) { return m_heap.global("copyreg", fmt::format("extension{}", code)); }
 
@@ -140,6 +147,7 @@ private:
 
     std::string_view m_rest;
     Heap& m_heap;
+    Value m_persistentValues;
     std::vector<Value> m_stack;
     std::vector<std::uint32_t> m_marks;
     std::vector<Value> m_memo;
@@ -214,7 +222,7 @@ std::optional<Value> Machine::readRareAtom(Opcode opcode)
     case Opcode::Ext4:
         return extension(read<std::uint32_t>());
     case Opcode::PersId:
-        return m_heap.container(Kind::Persistent, std::array{m_heap.borrowedText(Kind::String, readLine())});
+        return persistent(m_heap.borrowedText(Kind::String, readLine()));
     default:
         return std::nullopt;
     }
@@ -297,7 +305,7 @@ bool Machine::buildObject(Opcode opcode)
         return true;
     }
     case Opcode::BinPersId:
-        push(collect(Kind::Persistent, last(1)));
+        push(persistent(pop()));
         return true;
     default:
         return false;
@@ -359,6 +367,7 @@ Document::Document(std::string_view input, const std::string& origin) : m_heap(s
     std::string fault;
     try {
         m_root = machine.run();
+        m_persistentValues = machine.persistentValues();
         m_bytesRead = input.size() - machine.bytesLeft();
         return;
     } catch (const EndOfInput&) {

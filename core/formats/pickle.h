@@ -107,12 +107,15 @@ public:
     ~Document();
 
     Value root() const { return m_root; }
+    /// Every Persistent value, in the order of the stream.
+    std::span<const Value> persistentValues() const { return m_persistentValues.items(); }
     /// Where the next pickle of a stream starts.
     std::size_t bytesRead() const { return m_bytesRead; }
 
 private:
     std::unique_ptr<Heap> m_heap;
     Value m_root;
+    Value m_persistentValues;
     std::size_t m_bytesRead = 0;
 };
 

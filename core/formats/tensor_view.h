@@ -3,6 +3,7 @@
 
 #include "core/formats/dtype.h"
 
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,6 +14,14 @@ namespace tensorbench {
 struct Storage {
     std::shared_ptr<const void> owner;
     std::span<const std::byte> bytes;
+
+    /// Throws BadInput for a file that cannot be read.
+    static Storage ofFile(const std::filesystem::path& path);
+    static Storage ofBytes(std::string bytes);
+
+    /// The caller has checked the range.
+    Storage slice(std::size_t offset, std::size_t size) const { return {owner, bytes.subspan(offset, size)}; }
+    std::string_view text() const { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 };
 
 /// A tensor of a checkpoint. It is cheap to copy, outlives its checkpoint, and reads nothing until asked.
@@ -44,6 +53,11 @@ struct TensorView {
 
 /// For each tensor, the position of the first that it is tied to, which is its own if there is none.
 std::vector<std::size_t> findTies(const std::vector<TensorView>& tensors);
+
+/// Throws BadInput for a shape past the limits. After this, the counts of a view cannot overflow.
+void checkShape(const TensorView& tensor, const std::string& origin);
+/// Also throws unless every element lies within the storage.
+void checkView(const TensorView& tensor, const std::string& origin);
 
 std::vector<std::int64_t> rowMajorStrides(const std::vector<std::int64_t>& shape);
 std::string formatShape(const std::vector<std::int64_t>& shape); ///< "[4, 3]"

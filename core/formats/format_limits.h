@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What a file may ask of the readers. docs/checkpoints.md lists these for users.
+namespace tensorbench::limits {
+
+inline constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
+
+inline constexpr std::size_t jsonBytes = 100'000'000;
+inline constexpr std::size_t jsonDepth = 64;
+inline constexpr std::size_t jsonValues = 8'000'000;
+
+inline constexpr std::size_t objectDepth = 200;
+/// The memory that a pickle's tensor list and metadata take once shared references are written out.
+inline constexpr std::uint64_t expandedObjectBytes = 512 * mebibyte;
+
+inline constexpr std::size_t zipEntries = 1'000'000;
+inline constexpr std::uint64_t inflatedAllowance = 256 * mebibyte;
+inline constexpr std::uint64_t inflatedRatio = 20;
+
+inline constexpr std::size_t tensorRank = 64;
+inline constexpr std::int64_t tensorElements = std::int64_t{1} << 40;
+/// Views can repeat their storage, by zero strides or by sharing it.
+inline constexpr std::uint64_t viewAllowance = 4096 * mebibyte;
+inline constexpr std::uint64_t viewRatio = 1000;
+
+inline constexpr std::uint64_t textBytes = 1024 * mebibyte;
+inline constexpr std::uint64_t tokenIds = std::uint64_t{1} << 22;
+
+} // namespace tensorbench::limits
