@@ -20,7 +20,7 @@ struct Batch {
     std::optional<std::int64_t> alteredRow{};
 };
 
-/// In both modes a forward pass repeats exactly, and running statistics are neither used up nor changed.
+/// In both modes a forward pass repeats exactly, and running statistics do not change.
 enum class Mode {
     Evaluation,
     Training, ///< With a fixed seed for dropout. Layers with running statistics stay in evaluation.
@@ -37,6 +37,8 @@ struct Traits {
     bool ownOptimizer = false;
     /// A layer that normalises over the batch even in evaluation, if there is one.
     std::string batchStatisticsLayer{};
+    /// Tensors of the checkpoint that the script's model has no place for.
+    std::vector<std::string> unusedWeights{};
 };
 
 struct Parameter {
@@ -52,16 +54,9 @@ struct Parameter {
 
 enum class Method { GradientDescent, Adam };
 
-struct Optimizer {
+struct OptimizerChoice {
     std::string name{};
     std::optional<double> rate{};
-};
-
-/// What a traced step saw. A tensor is undefined where the model did not show it.
-struct Trace {
-    at::Tensor inputs{};        ///< The ids that the loss gave to the model.
-    at::Tensor logitGradient{}; ///< The loss's gradient at the logits, [rows, positions, vocabulary].
-    std::string firstNonFinite{}; ///< The first layer whose output held a NaN or an infinity.
 };
 
 struct Pass {
@@ -72,7 +67,12 @@ struct Pass {
     std::vector<std::size_t> backwardOrder{};
     /// The previous step's gradients were still there when the backward pass began.
     bool staleGradients = false;
-    Trace trace{};
+    /// For a loss that is not finite, where that began, if it was seen: "the output of blocks.1.norm".
+    std::string firstNonFinite{};
+    /// From gradients(), where they can be seen: the ids that the loss gave to the model, and the loss's
+    /// gradient at the logits, [rows, positions, vocabulary].
+    at::Tensor inputs{};
+    at::Tensor logitGradient{};
 };
 
 /// The loss on either side of the weights along one direction, and its slope by the backward pass.
@@ -102,9 +102,9 @@ public:
 
     /// Makes the optimizer that step() uses. A script's own optimizer wins over `method`, and keeps
     /// its own rate unless `overrideOwnRate` is set.
-    virtual Optimizer startTraining(Method method, double rate, bool overrideOwnRate) = 0;
+    virtual OptimizerChoice startTraining(Method method, double rate, bool overrideOwnRate) = 0;
     /// Loss, backward pass and update.
-    virtual Pass step(const Batch& batch, bool traced) = 0;
+    virtual Pass step(const Batch& batch) = 0;
     /// Back to the first weights and their type, with no optimizer.
     virtual void reset() = 0;
 
@@ -112,7 +112,7 @@ public:
     virtual void useFloat64() = 0;
     /// Loss and backward pass in Mode::Training, with no update.
     virtual Pass gradients(const Batch& batch) = 0;
-    /// After gradients(): moves these tensors by ±`step` along a normal random direction that `seed`
+    /// After useFloat64() and gradients(): moves these tensors by ±`step` along a normal random direction that `seed`
     /// fixes, and puts them back.
     virtual Slope slope(const Batch& batch, const std::vector<std::size_t>& tensors, double step,
                         std::uint64_t seed) = 0;

@@ -34,6 +34,7 @@ class Script:
 
     def __init__(self, path: str) -> None:
         self.path = path
+        self.globals: dict[str, Any] = {}
         self._functions: dict[str, Callable[..., Any]] | None = None
 
     def load(self) -> dict[str, Callable[..., Any]]:
@@ -57,7 +58,7 @@ class Script:
         functions = {key: value for key in FUNCTIONS if callable(value := getattr(module, key, None))}
         if "build" not in functions:
             raise ContractError("there is no build(config). Define it, and return the model from it.")
-        self._functions = functions
+        self.globals, self._functions = vars(module), functions
         return functions
 
     def function(self, name: str) -> Callable[..., Any] | None:

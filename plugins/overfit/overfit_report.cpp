@@ -1,0 +1,363 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "plugins/overfit/overfit_report.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace tensorbench {
+namespace {
+
+using sanity::Result;
+
+/// By this step the time of one is known, and the first one's set-up no longer dominates it.
+constexpr std::int64_t estimateStep = 3;
+
+const char* resultName(Result result)
+{
+    if (result == Result::Skipped)
+        return "skipped";
+    return result == Result::Pass ? "pass" : "fail";
+}
+
+Json orNull(const std::optional<double>& value)
+{
+    return value ? Json(*value) : Json();
+}
+
+std::string describe(const scripts::OptimizerChoice& optimizer)
+{
+    return optimizer.rate ? fmt::format("{} at {:g}", optimizer.name, *optimizer.rate) : "the script's train_step";
+}
+
+Json lossAxes(std::optional<double> threshold, bool logarithmic)
+{
+    Json options = {{"y_log", logarithmic}, {"x_title", "Step"}, {"y_title", "Loss"}};
+    if (threshold && std::isfinite(*threshold))
+        options["guides"] = Json::array({{{"label", fmt::format("threshold {:.3g}", *threshold)}, {"y", *threshold}}});
+    return options;
+}
+
+const std::vector<Column> runColumns{{"optimizer", "", "Optimizer"},
+                                     {"lr", "", "Learning rate"},
+                                     {"steps", "", "Steps"},
+                                     {"final_loss", "", "Final loss"},
+                                     {"threshold_step", "", "Under the threshold at step"}};
+
+std::vector<Json> runRow(const sanity::Run& run, Json rate)
+{
+    const auto under = std::ranges::find_if(run.losses, [&](double loss) { return loss < run.fit.threshold; });
+    return {run.optimizer.name, std::move(rate), run.losses.size(), run.fit.loss,
+            under == run.losses.end() ? Json() : Json(under - run.losses.begin())};
+}
+
+std::string uncapitalised(std::string sentence)
+{
+    sentence.front() = static_cast<char>(std::tolower(sentence.front()));
+    return sentence;
+}
+
+} // namespace
+
+OverfitReport::OverfitReport(const Job& job, const sanity::Subject& subject)
+    : m_job(job), m_subject(subject), m_logEvery(job.find<std::int64_t>("log_every"))
+{
+    for (std::size_t index = 0; index < subject.parameters().size(); ++index) {
+        if (!subject.parameters()[index].trainable)
+            continue;
+        const std::string name = sanity::layerOf(subject.parameters()[index].name);
+        auto layer = std::ranges::find(m_layers, name, [](const auto& entry) { return entry.first; });
+        if (layer == m_layers.end())
+            layer = m_layers.insert(layer, {name, {}});
+        layer->second.push_back(index);
+    }
+    job.summary("parameters", subject.parameterCount());
+    checkEnded({});
+    startCurves();
+    job.table("runs", "Training runs", runColumns);
+
+    showLossChart(subject.isLanguageModel() ? job.find<double>("threshold").value_or(0.05) : job.find<double>("threshold"),
+                  true);
+    job.chart({.id = "checks",
+               .kind = "checklist",
+               .title = "Checks",
+               .table = "checks",
+               .x = "name",
+               .y = {"result", "evidence", "advice"}});
+    job.chart({.id = "gradients",
+               .kind = "line",
+               .title = "Gradient norm by layer",
+               .table = "gradient_norms",
+               .x = "step",
+               .y = {"norm"},
+               .series = "layer",
+               .options = {{"y_log", true}, {"x_title", "Step"}, {"y_title", "Gradient norm"}}});
+    if (m_logEvery && subject.isLanguageModel()) {
+        job.print(fmt::format("overfit: vocab={} seq={} params={}\n", subject.traits().vocabulary,
+                              subject.text().positions(), subject.parameterCount()));
+    }
+}
+
+void OverfitReport::startCurves() const
+{
+    m_job.table("losses", "Loss", {{"step", "", "Step"}, {"loss", "", "Loss"}});
+    m_job.table("gradient_norms", "Gradient norms",
+                {{"step", "", "Step"}, {"layer", "", "Layer"}, {"norm", "", "Gradient norm"}});
+}
+
+void OverfitReport::showLossChart(std::optional<double> threshold, bool logarithmic) const
+{
+    m_job.chart({.id = "loss",
+                 .kind = "line",
+                 .title = "Training loss",
+                 .table = "losses",
+                 .x = "step",
+                 .y = {"loss"},
+                 .options = lossAxes(threshold, logarithmic)});
+}
+
+void OverfitReport::runStarted(const scripts::OptimizerChoice& optimizer, std::int64_t expectedSteps)
+{
+    if (!m_tried.empty()) {
+        const std::string line = fmt::format("Starting again with {}", describe(optimizer));
+        m_logEvery ? m_job.print(line + "\n") : m_job.log(line);
+        startCurves();
+    }
+    m_tried.push_back(optimizer);
+    m_expectedSteps = expectedSteps;
+    m_runTime.restart();
+}
+
+void OverfitReport::stepped(std::int64_t step, const scripts::Pass& pass)
+{
+    m_job.row("losses", {step, pass.loss});
+    if (step % std::max<std::int64_t>(1, m_expectedSteps / 1000) == 0) {
+        Json rows = Json::array();
+        for (const auto& [layer, tensors] : m_layers) {
+            double norm = 0;
+            for (const std::size_t index : tensors)
+                norm = std::hypot(norm, pass.gradientNorms[index].value_or(0));
+            rows.push_back({step, layer, norm});
+        }
+        m_job.rows("gradient_norms", std::move(rows));
+    }
+    if (m_logEvery && step % *m_logEvery == 0)
+        printStep(step, pass.loss);
+
+    const auto taken = static_cast<double>(step + 1);
+    const auto expected = static_cast<double>(m_expectedSteps);
+    if (step == estimateStep) {
+        // The checks that follow cost about this many steps.
+        const double checks = static_cast<double>(m_subject.text().positions() / 2 + 2 * std::ssize(m_layers));
+        m_job.estimate(m_runTime.seconds() / taken * (expected - taken + checks));
+    }
+    if (step % 10 == 0 || !m_subject.isSmall()) {
+        m_job.progress(taken <= expected ? taken / expected : -1,
+                       fmt::format("Step {} with {}, loss {:.4g}", step, describe(m_tried.back()), pass.loss));
+    }
+}
+
+void OverfitReport::printStep(std::int64_t step, double loss) const
+{
+    m_job.print(fmt::format("step {:3}: loss = {:.6f}\n", step, loss));
+}
+
+void OverfitReport::runEnded(const sanity::Run& run)
+{
+    m_job.row("runs", runRow(run, orNull(run.optimizer.rate)));
+    if (const std::int64_t last = std::ssize(run.losses) - 1; m_logEvery && last % *m_logEvery != 0)
+        printStep(last, run.losses.back());
+}
+
+void OverfitReport::checkStarted(std::string_view name)
+{
+    m_job.progress(-1, fmt::format("Checking {}", name));
+}
+
+void OverfitReport::checkEnded(const sanity::Findings& findings)
+{
+    Json rows = Json::array();
+    for (const sanity::CheckInfo& check : sanity::allChecks()) {
+        if (const auto found = findings.find(check.name); found != findings.end()) {
+            const auto& [result, evidence, advice] = found->second;
+            rows.push_back({check.name, resultName(result), evidence + ".", advice.empty() ? check.advice : advice});
+        }
+    }
+    m_job.table("checks", "Checks",
+                {{"name", "", "Check"}, {"result", "", "Result"}, {"evidence", "", "Evidence"}, {"advice", "", "If it fails"}});
+    m_job.rows("checks", std::move(rows));
+}
+
+void OverfitReport::trained(const sanity::Run& run)
+{
+    const sanity::Fit& fit = run.fit;
+    m_job.headline({"start_loss", "", "Start loss"}, run.losses.front());
+    m_job.headline({"final_loss", "", "Final loss"}, fit.loss);
+    if (m_subject.isLanguageModel()) {
+        m_job.headline({"matched", "", fmt::format("Tokens matched of {}", fit.predictions.size())}, fit.matched);
+        showTokens(fit);
+    } else {
+        m_job.summary("matched", 0);
+    }
+    m_job.summary("tokens", fit.predictions.size());
+    m_job.summary("overfit", fit.passed ? "pass" : "fail");
+    m_job.summary("threshold", fit.threshold);
+    m_job.summary("steps", run.losses.size());
+    m_job.summary("optimizer", run.optimizer.name);
+    m_job.summary("lr", orNull(run.optimizer.rate));
+    showLossChart(fit.threshold, std::ranges::none_of(run.losses, [](double loss) { return loss < 0; }));
+    showTensors(run);
+    warnAbout(run);
+    if (!m_logEvery)
+        return;
+    m_job.print(fmt::format("overfit: start loss = {:.6f} → final loss = {:.6f} ({} steps)\n", run.losses.front(),
+                            fit.loss, run.losses.size()));
+    if (m_subject.isLanguageModel())
+        m_job.print(fmt::format("overfit: greedy match {}/{}\n", fit.matched, fit.predictions.size()));
+}
+
+void OverfitReport::showTokens(const sanity::Fit& fit) const
+{
+    const sanity::CharacterText& text = m_subject.text();
+    Json rows = Json::array();
+    for (std::size_t position = 0; position < fit.predictions.size(); ++position) {
+        const std::int64_t target = text.ids()[position + 1];
+        const bool right = fit.predictions[position] == target && std::isfinite(fit.probabilities[position]);
+        rows.push_back({position + 1, text.spell(target), right, text.spell(fit.predictions[position]),
+                        fit.probabilities[position]});
+    }
+    m_job.table("tokens", "Tokens",
+                {{"position", "", "Position"},
+                 {"token", "", "Token"},
+                 {"correct", "", "Correct"},
+                 {"predicted", "", "Predicted"},
+                 {"probability", "", "Probability of the token"}});
+    m_job.rows("tokens", std::move(rows));
+    m_job.chart({.id = "tokens",
+                 .kind = "tokens",
+                 .title = fmt::format("The text after \"{}\", as predicted", text.spell(text.ids().front())),
+                 .table = "tokens",
+                 .x = "token",
+                 .y = {"correct"},
+                 .options = {{"details", {"position", "predicted", "probability"}}}});
+}
+
+void OverfitReport::showTensors(const sanity::Run& run) const
+{
+    Json rows = Json::array();
+    for (std::size_t index = 0; index < run.parametersAfter.size(); ++index) {
+        const scripts::Parameter& before = m_subject.parameters()[index];
+        rows.push_back({before.name, before.count, before.trainable, orNull(run.largestGradients[index]),
+                        run.parametersAfter[index].checksum != before.checksum});
+    }
+    m_job.table("tensors", "Tensors",
+                {{"name", "", "Tensor"},
+                 {"elements", "", "Elements"},
+                 {"trainable", "", "Trainable"},
+                 {"largest_gradient_norm", "", "Largest gradient norm"},
+                 {"moved", "", "Moved"}});
+    m_job.rows("tensors", std::move(rows));
+}
+
+void OverfitReport::warnAbout(const sanity::Run& run) const
+{
+    const sanity::Fit& fit = run.fit;
+    if (m_subject.traits().ownOptimizer && m_job.get<std::string>("optimizer") != "auto")
+        m_job.warn("--optimizer has no effect: the script brings its own.");
+    if (m_job.has("lr") && !run.optimizer.rate)
+        m_job.warn("--lr may have no effect: the script's train_step shows no optimizer whose rate could be set.");
+    if (m_subject.traits().ownOptimizer && m_tried.size() > 1 && run.attempt.overridesOwnRate && fit.passed) {
+        m_job.warn(fmt::format("The script's own {} did not memorise the batch in time, so the test used a rate of "
+                               "{:g}.",
+                               describe(m_tried.front()), run.attempt.rate));
+    }
+    if (fit.passed && !fit.reachedThreshold) {
+        m_job.warn(fmt::format("The loss stays above {:.3g}. That passes, because {}; --threshold sets a firm limit.",
+                               fit.threshold,
+                               m_subject.isLanguageModel() ? "every token matches and frozen layers can cap the logits"
+                                                           : "it fell by more than half and its floor is unknown"));
+    }
+    const auto& ids = m_subject.text().ids();
+    if (!fit.passed && m_subject.isLanguageModel() && ids[0] == ids[1]) {
+        m_job.warn("The text starts with a repeated character, and a model with relative positions, such as RoPE, "
+                   "cannot count those. Start it with two different ones.");
+    }
+}
+
+std::string OverfitReport::describeFit(const sanity::Run& run) const
+{
+    const std::string tokens =
+        m_subject.isLanguageModel() ? fmt::format(", {} of {} tokens", run.fit.matched, run.fit.predictions.size()) : "";
+    return fmt::format("loss {:.3g} → {:.3g}{}, in {} step{} of {}", run.losses.front(), run.fit.loss, tokens,
+                       run.losses.size(), run.losses.size() == 1 ? "" : "s", describe(run.optimizer));
+}
+
+void OverfitReport::conclude(const sanity::Diagnosis& diagnosis) const
+{
+    const sanity::Run& run = diagnosis.run;
+    const std::vector<std::string> failures = diagnosis.failures();
+    const auto passes = std::ranges::count(diagnosis.findings, Result::Pass, [](const auto& entry) { return entry.second.result; });
+    const auto skips = std::ssize(diagnosis.findings) - passes - std::ssize(failures);
+    m_job.headline({"checks_passed", "", "Checks passed"}, passes);
+    m_job.headline({"checks_failed", "", "Checks failed"}, failures.size());
+
+    // A model that has not learnt the text cannot generate it, so that failure names no cause.
+    const bool hasCause = !failures.empty() && (run.fit.passed || failures.front() != "generation");
+    if (hasCause) {
+        m_job.answer(fmt::format("{} {} fails: {}.", run.fit.passed ? "The model overfits, but" : "The model does not overfit, and",
+                                 failures.front(), uncapitalised(diagnosis.findings.at(failures.front()).evidence)));
+    } else if (!run.fit.passed) {
+        const bool stalls = m_subject.isLanguageModel() && run.fit.matched == m_subject.text().positions();
+        m_job.answer(fmt::format("The model does not overfit ({}): {}.", describeFit(run),
+                                 stalls ? "try more steps, or look for a softmax before the cross-entropy"
+                                        : "try more steps or a sweep of the rate, or look at the sign of the update"));
+    } else {
+        m_job.answer(fmt::format("No fault found: the model overfits ({}) and {}.", describeFit(run),
+                                 skips == 0 ? "passes all nine checks"
+                                            : fmt::format("passes {} checks, with {} skipped", passes, skips)));
+    }
+    if (!run.fit.passed)
+        m_job.failCheck(fmt::format("The batch is not memorised: {}.", describeFit(run)));
+    for (const std::string& name : failures)
+        m_job.failCheck(fmt::format("{}: {}.", name, diagnosis.findings.at(name).evidence));
+}
+
+SweepReport::SweepReport(const Job& job, std::vector<double> rates, double threshold)
+    : m_job(job), m_rates(std::move(rates))
+{
+    job.table("sweep", "Sweep losses", {{"lr", "", "Learning rate"}, {"step", "", "Step"}, {"loss", "", "Loss"}});
+    job.table("sweep_rates", "Learning-rate sweep", runColumns);
+    job.chart({.id = "sweep",
+               .kind = "line",
+               .title = "Loss by learning rate",
+               .table = "sweep",
+               .x = "step",
+               .y = {"loss"},
+               .series = "lr",
+               .options = lossAxes(threshold, threshold > 0)});
+}
+
+void SweepReport::runStarted(const scripts::OptimizerChoice& /*optimizer*/, std::int64_t expectedSteps)
+{
+    m_steps = expectedSteps;
+}
+
+void SweepReport::stepped(std::int64_t step, const scripts::Pass& pass)
+{
+    const double rate = m_rates.at(m_finished);
+    m_job.row("sweep", {rate, step, pass.loss});
+    const double done = (static_cast<double>(m_finished) + static_cast<double>(step + 1) / static_cast<double>(m_steps)) /
+                        static_cast<double>(m_rates.size());
+    if (m_finished == 0 && step == estimateStep)
+        m_job.estimate(m_time.seconds() * (1 - done) / done);
+    if (step % 10 == 0)
+        m_job.progress(done, fmt::format("Sweeping: rate {:g}", rate));
+}
+
+void SweepReport::runEnded(const sanity::Run& run)
+{
+    m_job.row("sweep_rates", runRow(run, m_rates.at(m_finished++)));
+}
+
+} // namespace tensorbench
