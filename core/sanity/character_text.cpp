@@ -21,7 +21,8 @@ CharacterText::CharacterText(std::string_view text)
     std::ranges::sort(m_alphabet);
     m_alphabet.erase(std::unique(m_alphabet.begin(), m_alphabet.end()), m_alphabet.end());
     if (m_alphabet.size() < 2)
-        badInput("--text: there is nothing to learn in it. Give a text with at least two different characters.");
+        badInput(
+            "--text: there is nothing to learn in it. Give a text with at least two different characters.");
     for (const std::string& character : characters)
         m_ids.push_back(std::ranges::lower_bound(m_alphabet, character) - m_alphabet.begin());
 }

@@ -20,7 +20,8 @@ const char* during(Mode mode)
 /// changes the order of sums. So a difference counts once it is beyond the model's rounding.
 double roundingLimit(const Subject& subject, const at::Tensor& outputs)
 {
-    double epsilon = outputs.scalar_type() == at::kBFloat16 || outputs.scalar_type() == at::kHalf ? 0x1p-7 : 0;
+    double epsilon =
+        outputs.scalar_type() == at::kBFloat16 || outputs.scalar_type() == at::kHalf ? 0x1p-7 : 0;
     for (const scripts::Parameter& parameter : subject.parameters())
         epsilon = std::max(epsilon, parameter.epsilon);
     return std::max(1e-5, 2 * epsilon) * outputs.nan_to_num(0, 0, 0).abs().max().item<double>();
@@ -29,7 +30,11 @@ double roundingLimit(const Subject& subject, const at::Tensor& outputs)
 /// The largest change in each slice along the first dimension. Logits that are masked in both do not count.
 at::Tensor largestChanges(const at::Tensor& before, const at::Tensor& after)
 {
-    return (after.to(at::kFloat) - before.to(at::kFloat)).abs_().nan_to_num_(0).reshape({before.size(0), -1}).amax(1);
+    return (after.to(at::kFloat) - before.to(at::kFloat))
+        .abs_()
+        .nan_to_num_(0)
+        .reshape({before.size(0), -1})
+        .amax(1);
 }
 
 /// Every position of a short text. Of a long one the first 64, the edges of blocks, and the last.
@@ -66,7 +71,8 @@ RowOutputs ownRows(const Subject& subject, Mode mode)
 {
     const at::Tensor few = subject.model().outputs({.rows = comparedRows}, mode);
     const at::Tensor more = subject.model().outputs({.rows = comparedRows + 2}, mode);
-    if (!few.defined() || !more.defined() || few.numel() == 0 || few.sizes().slice(1) != more.sizes().slice(1))
+    if (!few.defined() || !more.defined() || few.numel() == 0 ||
+        few.sizes().slice(1) != more.sizes().slice(1))
         return {};
     return [&subject, mode](std::optional<std::int64_t> row) {
         return subject.model().outputs({.rows = comparedRows, .alteredRow = row}, mode);
@@ -89,7 +95,8 @@ Finding checkCausality(const Subject& subject, Mode mode)
     const at::Tensor other = subject.edited(ids);
     const auto changesBefore = [&](std::int64_t edit) {
         const at::Tensor altered = at::cat({ids.slice(1, 0, edit), other.slice(1, edit)}, 1);
-        return largestChanges(before.slice(0, 0, edit), subject.model().logits(altered, mode)[0].slice(0, 0, edit));
+        return largestChanges(before.slice(0, 0, edit),
+                              subject.model().logits(altered, mode)[0].slice(0, 0, edit));
     };
     const std::set<std::int64_t> edits = editPositions(positions);
     double largest = 0;
@@ -99,24 +106,29 @@ Finding checkCausality(const Subject& subject, Mode mode)
         if (largest <= limit)
             continue;
         const auto reach = changesBefore(positions - 1).gt(limit).sum().item<std::int64_t>();
-        return {Result::Fail,
-                fmt::format("Position {} sees later tokens: editing the text from position {} on moves its logits "
-                            "by {:.2g} {}, and the last token reaches {} of the {} positions before it",
-                            changes.argmax().item<std::int64_t>(), edit, largest, during(mode), reach, positions - 1),
-                reach > 0 && reach < positions / 2
-                    ? "The leak is short: look for a mask whose diagonal is off by one, or a convolution that is "
-                      "padded on both sides."
-                    : ""};
+        return {
+            Result::Fail,
+            fmt::format(
+                "Position {} sees later tokens: editing the text from position {} on moves its logits "
+                "by {:.2g} {}, and the last token reaches {} of the {} positions before it",
+                changes.argmax().item<std::int64_t>(), edit, largest, during(mode), reach, positions - 1),
+            reach > 0 && reach < positions / 2
+                ? "The leak is short: look for a mask whose diagonal is off by one, or a convolution that is "
+                  "padded on both sides."
+                : ""};
     }
-    return {Result::Pass, fmt::format("Edits from each of {} positions on change earlier logits by at most {:.2g}",
-                                      edits.size(), largest)};
+    return {Result::Pass,
+            fmt::format("Edits from each of {} positions on change earlier logits by at most {:.2g}",
+                        edits.size(), largest)};
 }
 
 Finding checkBatchIndependence(const Subject& subject, Mode mode)
 {
     if (const std::string& layer = subject.traits().batchStatisticsLayer; !layer.empty())
-        return {Result::Skipped, fmt::format("{} keeps no running statistics, so it pools the rows by design", layer)};
-    const RowOutputs outputs = subject.isLanguageModel() ? languageRows(subject, mode) : ownRows(subject, mode);
+        return {Result::Skipped,
+                fmt::format("{} keeps no running statistics, so it pools the rows by design", layer)};
+    const RowOutputs outputs =
+        subject.isLanguageModel() ? languageRows(subject, mode) : ownRows(subject, mode);
     if (!outputs)
         return {Result::Skipped, "No output of the model has one row for each sample"};
     const at::Tensor before = outputs(std::nullopt);
@@ -134,14 +146,15 @@ Finding checkBatchIndependence(const Subject& subject, Mode mode)
         changes[row] = 0;
         largest = std::max(largest, changes.max().item<double>());
         if (largest > limit) {
-            return {Result::Fail, fmt::format("Editing row {} of a batch moves the outputs of row {} by {:.2g} {}", row,
-                                              changes.argmax().item<std::int64_t>(), largest, during(mode))};
+            return {Result::Fail,
+                    fmt::format("Editing row {} of a batch moves the outputs of row {} by {:.2g} {}", row,
+                                changes.argmax().item<std::int64_t>(), largest, during(mode))};
         }
     }
     if (!anyEffect)
         return {Result::Skipped, "Editing a row does not change even its own outputs"};
-    return {Result::Pass,
-            fmt::format("Editing each of {} rows changes the other rows by at most {:.2g}", comparedRows, largest)};
+    return {Result::Pass, fmt::format("Editing each of {} rows changes the other rows by at most {:.2g}",
+                                      comparedRows, largest)};
 }
 
 } // namespace tensorbench::sanity

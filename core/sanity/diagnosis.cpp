@@ -20,7 +20,8 @@ public:
             if (skipped.contains(name))
                 m_findings[name] = {Result::Skipped, "Left out with --skip"};
             else if (check.needsLanguageModel && !subject.isLanguageModel())
-                m_findings[name] = {Result::Skipped, "Not a language model: " + subject.traits().notLanguageModel};
+                m_findings[name] = {Result::Skipped,
+                                    "Not a language model: " + subject.traits().notLanguageModel};
             else
                 m_open.insert(name);
         }
@@ -54,7 +55,8 @@ private:
             return check();
         } catch (const scripts::ScriptError& error) {
             m_observer.note(error.what());
-            return {Result::Skipped, "The script cannot run it: " + error.summary(), "The log has the traceback."};
+            return {Result::Skipped, "The script cannot run it: " + error.summary(),
+                    "The log has the traceback."};
         }
     }
 
@@ -69,24 +71,29 @@ const std::array<CheckInfo, 9>& allChecks()
 {
     static constexpr std::array<CheckInfo, 9> checks{{
         {"initial_loss",
-         "Look at the scale of the output layer, and of a tied embedding: nn.Embedding starts at a deviation of 1, "
+         "Look at the scale of the output layer, and of a tied embedding: nn.Embedding starts at a deviation "
+         "of 1, "
          "where 0.02 is usual.",
          true},
         {"causality",
-         "Look at the attention mask, the axis of the softmax, and any mean or norm that runs along the sequence.",
+         "Look at the attention mask, the axis of the softmax, and any mean or norm that runs along the "
+         "sequence.",
          true},
-        {"batch_independence",
-         "Look for a view or reshape that needs a transpose first, a wrong batch_first, or a mean over the batch."},
-        {"label_shift", "Look at how the loss pairs the logits at each position with the token after it.", true},
-        {"gradient_coverage",
-         "Look for a detach(), a no_grad() or an unused layer; set requires_grad=False on what is frozen on purpose."},
-        {"parameters_move",
-         "Look at which parameters the optimizer is given, and at their group's rate; set requires_grad=False on what "
-         "is frozen on purpose."},
+        {"batch_independence", "Look for a view or reshape that needs a transpose first, a wrong "
+                               "batch_first, or a mean over the batch."},
+        {"label_shift", "Look at how the loss pairs the logits at each position with the token after it.",
+         true},
+        {"gradient_coverage", "Look for a detach(), a no_grad() or an unused layer; set requires_grad=False "
+                              "on what is frozen on purpose."},
+        {"parameters_move", "Look at which parameters the optimizer is given, and at their group's rate; set "
+                            "requires_grad=False on what "
+                            "is frozen on purpose."},
         {"gradient_check", "Look at any custom backward(), detach() or use of .data."},
-        {"finite", "Look there for a division by zero, a log or root of zero, or a fully masked row; else lower the rate."},
+        {"finite", "Look there for a division by zero, a log or root of zero, or a fully masked row; else "
+                   "lower the rate."},
         {"generation",
-         "If the other checks pass and every token matches, look for what depends on the length of the input, such as "
+         "If the other checks pass and every token matches, look for what depends on the length of the "
+         "input, such as "
          "a cache or a scale.",
          true},
     }};
@@ -95,15 +102,15 @@ const std::array<CheckInfo, 9>& allChecks()
 
 std::vector<std::string> Diagnosis::failures() const
 {
-    std::vector<std::string> names{"finite",          "batch_independence", "causality",
-                                   "label_shift",     "gradient_coverage",  "parameters_move",
-                                   "gradient_check",  "initial_loss",       "generation"};
+    std::vector<std::string> names{"finite",         "batch_independence", "causality",
+                                   "label_shift",    "gradient_coverage",  "parameters_move",
+                                   "gradient_check", "initial_loss",       "generation"};
     std::erase_if(names, [&](const std::string& name) { return findings.at(name).result != Result::Fail; });
     return names;
 }
 
-Diagnosis diagnose(const Subject& subject, const TrainingOptions& options, const std::set<std::string>& skipped,
-                   DiagnosisObserver& observer)
+Diagnosis diagnose(const Subject& subject, const TrainingOptions& options,
+                   const std::set<std::string>& skipped, DiagnosisObserver& observer)
 {
     const Attempt first = firstAttempt(subject, options);
     const auto startTraining = [&] {
@@ -128,7 +135,8 @@ Diagnosis diagnose(const Subject& subject, const TrainingOptions& options, const
     if (!checks.passed("label_shift") && !run.nonFinite)
         checks.run("label_shift", [&] { return checkLearntShift(subject, run); });
     checks.run("generation", [&] {
-        return run.nonFinite ? Finding{Result::Skipped, "Training ended in NaN or infinity"} : checkGeneration(subject);
+        return run.nonFinite ? Finding{Result::Skipped, "Training ended in NaN or infinity"}
+                             : checkGeneration(subject);
     });
 
     // Trained weights show what a layer that starts at zero hides, but ruined ones show nothing.

@@ -41,7 +41,7 @@ struct Diagnosis {
 };
 
 /// Overfits the model and runs every check that is not in `skipped`.
-Diagnosis diagnose(const Subject& subject, const TrainingOptions& options, const std::set<std::string>& skipped,
-                   DiagnosisObserver& observer);
+Diagnosis diagnose(const Subject& subject, const TrainingOptions& options,
+                   const std::set<std::string>& skipped, DiagnosisObserver& observer);
 
 } // namespace tensorbench::sanity

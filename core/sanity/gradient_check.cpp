@@ -32,7 +32,8 @@ enum class Verdict { Agrees, Disagrees, NotSmooth };
 class Differencer {
 public:
     explicit Differencer(const Subject& subject)
-        : m_subject(subject), m_batch(subject.unseenBatch(subject.isSmall() ? 2 : 1)),
+        : m_subject(subject),
+          m_batch(subject.unseenBatch(subject.isSmall() ? 2 : 1)),
           m_pass(subject.model().gradients(m_batch))
     {
     }
@@ -62,14 +63,17 @@ public:
         std::vector<Difference> differences;
         for (const double step : differenceSteps) {
             differences.push_back(measure({tensor}, step));
-            if (differences.back().relative <= tensorTolerance && (step >= 1e-6 || differences.back().relative > 0))
+            if (differences.back().relative <= tensorTolerance &&
+                (step >= 1e-6 || differences.back().relative > 0))
                 return {Verdict::Agrees, differences.back().relative};
         }
         const Difference& first = differences.front();
-        const bool confirmed = std::any_of(differences.begin() + 1, differences.end(), [&](const Difference& other) {
-            return std::abs(other.numeric - first.numeric) < first.error / 10;
-        });
-        return {confirmed && first.kink < first.error / 2 ? Verdict::Disagrees : Verdict::NotSmooth, first.relative};
+        const bool confirmed =
+            std::any_of(differences.begin() + 1, differences.end(), [&](const Difference& other) {
+                return std::abs(other.numeric - first.numeric) < first.error / 10;
+            });
+        return {confirmed && first.kink < first.error / 2 ? Verdict::Disagrees : Verdict::NotSmooth,
+                first.relative};
     }
 
 private:
@@ -99,10 +103,12 @@ Finding blame(const Subject& subject, std::size_t wrong, std::optional<std::size
     const std::string& name = subject.parameters()[wrong].name;
     const std::string after = lastRight ? subject.parameters()[*lastRight].name : "the loss";
     return {Result::Fail,
-            fmt::format("The backward pass first goes wrong in {}: the gradient of {} has a relative error of {:.2g} against its finite "
+            fmt::format("The backward pass first goes wrong in {}: the gradient of {} has a relative error "
+                        "of {:.2g} against its finite "
                         "difference{}",
                         layerOf(name), name, error, lastRight ? ", while " + after + " agrees" : ""),
-            fmt::format("Look for a custom backward(), a detach() or a use of .data between {} and {}.", name, after)};
+            fmt::format("Look for a custom backward(), a detach() or a use of .data between {} and {}.", name,
+                        after)};
 }
 
 Finding compareLayers(const Subject& subject, const Differencer& differencer)
@@ -112,7 +118,8 @@ Finding compareLayers(const Subject& subject, const Differencer& differencer)
     std::optional<std::size_t> lastRight;
     const Tensors& order = differencer.pass().backwardOrder;
     for (const Tensors& layer : layersInBackwardOrder(subject, order)) {
-        if (const double error = differencer.measure(layer, differenceSteps[0]).relative; error <= layerTolerance) {
+        if (const double error = differencer.measure(layer, differenceSteps[0]).relative;
+            error <= layerTolerance) {
             largest = std::max(largest, error);
             lastRight = layer.back();
             continue;
@@ -130,14 +137,16 @@ Finding compareLayers(const Subject& subject, const Differencer& differencer)
         }
     }
     if (2 * unsure > order.size()) {
-        return {Result::Skipped, fmt::format("The loss is too rough or too random for finite differences in {} of {} "
-                                             "tensors",
-                                             unsure, order.size())};
+        return {Result::Skipped,
+                fmt::format("The loss is too rough or too random for finite differences in {} of {} "
+                            "tensors",
+                            unsure, order.size())};
     }
-    return {Result::Pass,
-            fmt::format("The gradients of {} tensors agree with float64 finite differences to {:.1g}{}",
-                        order.size() - unsure, largest,
-                        unsure == 0 ? "" : fmt::format("; the loss is too rough to tell in {} more", unsure))};
+    return {
+        Result::Pass,
+        fmt::format("The gradients of {} tensors agree with float64 finite differences to {:.1g}{}",
+                    order.size() - unsure, largest,
+                    unsure == 0 ? "" : fmt::format("; the loss is too rough to tell in {} more", unsure))};
 }
 
 } // namespace
@@ -145,15 +154,17 @@ Finding compareLayers(const Subject& subject, const Differencer& differencer)
 Finding checkGradients(const Subject& subject, const Run& run)
 {
     if (run.firstStaleStep) {
-        return {Result::Fail,
-                fmt::format("The gradients of step {} are added to those that the step before has already used",
-                            *run.firstStaleStep),
-                "Call zero_grad() once in every step, before backward() or after step()."};
+        return {
+            Result::Fail,
+            fmt::format("The gradients of step {} are added to those that the step before has already used",
+                        *run.firstStaleStep),
+            "Call zero_grad() once in every step, before backward() or after step()."};
     }
     // Weights and gradients in float64 take the room of the four float32 copies that training held.
     const double extraBytes = 8.0 * static_cast<double>(subject.parameterCount());
     if (subject.traits().device == "cpu" && extraBytes > static_cast<double>(availableMemoryBytes()))
-        return {Result::Skipped, fmt::format("A float64 copy needs {}, which is more than is free", formatBytes(extraBytes))};
+        return {Result::Skipped,
+                fmt::format("A float64 copy needs {}, which is more than is free", formatBytes(extraBytes))};
 
     subject.model().useFloat64();
     const Differencer differencer(subject);

@@ -39,7 +39,8 @@ Agreement agreement(const std::vector<Row>& inputs, const std::vector<Row>& targ
 }
 
 /// `claim` reads "The loss rewards" or the like. Nothing where the targets follow no shift.
-std::optional<Finding> findShift(const std::vector<Row>& inputs, const std::vector<Row>& targets, const char* claim)
+std::optional<Finding> findShift(const std::vector<Row>& inputs, const std::vector<Row>& targets,
+                                 const char* claim)
 {
     struct Shift {
         std::int64_t distance;
@@ -48,14 +49,17 @@ std::optional<Finding> findShift(const std::vector<Row>& inputs, const std::vect
     };
     for (const auto& [distance, target, advice] :
          {Shift{1, "the next token", ""},
-          Shift{0, "the input token itself", "Shift the targets: the logits for batch[:, :-1] go with batch[:, 1:]."},
+          Shift{0, "the input token itself",
+                "Shift the targets: the logits for batch[:, :-1] go with batch[:, 1:]."},
           Shift{2, "the token two ahead",
-                "The labels are shifted twice: a model that takes `labels`, as in transformers, shifts them itself."},
+                "The labels are shifted twice: a model that takes `labels`, as in transformers, shifts them "
+                "itself."},
           Shift{-1, "the previous token", "Inputs and targets are swapped: the inputs are batch[:, :-1]."}}) {
         if (const Agreement found = agreement(inputs, targets, distance); found.holds()) {
-            return Finding{distance == 1 ? Result::Pass : Result::Fail,
-                           fmt::format("{} {} at {} of {} positions", claim, target, found.equal, found.compared),
-                           advice};
+            return Finding{
+                distance == 1 ? Result::Pass : Result::Fail,
+                fmt::format("{} {} at {} of {} positions", claim, target, found.equal, found.compared),
+                advice};
         }
     }
     return std::nullopt;
@@ -84,17 +88,19 @@ std::optional<Finding> shiftFromGradient(const scripts::Pass& pass)
     if (next.compared == 0)
         return std::nullopt;
     return findShift(inputs, targets, "The loss rewards")
-        .value_or(Finding{Result::Fail,
-                          fmt::format("The loss rewards the next token at only {} of {} positions, and no other "
-                                      "shift fits",
-                                      next.equal, next.compared),
-                          "Look at the sign of the loss, and at how logits and targets are flattened."});
+        .value_or(
+            Finding{Result::Fail,
+                    fmt::format("The loss rewards the next token at only {} of {} positions, and no other "
+                                "shift fits",
+                                next.equal, next.compared),
+                    "Look at the sign of the loss, and at how logits and targets are flattened."});
 }
 
 std::string quoted(const CharacterText& text, std::span<const std::int64_t> ids)
 {
     constexpr std::size_t shown = 60;
-    return fmt::format("\"{}{}\"", ids.size() > shown ? "…" : "", text.spell(ids.last(std::min(shown, ids.size()))));
+    return fmt::format("\"{}{}\"", ids.size() > shown ? "…" : "",
+                       text.spell(ids.last(std::min(shown, ids.size()))));
 }
 
 } // namespace
@@ -102,7 +108,10 @@ std::string quoted(const CharacterText& text, std::span<const std::int64_t> ids)
 double crossEntropy(const Subject& subject, const at::Tensor& tokens)
 {
     const at::Tensor logits = subject.model().logits(tokens.slice(1, 0, -1), scripts::Mode::Evaluation);
-    return -logits.log_softmax(-1, at::kFloat).gather(2, tokens.slice(1, 1).unsqueeze(2)).mean().item<double>();
+    return -logits.log_softmax(-1, at::kFloat)
+                .gather(2, tokens.slice(1, 1).unsqueeze(2))
+                .mean()
+                .item<double>();
 }
 
 Finding checkInitialLoss(const Subject& subject, double freshEntropy, const Run& run)
@@ -125,7 +134,8 @@ Finding checkInitialLoss(const Subject& subject, double freshEntropy, const Run&
     const std::string withLogits = fmt::format("{}; the logits alone give {:.3f}", evidence, freshEntropy);
     if (loss < uniform) // As when the loss is divided for gradient accumulation.
         return {Result::Pass, withLogits};
-    return {Result::Fail, withLogits, "The logits are sound, so look for a sum in place of a mean, or an added term."};
+    return {Result::Fail, withLogits,
+            "The logits are sound, so look for a sum in place of a mean, or an added term."};
 }
 
 Finding checkLabelShift(const Subject& subject)
@@ -136,8 +146,10 @@ Finding checkLabelShift(const Subject& subject)
     const auto loss = subject.model().loss(batch);
     const double expected = crossEntropy(subject, batch.tokens);
     if (loss && std::abs(*loss - expected) < 1e-5 * expected) {
-        return {Result::Pass,
-                fmt::format("The loss on random tokens, {:.5f}, is the next-token cross-entropy of the logits", *loss)};
+        return {
+            Result::Pass,
+            fmt::format("The loss on random tokens, {:.5f}, is the next-token cross-entropy of the logits",
+                        *loss)};
     }
     return {Result::Skipped, "The loss does not show its targets"};
 }
@@ -145,7 +157,8 @@ Finding checkLabelShift(const Subject& subject)
 Finding checkLearntShift(const Subject& subject, const Run& run)
 {
     return findShift({subject.text().ids()}, {run.fit.predictions}, "The trained model predicts")
-        .value_or(Finding{Result::Skipped, "The loss does not show its targets, and the model has learnt none"});
+        .value_or(
+            Finding{Result::Skipped, "The loss does not show its targets, and the model has learnt none"});
 }
 
 Finding checkGeneration(const Subject& subject)
@@ -168,7 +181,8 @@ Finding checkGeneration(const Subject& subject)
 
     constexpr std::size_t shownAfterError = 30;
     std::optional<std::size_t> firstError;
-    while (generated.size() < expected.size() && !(firstError && generated.size() > *firstError + shownAfterError)) {
+    while (generated.size() < expected.size() &&
+           !(firstError && generated.size() > *firstError + shownAfterError)) {
         generated.push_back(nextLogits().argmax().item<std::int64_t>());
         if (!firstError && generated.back() != expected[generated.size() - 1])
             firstError = generated.size() - 1;
@@ -176,8 +190,9 @@ Finding checkGeneration(const Subject& subject)
     const std::string written = quoted(subject.text(), generated);
     if (!firstError)
         return {Result::Pass, fmt::format("From the first token alone it writes {}", written)};
-    return {Result::Fail, fmt::format("From the first token alone it writes {}, which leaves the text at position {}",
-                                      written, *firstError)};
+    return {Result::Fail,
+            fmt::format("From the first token alone it writes {}, which leaves the text at position {}",
+                        written, *firstError)};
 }
 
 } // namespace tensorbench::sanity

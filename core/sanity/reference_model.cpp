@@ -25,9 +25,9 @@ std::map<std::string, std::uint64_t> streamsOf(const ModelConfig& config, std::u
 {
     std::vector<std::string> names{embeddingName(config.family)};
     for (std::int64_t layer = 0; layer < config.layers; ++layer) {
-        for (const char* part : {"input_layernorm", "self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj",
-                                 "self_attn.o_proj", "post_attention_layernorm", "mlp.gate_proj", "mlp.up_proj",
-                                 "mlp.down_proj"})
+        for (const char* part : {"input_layernorm", "self_attn.q_proj", "self_attn.k_proj",
+                                 "self_attn.v_proj", "self_attn.o_proj", "post_attention_layernorm",
+                                 "mlp.gate_proj", "mlp.up_proj", "mlp.down_proj"})
             names.push_back(layerPrefix(config.family, layer) + part + ".weight");
     }
     names.insert(names.end(), {"model.norm.weight", "lm_head.weight"});
@@ -44,15 +44,15 @@ std::map<std::string, std::uint64_t> streamsOf(const ModelConfig& config, std::u
 
 Json referenceConfig(std::int64_t vocabulary)
 {
-    return {{"model_type", "llama"},       {"vocab_size", vocabulary}, {"hidden_size", 32},
-            {"num_hidden_layers", 2},      {"num_attention_heads", 2}, {"intermediate_size", 64},
+    return {{"model_type", "llama"},        {"vocab_size", vocabulary}, {"hidden_size", 32},
+            {"num_hidden_layers", 2},       {"num_attention_heads", 2}, {"intermediate_size", 64},
             {"tie_word_embeddings", false}, {"rms_norm_eps", 1e-5},     {"rope_theta", 10000.0}};
 }
 
 WeightSource referenceWeights(const ModelConfig& config, std::uint64_t seed)
 {
-    return [streams = streamsOf(config, seed), embedding = embeddingName(config.family)](
-               const ParameterSpec& spec, const at::TensorOptions&) {
+    return [streams = streamsOf(config, seed),
+            embedding = embeddingName(config.family)](const ParameterSpec& spec, const at::TensorOptions&) {
         const std::uint64_t stream = streams.at(spec.name);
         if (spec.shape.size() == 1)
             return congruentialNoise(spec.elements(), stream, 0.02F) + spec.mean;

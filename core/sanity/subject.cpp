@@ -8,7 +8,8 @@
 
 namespace tensorbench::sanity {
 
-Subject::Subject(scripts::Model& model, CharacterText text, std::int64_t ownBatchRows, std::function<void()> poll)
+Subject::Subject(scripts::Model& model, CharacterText text, std::int64_t ownBatchRows,
+                 std::function<void()> poll)
     : m_model(model), m_text(std::move(text)), m_poll(std::move(poll)), m_parameters(model.parameters())
 {
     if (!isLanguageModel()) {
@@ -47,7 +48,8 @@ scripts::Batch Subject::unseenBatch(std::int64_t rows) const
 at::Tensor Subject::edited(const at::Tensor& ids) const
 {
     const std::int64_t size = m_text.alphabetSize();
-    return (ids + at::randint(1, size, ids.sizes(), at::detail::createCPUGenerator(2), at::kLong)).remainder(size);
+    return (ids + at::randint(1, size, ids.sizes(), at::detail::createCPUGenerator(2), at::kLong))
+        .remainder(size);
 }
 
 std::string layerOf(const std::string& parameterName)

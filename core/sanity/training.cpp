@@ -32,7 +32,8 @@ double usualRate(const Subject& subject, Method method)
 {
     if (method == Method::GradientDescent)
         return plainRate;
-    return roundedRate(std::min(0.01, 0.005 * std::cbrt(1e5 / static_cast<double>(subject.parameterCount()))));
+    return roundedRate(
+        std::min(0.01, 0.005 * std::cbrt(1e5 / static_cast<double>(subject.parameterCount()))));
 }
 
 /// The least that a label-smoothed loss can be. The smoothing is read off the loss, which mixes the
@@ -61,9 +62,9 @@ void assessPredictions(const Subject& subject, const TrainingOptions& options, d
     const bool allMatch = fit.matched == subject.text().positions();
     fit.threshold = options.threshold.value_or(languageThreshold);
     if (allMatch && fit.loss >= fit.threshold && !options.threshold && !options.reference) {
-        fit.threshold += smoothingFloor(subject.model().loss(subject.batch()).value_or(fit.loss),
-                                        -right.log().mean().item<double>(), -logProbabilities.mean().item<double>(),
-                                        static_cast<double>(logits.size(1)));
+        fit.threshold += smoothingFloor(
+            subject.model().loss(subject.batch()).value_or(fit.loss), -right.log().mean().item<double>(),
+            -logProbabilities.mean().item<double>(), static_cast<double>(logits.size(1)));
     }
     fit.reachedThreshold = allMatch && fit.loss < fit.threshold;
     // A frozen head or final norm caps the logits, and so the loss has a floor.
@@ -75,8 +76,8 @@ Fit assess(const Subject& subject, const TrainingOptions& options, const std::ve
 {
     const double start = losses.front();
     Fit fit{.loss = losses.back()};
-    const double threshold =
-        options.threshold.value_or(subject.isLanguageModel() ? languageThreshold : start - 0.95 * std::abs(start));
+    const double threshold = options.threshold.value_or(
+        subject.isLanguageModel() ? languageThreshold : start - 0.95 * std::abs(start));
     if (!options.reference && std::isfinite(fit.loss) && fit.loss >= threshold) {
         // Dropout keeps the training loss up.
         if (const auto calm = subject.model().loss(subject.batch()); calm && *calm < threshold)
@@ -104,7 +105,8 @@ bool isStalled(const std::vector<double>& losses)
 
 bool hasFiniteGradients(const scripts::Pass& pass)
 {
-    return std::ranges::all_of(pass.gradientNorms, [](const auto& norm) { return std::isfinite(norm.value_or(0)); });
+    return std::ranges::all_of(pass.gradientNorms,
+                               [](const auto& norm) { return std::isfinite(norm.value_or(0)); });
 }
 
 /// A script may skip a step whose gradients overflow, as loss scaling does.
@@ -112,9 +114,9 @@ bool isSpoilt(const Subject& subject, const scripts::Pass& pass)
 {
     if (!std::isfinite(pass.loss))
         return true;
-    return !hasFiniteGradients(pass) && std::ranges::any_of(subject.model().parameters(), [](const auto& parameter) {
-        return !std::isfinite(parameter.largest);
-    });
+    return !hasFiniteGradients(pass) &&
+           std::ranges::any_of(subject.model().parameters(),
+                               [](const auto& parameter) { return !std::isfinite(parameter.largest); });
 }
 
 void record(const scripts::Pass& pass, Run& run)
@@ -162,7 +164,8 @@ Run retrain(const Subject& subject, const TrainingOptions& options, const Attemp
             TrainingObserver& observer)
 {
     subject.model().reset();
-    const auto optimizer = subject.model().startTraining(attempt.method, attempt.rate, attempt.overridesOwnRate);
+    const auto optimizer =
+        subject.model().startTraining(attempt.method, attempt.rate, attempt.overridesOwnRate);
     return train(subject, options, attempt, optimizer, observer);
 }
 
@@ -175,7 +178,8 @@ bool isSettled(const Subject& subject, const Run& run)
 std::vector<double> otherRates(const Subject& subject, const TrainingOptions& options, const Run& first)
 {
     const auto checksum = &scripts::Parameter::checksum;
-    const bool nothingMoved = std::ranges::equal(subject.parameters(), first.parametersAfter, {}, checksum, checksum);
+    const bool nothingMoved =
+        std::ranges::equal(subject.parameters(), first.parametersAfter, {}, checksum, checksum);
     if (options.rate || options.reference || first.nonFinite || nothingMoved || !first.optimizer.rate)
         return {};
     const double tried = *first.optimizer.rate;
@@ -191,7 +195,8 @@ std::vector<double> otherRates(const Subject& subject, const TrainingOptions& op
 
 bool isBetter(const Run& run, const Run& other)
 {
-    return !run.nonFinite && std::pair(!run.fit.passed, run.fit.loss) < std::pair(!other.fit.passed, other.fit.loss);
+    return !run.nonFinite &&
+           std::pair(!run.fit.passed, run.fit.loss) < std::pair(!other.fit.passed, other.fit.loss);
 }
 
 } // namespace
@@ -222,8 +227,8 @@ Run overfit(const Subject& subject, const TrainingOptions& options, const script
 
 std::vector<double> ratesAround(double rate)
 {
-    return {roundedRate(rate / 30), roundedRate(rate / 10), roundedRate(rate / 3),
-            rate,                   roundedRate(rate * 3),  roundedRate(rate * 10)};
+    return {roundedRate(rate / 30), roundedRate(rate / 10), roundedRate(rate / 3), rate,
+            roundedRate(rate * 3),  roundedRate(rate * 10)};
 }
 
 void sweep(const Subject& subject, TrainingOptions options, const Run& run, const std::vector<double>& rates,

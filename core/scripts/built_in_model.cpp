@@ -14,9 +14,10 @@ namespace {
 class BuiltInModel final : public Model {
 public:
     explicit BuiltInModel(BuiltInSettings settings)
-        : m_settings(std::move(settings)), m_traits{.device = m_settings.device.str(),
-                                                    .vocabulary = m_settings.config.vocabulary,
-                                                    .pretrained = m_settings.pretrained}
+        : m_settings(std::move(settings)),
+          m_traits{.device = m_settings.device.str(),
+                   .vocabulary = m_settings.config.vocabulary,
+                   .pretrained = m_settings.pretrained}
     {
         build();
     }
@@ -50,7 +51,10 @@ public:
         return m_network->logits(ids.to(m_settings.device)).cpu();
     }
 
-    at::Tensor outputs(const Batch& batch, Mode mode) override { return logits(batch.tokens.slice(1, 0, -1), mode); }
+    at::Tensor outputs(const Batch& batch, Mode mode) override
+    {
+        return logits(batch.tokens.slice(1, 0, -1), mode);
+    }
 
     std::optional<double> loss(const Batch& batch) override
     {
@@ -88,8 +92,8 @@ public:
         const WeightSource widened = [&](const ParameterSpec& spec, const at::TensorOptions&) {
             return trained.parameter(spec.name).detach().to(at::kDouble);
         };
-        m_network.emplace(m_settings.config, NetworkOptions{.device = m_settings.device, .precision = Precision::Fp64},
-                          widened);
+        m_network.emplace(m_settings.config,
+                          NetworkOptions{.device = m_settings.device, .precision = Precision::Fp64}, widened);
     }
 
     Pass gradients(const Batch& batch) override
@@ -98,7 +102,8 @@ public:
         return backward(batch);
     }
 
-    Slope slope(const Batch& batch, const std::vector<std::size_t>& tensors, double step, std::uint64_t seed) override
+    Slope slope(const Batch& batch, const std::vector<std::size_t>& tensors, double step,
+                std::uint64_t seed) override
     {
         struct Move {
             at::Tensor weights, original, direction;
@@ -109,7 +114,8 @@ public:
         Slope result;
         for (const std::size_t index : tensors) {
             const at::Tensor& weights = m_network->parameters().at(index).value;
-            const at::Tensor direction = at::randn(weights.sizes(), generator).to(weights.device(), at::kDouble);
+            const at::Tensor direction =
+                at::randn(weights.sizes(), generator).to(weights.device(), at::kDouble);
             result.analytic += weights.grad().flatten().dot(direction.flatten()).item<double>();
             moves.push_back({weights, weights.clone(), direction});
         }
@@ -130,7 +136,8 @@ private:
     void build()
     {
         m_optimizer.reset();
-        m_network.emplace(m_settings.config, NetworkOptions{.device = m_settings.device}, m_settings.weights());
+        m_network.emplace(m_settings.config, NetworkOptions{.device = m_settings.device},
+                          m_settings.weights());
         m_steps = 0;
     }
 

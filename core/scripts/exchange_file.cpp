@@ -38,9 +38,11 @@ void ExchangeFile::write(const TensorView& tensor)
 void ExchangeFile::read(std::span<std::byte> out) const
 {
     for (std::size_t done = 0; done < out.size();) {
-        const ssize_t count = ::pread(m_file.get(), out.data() + done, out.size() - done, static_cast<off_t>(done));
+        const ssize_t count =
+            ::pread(m_file.get(), out.data() + done, out.size() - done, static_cast<off_t>(done));
         if (count <= 0)
-            runFailed("Cannot read a tensor from Python: {}.", count < 0 ? std::strerror(errno) : "it is cut short");
+            runFailed("Cannot read a tensor from Python: {}.",
+                      count < 0 ? std::strerror(errno) : "it is cut short");
         done += static_cast<std::size_t>(count);
     }
 }

@@ -112,8 +112,8 @@ public:
     virtual void useFloat64() = 0;
     /// Loss and backward pass in Mode::Training, with no update.
     virtual Pass gradients(const Batch& batch) = 0;
-    /// After useFloat64() and gradients(): moves these tensors by ±`step` along a normal random direction that `seed`
-    /// fixes, and puts them back.
+    /// After useFloat64() and gradients(): moves these tensors by ±`step` along a normal random direction
+    /// that `seed` fixes, and puts them back.
     virtual Slope slope(const Batch& batch, const std::vector<std::size_t>& tensors, double step,
                         std::uint64_t seed) = 0;
 };

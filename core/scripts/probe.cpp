@@ -60,7 +60,8 @@ std::string requestedInterpreter(const std::string& name)
         if (isProgram(candidate))
             return fs::absolute(candidate).string();
     }
-    badInput("{}: no such interpreter. Give --python a Python program, or a virtual environment's folder.", name);
+    badInput("{}: no such interpreter. Give --python a Python program, or a virtual environment's folder.",
+             name);
 }
 
 ProbeOptions withExistingScript(ProbeOptions options)
@@ -103,19 +104,22 @@ std::string chooseInterpreter(const std::optional<std::string>& requested)
     if (requested && !requested->empty()) {
         std::string interpreter = requestedInterpreter(*requested);
         if (!hasPyTorch(interpreter))
-            badInput("{}: this is not a Python with PyTorch. Install torch there, or leave out --python.", *requested);
+            badInput("{}: this is not a Python with PyTorch. Install torch there, or leave out --python.",
+                     *requested);
         return interpreter;
     }
     if (const auto active = activeInterpreter(); active && hasPyTorch(*active))
         return *active;
     if (const auto own = projectPython())
         return own->string();
-    badInput("A model script needs a Python with PyTorch, and none was found. Activate such an environment, or "
-             "name its interpreter with --python.");
+    badInput(
+        "A model script needs a Python with PyTorch, and none was found. Activate such an environment, or "
+        "name its interpreter with --python.");
 }
 
 Probe::Probe(ProbeOptions options)
-    : m_options(withExistingScript(std::move(options))), m_interpreter(chooseInterpreter(m_options.python)),
+    : m_options(withExistingScript(std::move(options))),
+      m_interpreter(chooseInterpreter(m_options.python)),
       m_process(launchOptions(m_options, m_interpreter))
 {
 }
@@ -133,7 +137,8 @@ Json Probe::call(const std::string& method, const Json& arguments)
     const std::string script = m_options.script.string();
     if (traceback.empty())
         throw ScriptError(fmt::format("{}: {}", script, summary), summary);
-    throw ScriptError(fmt::format("{}: the script failed under {}.\n{}", script, m_interpreter, traceback), summary);
+    throw ScriptError(fmt::format("{}: the script failed under {}.\n{}", script, m_interpreter, traceback),
+                      summary);
 }
 
 Json Probe::awaitReply()
@@ -161,10 +166,11 @@ Json Probe::awaitReply()
         return Json::parse(std::string_view(line->text).substr(replyMark.size()));
     }
     const ExitStatus status = m_process.wait();
-    throw ProbeDied(fmt::format("{}: Python ended with {} while running the script.{}{}{}", m_options.script.string(),
-                                status.describe(),
+    throw ProbeDied(fmt::format("{}: Python ended with {} while running the script.{}{}{}",
+                                m_options.script.string(), status.describe(),
                                 status.signal == SIGKILL ? " The machine may have run out of memory." : "",
-                                m_lastLines.empty() ? "" : " Its last output:\n", fmt::join(m_lastLines, "\n")),
+                                m_lastLines.empty() ? "" : " Its last output:\n",
+                                fmt::join(m_lastLines, "\n")),
                     status);
 }
 

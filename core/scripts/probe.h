@@ -28,7 +28,9 @@ private:
 /// The process ended without an answer, as when the system kills it for its memory.
 class ProbeDied : public std::runtime_error {
 public:
-    ProbeDied(const std::string& message, ExitStatus status) : std::runtime_error(message), m_status(status) {}
+    ProbeDied(const std::string& message, ExitStatus status) : std::runtime_error(message), m_status(status)
+    {
+    }
     ExitStatus status() const { return m_status; }
 
 private:

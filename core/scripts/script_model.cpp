@@ -79,13 +79,14 @@ public:
 
     at::Tensor logits(const at::Tensor& ids, Mode mode) override
     {
-        return receive(m_probe.call("model.logits", {{"ids", idsToJson(ids)}, {"training", mode == Mode::Training}}));
+        return receive(
+            m_probe.call("model.logits", {{"ids", idsToJson(ids)}, {"training", mode == Mode::Training}}));
     }
 
     at::Tensor outputs(const Batch& batch, Mode mode) override
     {
-        return receive(
-            m_probe.call("model.outputs", {{"batch", batchToJson(batch)}, {"training", mode == Mode::Training}}));
+        return receive(m_probe.call("model.outputs",
+                                    {{"batch", batchToJson(batch)}, {"training", mode == Mode::Training}}));
     }
 
     std::optional<double> loss(const Batch& batch) override
@@ -95,8 +96,9 @@ public:
 
     OptimizerChoice startTraining(Method method, double rate, bool overrideOwnRate) override
     {
-        const Json reply = m_probe.call(
-            "model.start_training", {{"adam", method == Method::Adam}, {"rate", rate}, {"override", overrideOwnRate}});
+        const Json reply =
+            m_probe.call("model.start_training",
+                         {{"adam", method == Method::Adam}, {"rate", rate}, {"override", overrideOwnRate}});
         return {.name = reply.at("name"), .rate = optionalNumber(reply.at("rate"))};
     }
 
@@ -113,10 +115,12 @@ public:
         return toPass(m_probe.call("model.gradients", {{"batch", batchToJson(batch)}}));
     }
 
-    Slope slope(const Batch& batch, const std::vector<std::size_t>& tensors, double step, std::uint64_t seed) override
+    Slope slope(const Batch& batch, const std::vector<std::size_t>& tensors, double step,
+                std::uint64_t seed) override
     {
         const Json reply = m_probe.call(
-            "model.slope", {{"batch", batchToJson(batch)}, {"tensors", tensors}, {"step", step}, {"seed", seed}});
+            "model.slope",
+            {{"batch", batchToJson(batch)}, {"tensors", tensors}, {"step", step}, {"seed", seed}});
         return {probeNumber(reply.at(0)), probeNumber(reply.at(1)), probeNumber(reply.at(2))};
     }
 
@@ -153,14 +157,17 @@ private:
 
     at::Tensor receive(const Json& description) const
     {
-        static const std::map<std::string, at::ScalarType> types{
-            {"float64", at::kDouble}, {"float32", at::kFloat}, {"bfloat16", at::kBFloat16}, {"float16", at::kHalf}};
+        static const std::map<std::string, at::ScalarType> types{{"float64", at::kDouble},
+                                                                 {"float32", at::kFloat},
+                                                                 {"bfloat16", at::kBFloat16},
+                                                                 {"float16", at::kHalf}};
         if (description.is_null())
             return {};
         const std::string type = description.at("dtype");
         if (!types.contains(type))
             badInput("{}: the model's output has the type {}. Return floating-point logits.", m_script, type);
-        at::Tensor tensor = at::empty(description.at("shape").get<std::vector<std::int64_t>>(), types.at(type));
+        at::Tensor tensor =
+            at::empty(description.at("shape").get<std::vector<std::int64_t>>(), types.at(type));
         m_exchange.read({static_cast<std::byte*>(tensor.data_ptr()), tensor.nbytes()});
         return tensor;
     }

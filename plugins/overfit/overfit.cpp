@@ -30,9 +30,10 @@ void requireMemoryToTrain(const std::string& name, const ModelConfig& config)
     const double needed = 16.0 * static_cast<double>(parameterCount(config));
     const auto available = static_cast<double>(availableMemoryBytes());
     if (needed > available) {
-        badInput("{}: training it takes {}, and {} is free. Wiring does not depend on size, so test a smaller "
-                 "one: give its config with --override num_hidden_layers=2.",
-                 name, formatBytes(needed), formatBytes(available));
+        badInput(
+            "{}: training it takes {}, and {} is free. Wiring does not depend on size, so test a smaller "
+            "one: give its config with --override num_hidden_layers=2.",
+            name, formatBytes(needed), formatBytes(available));
     }
 }
 
@@ -40,7 +41,8 @@ std::unique_ptr<scripts::Model> openBuiltIn(const Job& job, const CharacterText&
 {
     const bool reference = !job.has("model");
     const auto seed = job.get<std::uint64_t>("seed");
-    ModelSource source{.name = "The reference transformer", .document = sanity::referenceConfig(text.alphabetSize())};
+    ModelSource source{.name = "The reference transformer",
+                       .document = sanity::referenceConfig(text.alphabetSize())};
     if (reference)
         applyOverrides(source.document, overridesOf(job));
     else
@@ -55,20 +57,24 @@ std::unique_ptr<scripts::Model> openBuiltIn(const Job& job, const CharacterText&
     // A tiny model spends its time between operators, where threads and a GPU only add to it.
     const bool tiny = parameterCount(config) * text.positions() < 5'000'000;
     const auto deviceName = job.get<std::string>("device");
-    const c10::Device device = reference && tiny && deviceName == "auto" ? c10::kCPU : chooseDevice(deviceName);
+    const c10::Device device =
+        reference && tiny && deviceName == "auto" ? c10::kCPU : chooseDevice(deviceName);
     useThreads(tiny && !job.has("threads") ? 1 : job.find<int>("threads"));
     if (device.is_cpu())
         requireMemoryToTrain(source.name, config);
     job.environment("device", describeDevice(device));
 
-    const auto weights = [=] { return reference ? sanity::referenceWeights(config, seed) : weightsOf(source, seed); };
+    const auto weights = [=] {
+        return reference ? sanity::referenceWeights(config, seed) : weightsOf(source, seed);
+    };
     return scripts::openBuiltInModel({config, weights, source.checkpoint != nullptr, device, seed});
 }
 
 std::unique_ptr<scripts::Model> openScript(const Job& job, const CharacterText& text)
 {
-    const std::map<std::string, scripts::Task> tasks{
-        {"auto", scripts::Task::Detect}, {"language", scripts::Task::Language}, {"other", scripts::Task::Other}};
+    const std::map<std::string, scripts::Task> tasks{{"auto", scripts::Task::Detect},
+                                                     {"language", scripts::Task::Language},
+                                                     {"other", scripts::Task::Other}};
     scripts::ScriptSettings settings{.device = job.get<std::string>("device"),
                                      .seed = job.get<std::uint64_t>("seed"),
                                      .task = tasks.at(job.get<std::string>("task"))};
@@ -89,8 +95,8 @@ std::unique_ptr<scripts::Model> openScript(const Job& job, const CharacterText& 
     auto model = scripts::openScriptModel(scripts::probeOptions(job), settings);
     job.environment("device", model->traits().device);
     if (const auto& unused = model->traits().unusedWeights; !unused.empty()) {
-        job.warn(fmt::format("The script's model has no place for {} of the tensors in {}, such as {}.", unused.size(),
-                             settings.weightsOrigin, unused.front()));
+        job.warn(fmt::format("The script's model has no place for {} of the tensors in {}, such as {}.",
+                             unused.size(), settings.weightsOrigin, unused.front()));
     }
     return model;
 }
@@ -125,9 +131,11 @@ void runOverfit(Job& job)
 {
     const CharacterText text(job.get<std::string>("text"));
     if (text.positions() >= longestText)
-        badInput("--text: it has {} characters. Give at most {}; a sentence is enough.", text.ids().size(), longestText);
+        badInput("--text: it has {} characters. Give at most {}; a sentence is enough.", text.ids().size(),
+                 longestText);
     const auto model = job.has("script") ? openScript(job, text) : openBuiltIn(job, text);
-    const sanity::Subject subject(*model, text, job.get<std::int64_t>("batch_size"), [&] { job.throwIfStopped(); });
+    const sanity::Subject subject(*model, text, job.get<std::int64_t>("batch_size"),
+                                  [&] { job.throwIfStopped(); });
 
     OverfitReport report(job, subject);
     const auto skipped = job.find<std::set<std::string>>("skip").value_or(std::set<std::string>{});

@@ -28,14 +28,16 @@ Json orNull(const std::optional<double>& value)
 
 std::string describe(const scripts::OptimizerChoice& optimizer)
 {
-    return optimizer.rate ? fmt::format("{} at {:g}", optimizer.name, *optimizer.rate) : "the script's train_step";
+    return optimizer.rate ? fmt::format("{} at {:g}", optimizer.name, *optimizer.rate)
+                          : "the script's train_step";
 }
 
 Json lossAxes(std::optional<double> threshold, bool logarithmic)
 {
     Json options = {{"y_log", logarithmic}, {"x_title", "Step"}, {"y_title", "Loss"}};
     if (threshold && std::isfinite(*threshold))
-        options["guides"] = Json::array({{{"label", fmt::format("threshold {:.3g}", *threshold)}, {"y", *threshold}}});
+        options["guides"] =
+            Json::array({{{"label", fmt::format("threshold {:.3g}", *threshold)}, {"y", *threshold}}});
     return options;
 }
 
@@ -47,7 +49,8 @@ const std::vector<Column> runColumns{{"optimizer", "", "Optimizer"},
 
 std::vector<Json> runRow(const sanity::Run& run, Json rate)
 {
-    const auto under = std::ranges::find_if(run.losses, [&](double loss) { return loss < run.fit.threshold; });
+    const auto under =
+        std::ranges::find_if(run.losses, [&](double loss) { return loss < run.fit.threshold; });
     return {run.optimizer.name, std::move(rate), run.losses.size(), run.fit.loss,
             under == run.losses.end() ? Json() : Json(under - run.losses.begin())};
 }
@@ -77,7 +80,8 @@ OverfitReport::OverfitReport(const Job& job, const sanity::Subject& subject)
     startCurves();
     job.table("runs", "Training runs", runColumns);
 
-    showLossChart(subject.isLanguageModel() ? job.find<double>("threshold").value_or(0.05) : job.find<double>("threshold"),
+    showLossChart(subject.isLanguageModel() ? job.find<double>("threshold").value_or(0.05)
+                                            : job.find<double>("threshold"),
                   true);
     job.chart({.id = "checks",
                .kind = "checklist",
@@ -149,12 +153,14 @@ void OverfitReport::stepped(std::int64_t step, const scripts::Pass& pass)
     const auto expected = static_cast<double>(m_expectedSteps);
     if (step == estimateStep) {
         // The checks that follow cost about this many steps.
-        const double checks = static_cast<double>(m_subject.text().positions() / 2 + 2 * std::ssize(m_layers));
+        const double checks =
+            static_cast<double>(m_subject.text().positions() / 2 + 2 * std::ssize(m_layers));
         m_job.estimate(m_runTime.seconds() / taken * (expected - taken + checks));
     }
     if (step % 10 == 0 || !m_subject.isSmall()) {
-        m_job.progress(taken <= expected ? taken / expected : -1,
-                       fmt::format("Step {} with {}, loss {:.4g}", step, describe(m_tried.back()), pass.loss));
+        m_job.progress(
+            taken <= expected ? taken / expected : -1,
+            fmt::format("Step {} with {}, loss {:.4g}", step, describe(m_tried.back()), pass.loss));
     }
 }
 
@@ -181,11 +187,15 @@ void OverfitReport::checkEnded(const sanity::Findings& findings)
     for (const sanity::CheckInfo& check : sanity::allChecks()) {
         if (const auto found = findings.find(check.name); found != findings.end()) {
             const auto& [result, evidence, advice] = found->second;
-            rows.push_back({check.name, resultName(result), evidence + ".", advice.empty() ? check.advice : advice});
+            rows.push_back(
+                {check.name, resultName(result), evidence + ".", advice.empty() ? check.advice : advice});
         }
     }
     m_job.table("checks", "Checks",
-                {{"name", "", "Check"}, {"result", "", "Result"}, {"evidence", "", "Evidence"}, {"advice", "", "If it fails"}});
+                {{"name", "", "Check"},
+                 {"result", "", "Result"},
+                 {"evidence", "", "Evidence"},
+                 {"advice", "", "If it fails"}});
     m_job.rows("checks", std::move(rows));
 }
 
@@ -195,7 +205,8 @@ void OverfitReport::trained(const sanity::Run& run)
     m_job.headline({"start_loss", "", "Start loss"}, run.losses.front());
     m_job.headline({"final_loss", "", "Final loss"}, fit.loss);
     if (m_subject.isLanguageModel()) {
-        m_job.headline({"matched", "", fmt::format("Tokens matched of {}", fit.predictions.size())}, fit.matched);
+        m_job.headline({"matched", "", fmt::format("Tokens matched of {}", fit.predictions.size())},
+                       fit.matched);
         showTokens(fit);
     } else {
         m_job.summary("matched", 0);
@@ -211,8 +222,8 @@ void OverfitReport::trained(const sanity::Run& run)
     warnAbout(run);
     if (!m_logEvery)
         return;
-    m_job.print(fmt::format("overfit: start loss = {:.6f} → final loss = {:.6f} ({} steps)\n", run.losses.front(),
-                            fit.loss, run.losses.size()));
+    m_job.print(fmt::format("overfit: start loss = {:.6f} → final loss = {:.6f} ({} steps)\n",
+                            run.losses.front(), fit.loss, run.losses.size()));
     if (m_subject.isLanguageModel())
         m_job.print(fmt::format("overfit: greedy match {}/{}\n", fit.matched, fit.predictions.size()));
 }
@@ -266,29 +277,34 @@ void OverfitReport::warnAbout(const sanity::Run& run) const
     if (m_subject.traits().ownOptimizer && m_job.get<std::string>("optimizer") != "auto")
         m_job.warn("--optimizer has no effect: the script brings its own.");
     if (m_job.has("lr") && !run.optimizer.rate)
-        m_job.warn("--lr may have no effect: the script's train_step shows no optimizer whose rate could be set.");
+        m_job.warn(
+            "--lr may have no effect: the script's train_step shows no optimizer whose rate could be set.");
     if (m_subject.traits().ownOptimizer && m_tried.size() > 1 && run.attempt.overridesOwnRate && fit.passed) {
-        m_job.warn(fmt::format("The script's own {} did not memorise the batch in time, so the test used a rate of "
-                               "{:g}.",
-                               describe(m_tried.front()), run.attempt.rate));
+        m_job.warn(
+            fmt::format("The script's own {} did not memorise the batch in time, so the test used a rate of "
+                        "{:g}.",
+                        describe(m_tried.front()), run.attempt.rate));
     }
     if (fit.passed && !fit.reachedThreshold) {
-        m_job.warn(fmt::format("The loss stays above {:.3g}. That passes, because {}; --threshold sets a firm limit.",
-                               fit.threshold,
-                               m_subject.isLanguageModel() ? "every token matches and frozen layers can cap the logits"
-                                                           : "it fell by more than half and its floor is unknown"));
+        m_job.warn(fmt::format(
+            "The loss stays above {:.3g}. That passes, because {}; --threshold sets a firm limit.",
+            fit.threshold,
+            m_subject.isLanguageModel() ? "every token matches and frozen layers can cap the logits"
+                                        : "it fell by more than half and its floor is unknown"));
     }
     const auto& ids = m_subject.text().ids();
     if (!fit.passed && m_subject.isLanguageModel() && ids[0] == ids[1]) {
-        m_job.warn("The text starts with a repeated character, and a model with relative positions, such as RoPE, "
-                   "cannot count those. Start it with two different ones.");
+        m_job.warn(
+            "The text starts with a repeated character, and a model with relative positions, such as RoPE, "
+            "cannot count those. Start it with two different ones.");
     }
 }
 
 std::string OverfitReport::describeFit(const sanity::Run& run) const
 {
-    const std::string tokens =
-        m_subject.isLanguageModel() ? fmt::format(", {} of {} tokens", run.fit.matched, run.fit.predictions.size()) : "";
+    const std::string tokens = m_subject.isLanguageModel() ? fmt::format(", {} of {} tokens", run.fit.matched,
+                                                                         run.fit.predictions.size())
+                                                           : "";
     return fmt::format("loss {:.3g} → {:.3g}{}, in {} step{} of {}", run.losses.front(), run.fit.loss, tokens,
                        run.losses.size(), run.losses.size() == 1 ? "" : "s", describe(run.optimizer));
 }
@@ -297,7 +313,8 @@ void OverfitReport::conclude(const sanity::Diagnosis& diagnosis) const
 {
     const sanity::Run& run = diagnosis.run;
     const std::vector<std::string> failures = diagnosis.failures();
-    const auto passes = std::ranges::count(diagnosis.findings, Result::Pass, [](const auto& entry) { return entry.second.result; });
+    const auto passes = std::ranges::count(diagnosis.findings, Result::Pass,
+                                           [](const auto& entry) { return entry.second.result; });
     const auto skips = std::ssize(diagnosis.findings) - passes - std::ssize(failures);
     m_job.headline({"checks_passed", "", "Checks passed"}, passes);
     m_job.headline({"checks_failed", "", "Checks failed"}, failures.size());
@@ -305,17 +322,21 @@ void OverfitReport::conclude(const sanity::Diagnosis& diagnosis) const
     // A model that has not learnt the text cannot generate it, so that failure names no cause.
     const bool hasCause = !failures.empty() && (run.fit.passed || failures.front() != "generation");
     if (hasCause) {
-        m_job.answer(fmt::format("{} {} fails: {}.", run.fit.passed ? "The model overfits, but" : "The model does not overfit, and",
-                                 failures.front(), uncapitalised(diagnosis.findings.at(failures.front()).evidence)));
+        m_job.answer(
+            fmt::format("{} {} fails: {}.",
+                        run.fit.passed ? "The model overfits, but" : "The model does not overfit, and",
+                        failures.front(), uncapitalised(diagnosis.findings.at(failures.front()).evidence)));
     } else if (!run.fit.passed) {
         const bool stalls = m_subject.isLanguageModel() && run.fit.matched == m_subject.text().positions();
-        m_job.answer(fmt::format("The model does not overfit ({}): {}.", describeFit(run),
-                                 stalls ? "try more steps, or look for a softmax before the cross-entropy"
-                                        : "try more steps or a sweep of the rate, or look at the sign of the update"));
+        m_job.answer(
+            fmt::format("The model does not overfit ({}): {}.", describeFit(run),
+                        stalls ? "try more steps, or look for a softmax before the cross-entropy"
+                               : "try more steps or a sweep of the rate, or look at the sign of the update"));
     } else {
         m_job.answer(fmt::format("No fault found: the model overfits ({}) and {}.", describeFit(run),
-                                 skips == 0 ? "passes all nine checks"
-                                            : fmt::format("passes {} checks, with {} skipped", passes, skips)));
+                                 skips == 0
+                                     ? "passes all nine checks"
+                                     : fmt::format("passes {} checks, with {} skipped", passes, skips)));
     }
     if (!run.fit.passed)
         m_job.failCheck(fmt::format("The batch is not memorised: {}.", describeFit(run)));
@@ -326,7 +347,8 @@ void OverfitReport::conclude(const sanity::Diagnosis& diagnosis) const
 SweepReport::SweepReport(const Job& job, std::vector<double> rates, double threshold)
     : m_job(job), m_rates(std::move(rates))
 {
-    job.table("sweep", "Sweep losses", {{"lr", "", "Learning rate"}, {"step", "", "Step"}, {"loss", "", "Loss"}});
+    job.table("sweep", "Sweep losses",
+              {{"lr", "", "Learning rate"}, {"step", "", "Step"}, {"loss", "", "Loss"}});
     job.table("sweep_rates", "Learning-rate sweep", runColumns);
     job.chart({.id = "sweep",
                .kind = "line",
@@ -347,8 +369,9 @@ void SweepReport::stepped(std::int64_t step, const scripts::Pass& pass)
 {
     const double rate = m_rates.at(m_finished);
     m_job.row("sweep", {rate, step, pass.loss});
-    const double done = (static_cast<double>(m_finished) + static_cast<double>(step + 1) / static_cast<double>(m_steps)) /
-                        static_cast<double>(m_rates.size());
+    const double done =
+        (static_cast<double>(m_finished) + static_cast<double>(step + 1) / static_cast<double>(m_steps)) /
+        static_cast<double>(m_rates.size());
     if (m_finished == 0 && step == estimateStep)
         m_job.estimate(m_time.seconds() * (1 - done) / done);
     if (step % 10 == 0)

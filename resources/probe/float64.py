@@ -54,7 +54,9 @@ class Float64Mode(TorchFunctionMode):
             return func(*args, **kwargs)
         in_place = name.endswith("_") and not name.endswith("__")
         arguments = (*args[:in_place], *widen(args[in_place:]))
-        return func(*arguments, **{key: item if key == "out" else widen(item) for key, item in kwargs.items()})
+        return func(
+            *arguments, **{key: item if key == "out" else widen(item) for key, item in kwargs.items()}
+        )
 
     def backward(self, loss: Tensor) -> None:
         """PyTorch's own call would leave this mode, and checkpointed layers would run again in float32."""

@@ -57,7 +57,9 @@ class Service:
             for name, layer in module.named_modules(prefix=path)
         }
         if not self.layers:
-            raise ContractError("the object from build(config) holds no nn.Module. Keep the model in an attribute.")
+            raise ContractError(
+                "the object from build(config) holds no nn.Module. Keep the model in an attribute."
+            )
         self.vocabulary = 0
         reason = self.recognise_language_model(task)
         if reason:
@@ -65,7 +67,9 @@ class Service:
                 self.try_objective(self.batch({"rows": 2}))
         self.named = self.instance.named_parameters()
         if not self.named:
-            raise ContractError("the model has no parameters. Assign its layers to attributes or an nn.ModuleList.")
+            raise ContractError(
+                "the model has no parameters. Assign its layers to attributes or an nn.ModuleList."
+            )
         return {
             "device": str(self.device()),
             "not_language_model": reason,
@@ -97,7 +101,9 @@ class Service:
         except Exception as error:
             if not may_be_other:
                 raise
-            return f"it gives no logits for {ids.numel()} token ids ({str(error).splitlines()[0].rstrip('.')})"
+            return (
+                f"it gives no logits for {ids.numel()} token ids ({str(error).splitlines()[0].rstrip('.')})"
+            )
         return ""
 
     def first_logits(self, ids: Tensor) -> Tensor:
@@ -113,7 +119,9 @@ class Service:
     def compute_logits(self, ids: Tensor) -> Tensor:
         if not self.needs_loss_for_logits:
             model = self.instance.model
-            return logits_of(model if callable(model) else next(iter(self.layers.values())), ids.to(self.device()))
+            return logits_of(
+                model if callable(model) else next(iter(self.layers.values())), ids.to(self.device())
+            )
         with ForwardWatch(self.layers, lambda t: t.dim() == 3 and len(t) == len(ids)) as watch:
             self.objective(self.batch({"tokens": nn.functional.pad(ids, (0, 1))}))
         if watch.output is None or watch.output.shape[1] < ids.shape[1]:
@@ -178,7 +186,9 @@ class Service:
 
     def find_stateful_layers(self, batch: Any) -> set[nn.Module]:
         """BatchNorm, and any layer of the script's own whose buffers change as it trains."""
-        known = {layer for layer in self.layers.values() if isinstance(layer, nn.modules.batchnorm._BatchNorm)}
+        known = {
+            layer for layer in self.layers.values() if isinstance(layer, nn.modules.batchnorm._BatchNorm)
+        }
         saved = [
             (layer, name, buffer.clone())
             for layer in self.layers.values()
@@ -244,7 +254,10 @@ class Service:
         if hasattr(self.instance.optimizer, "param_groups"):
             found.insert(0, self.instance.optimizer)
         self.optimizers.follow(found, rate if override else None)
-        return {"name": type(found[0]).__name__ if found else "train_step", "rate": self.optimizers.top_rate()}
+        return {
+            "name": type(found[0]).__name__ if found else "train_step",
+            "rate": self.optimizers.top_rate(),
+        }
 
     def watch_gradients(self) -> GradientWatch:
         if self.gradient_watch is None:

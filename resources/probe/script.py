@@ -150,7 +150,9 @@ class Instance:
             else:
                 loss = next_token_loss(self.model, batch)
         if not isinstance(loss, Tensor) or loss.numel() != 1:
-            raise ContractError(f"loss(model, batch) returned {kind_of(loss)}. Return a tensor of one number.")
+            raise ContractError(
+                f"loss(model, batch) returned {kind_of(loss)}. Return a tensor of one number."
+            )
         return loss
 
     def make_optimizer(self, default: OptimizerFactory) -> None:
@@ -184,7 +186,9 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name.startswith("cuda") and not torch.cuda.is_available():
-        raise ContractError(f"the PyTorch of {sys.executable} finds no GPU. Use --device cpu, or another --python.")
+        raise ContractError(
+            f"the PyTorch of {sys.executable} finds no GPU. Use --device cpu, or another --python."
+        )
     return torch.device(f"cuda:{torch.cuda.current_device()}" if name == "cuda" else name)
 
 
