@@ -15,6 +15,7 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <csignal>
@@ -122,13 +123,28 @@ private:
         }
     }
 
+    /// Without stdio: a thread that waits inside a FILE would block every fflush(nullptr) and exit().
+    std::optional<std::string> readMessage()
+    {
+        std::array<char, 1 << 16> buffer;
+        std::size_t end = m_unread.find('\n');
+        while (end == std::string::npos) {
+            const auto count = ::read(m_input.get(), buffer.data(), buffer.size());
+            if (count == 0 || (count < 0 && errno != EINTR))
+                return std::nullopt;
+            const std::size_t searched = m_unread.size();
+            m_unread.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+            end = m_unread.find('\n', searched);
+        }
+        std::string line = m_unread.substr(0, end);
+        m_unread.erase(0, end + 1);
+        return line;
+    }
+
     void listen()
     {
-        FILE* input = ::fdopen(m_input.get(), "r");
-        char* line = nullptr;
-        std::size_t capacity = 0;
-        while (::getline(&line, &capacity, input) > 0) {
-            Json message = Json::parse(line, nullptr, false);
+        while (const auto line = readMessage()) {
+            Json message = Json::parse(*line, nullptr, false);
             if (message.is_object() && message["message"] == "run")
                 accept(std::move(message));
             else if (message.is_object() && message["message"] == "cancel")
@@ -164,6 +180,7 @@ private:
 
     Descriptor m_input;
     Descriptor m_output;
+    std::string m_unread;
     std::mutex m_outputMutex;
     std::string m_lastEvent;
     std::atomic<bool> m_stopRequested = false;
