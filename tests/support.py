@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -40,3 +41,18 @@ def rows(report, table):
     """A report's table as a list of dicts."""
     names = [column["name"] for column in report["tables"][table]["columns"]]
     return [dict(zip(names, row, strict=True)) for row in report["tables"][table]["rows"]]
+
+
+def wait_until(condition, seconds=60):
+    """Waits for something that must happen. The limit only keeps a fault from hanging the tests."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/atomic_output.h"
+#include "core/base/documents.h"
+#include "core/base/temporary_folder.h"
+#include "core/base/units.h"
+#include "core/job/file_kind.h"
+#include "core/job/parameters.h"
+
+#include <gtest/gtest.h>
+
+namespace tensorbench {
+namespace {
+
+using namespace std::string_literals;
+
+TEST(Units, AreScaledForReading)
+{
+    EXPECT_EQ(formatBytes(24.0 * (1 << 30)), "24 GiB");
+    EXPECT_EQ(formatBytes(1023), "0.999 KiB");
+    EXPECT_EQ(formatCount(1'234'000'000), "1.23 G");
+    EXPECT_EQ(formatSeconds(41.26e-6), "41.3 µs");
+    EXPECT_EQ(formatSeconds(125), "2 min 5 s");
+    EXPECT_EQ(formatQuantity(50257, "tokens"), "50257 tokens");
+}
+
+TEST(Overrides, SetDottedKeysToTypedValues)
+{
+    Json config{{"data", {{"width", 1}}}};
+    applyOverrides(
+        config, {"data.height=256", "rate=3e-4", "amp=True", "betas=[0.9, 0.95]", "root=/a: b#c", "id='7'"});
+    EXPECT_EQ(config, Json::parse(R"({"data": {"width": 1, "height": 256}, "rate": 0.0003, "amp": true,
+                                      "betas": [0.9, 0.95], "root": "/a: b#c", "id": "7"})"));
+    EXPECT_THROW(applyOverrides(config, {"rate.inner=1"}), BadInput);
+    EXPECT_THROW(applyOverrides(config, {"rate"}), BadInput);
+}
+
+TEST(Parameters, SurviveBeingShownInAForm)
+{
+    const Parameter words{.name = "override", .isList = true};
+    for (const Json& value : {Json{"a=1", "b=[1, 2]"}, Json{"root=/my data", "it's"}})
+        EXPECT_EQ(resolveValue(words, parameterText(words, value)), value);
+    const Parameter size{.name = "limit", .type = ParameterType::Size};
+    for (const std::int64_t bytes : {0L, 999L, 24'000'000'000L, 24L << 30, (24L << 30) + 1})
+        EXPECT_EQ(resolveValue(size, parameterText(size, bytes)), bytes);
+}
+
+TEST(AtomicFile, LeavesTheEarlierFileUntilCommitted)
+{
+    const TemporaryFolder folder;
+    const auto path = folder.path() / "result";
+    writeFileAtomically(path, "earlier");
+    AtomicFile(path).write("abandoned");
+    EXPECT_EQ(readTextFile(path), "earlier");
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST(FileKinds, AreRecognisedWhateverTheName)
+{
+    const std::vector<std::pair<std::string, FileKind>> samples{
+        {"\x02\0\0\0\0\0\0\0{}"s, FileKind::Checkpoint},
+        {"PK\3\4rest", FileKind::Checkpoint},
+        {"\x80\x04 cotengra.core.", FileKind::Tree},
+        {"\xEF\xBB\xBF[[100, 16],\r\n[5, 8],]", FileKind::Shapes},
+        {"rows;dim\n100;16\n", FileKind::Shapes},
+        {R"({"model_type": "llama"})", FileKind::Config},
+        {R"({"inputs": [], "size_dict": {}})", FileKind::Network},
+        {R"({"format": 1, "tool": "tree", "status": "ok"})", FileKind::Report},
+        {"tool: tree\nparameters: {}\n", FileKind::Job},
+        {"import torch\ndef build(config): ...\n", FileKind::Script},
+        {"It was a bright, cold day.\n", FileKind::Text},
+        {"\1\2\3\4", FileKind::Unknown}};
+    const TemporaryFolder folder;
+    for (const auto& [content, kind] : samples) {
+        writeFileAtomically(folder.path() / "sample", content);
+        EXPECT_EQ(fileKindName(identifyFile(folder.path() / "sample")), fileKindName(kind)) << content;
+    }
+}
+
+} // namespace
+} // namespace tensorbench

@@ -1,0 +1,103 @@
+"""Job files, cancelling, and plugins that are broken."""
+
+import json
+import shutil
+import signal
+
+import pytest
+from support import BUILD, is_running, rows, wait_until
+
+
+def test_a_saved_job_repeats_the_run_from_any_folder(tensorbench, tmp_path):
+    (tmp_path / "daten é 模型.txt").write_text("content")
+    flags = ["stunt", "daten é 模型.txt", "--note", "007: 'a' \"b\" #c\nd", "--rate", "0.1", "--no-tidy"]
+    flags += ["--sizes", "1", "2", "--override", "a=b c", "--limit", "24g"]
+    direct = tensorbench.report(*flags, cwd=tmp_path)
+    tensorbench.run(*flags, "--save-job", "job.yaml", cwd=tmp_path)
+    repeated = tensorbench.report("run", tmp_path / "job.yaml", cwd="/")
+    assert repeated["parameters"] == {**direct["parameters"], "file": str(tmp_path / "daten é 模型.txt")}
+    assert repeated["summary"] == direct["summary"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\r\ntool: stunt\r\n\r\nparameters:\r\n  file: é.txt\r\n  Count: 1e3\r\n  switch: true\r\n"
+        "  override: {a: {b: 1}}\r\n",
+        '{"tool": "STUNT", // mine\n"parameters": {"file": "é.txt", "count": 1000.0, "switch": "on",'
+        ' "override": ["a.b=1",],},}',
+    ],
+    ids=["yaml", "json"],
+)
+def test_job_files_open_as_people_save_them(tensorbench, tmp_path, text, encoding):
+    (tmp_path / "é.txt").write_text("beside the job")
+    (tmp_path / "job").write_bytes(text.encode(encoding))
+    report = tensorbench.report("run", tmp_path / "job")
+    assert [report["parameters"][key] for key in ("count", "switch", "override")] == [1000, "on", ["a.b=1"]]
+    assert report["summary"]["content"] == "beside the job"
+
+
+ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tool: stunt\nparamters: {}", "Did you mean 'parameters'?"),
+        ("tool: stunt\nparameters: {cont: 1}", "Did you mean 'count'?"),
+        ("tool: stunt\nparameters: [1]", "'key: value' pairs"),
+        ("format: 2\ntool: stunt", "later release"),
+        ("tool: stunt\nparameters:\n  a: [1\n", "line"),
+        ("", "empty"),
+        pytest.param(ALIAS_BOMB, "aliases expand", id="aliases"),
+    ],
+)
+def test_a_faulty_job_file_is_named(tensorbench, tmp_path, text, message):
+    (tmp_path / "job.yaml").write_text(text)
+    refusal = tensorbench.refusal("run", tmp_path / "job.yaml")
+    assert message in refusal and "job.yaml" in refusal
+
+
+@pytest.mark.parametrize("act", ["wait", "hang"])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_cancelling_keeps_the_rows_and_leaves_no_process(lingering, act, stop):
+    program, pids = lingering("--act", act)
+    program.send_signal(stop)
+    report = json.loads(program.stdout.read())
+    assert (program.wait(), report["status"], len(rows(report, "cells"))) == (130, "cancelled", 3)
+    wait_until(lambda: not any(map(is_running, pids)))
+
+
+@pytest.mark.parametrize("act", ["wait", "hang"])
+def test_killing_the_program_leaves_no_process(lingering, act):
+    program, pids = lingering("--act", act)
+    assert all(map(is_running, pids))
+    program.kill()
+    wait_until(lambda: not any(map(is_running, pids)))
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [
+        ("name: odd\nparameters: [{name: a, type: intger}]", "Did you mean 'integer'?"),
+        ("name: odd\ninterface: 2", "Update Tensorbench"),
+        ("name: odd", "odd.so is missing"),
+        ("name: report", "already is a command"),
+    ],
+)
+def test_a_broken_plugin_is_reported_and_skipped(tensorbench, tmp_path, manifest, message):
+    shutil.copytree(BUILD / "test-plugins" / "stunt", tmp_path / "stunt")
+    (tmp_path / "odd").mkdir()
+    (tmp_path / "odd" / "tool.yaml").write_text(manifest)
+    result = tensorbench.run("--help", env={"TENSORBENCH_PLUGIN_PATH": tmp_path})
+    assert message in result.stderr
+    assert "stunt" in result.stdout and "odd" not in result.stdout
+
+
+def test_a_module_that_cannot_load_is_named(tensorbench, tmp_path):
+    (tmp_path / "tool.yaml").write_text("name: odd")
+    (tmp_path / "odd.so").write_text("not a library")
+    environment = {"TENSORBENCH_PLUGIN_PATH": tmp_path}
+    assert "cannot be loaded" in tensorbench.refusal("odd", env=environment)
+    assert "cannot be loaded" in tensorbench.run("doctor", status=1, env=environment).stdout
