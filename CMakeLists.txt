@@ -17,6 +17,7 @@ if(TENSORBENCH_GUI)
     add_subdirectory(ui)
 endif()
 add_subdirectory(app)
+add_subdirectory(packaging)
 
 # The build tree has the installed layout, so the programs find their files in one way.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share")

@@ -4,3 +4,9 @@ tensorbench_program(tensorbench
     SOURCES arguments.cpp doctor.cpp exports.cpp help.cpp main.cpp progress_line.cpp terminal_run.cpp
     LINK job_host CLI11::CLI11)
 install(TARGETS tensorbench RUNTIME DESTINATION bin COMPONENT cli)
+set_target_properties(tensorbench PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/tensorbench")
+
+# conda's LibTorch needs its own, newer C++ library, which must be the one that the program starts with.
+if(EXISTS "${TORCH_ROOT}/lib/libstdc++.so.6")
+    set_target_properties(tensorbench PROPERTIES BUILD_RPATH "${TORCH_ROOT}/lib")
+endif()

@@ -1,0 +1,10 @@
+# cmake -S . -B build && cmake --build build && TENSORBENCH_PLUGIN_PATH=build tensorbench count FILE
+cmake_minimum_required(VERSION 3.25)
+project(LineCount LANGUAGES CXX)
+
+find_package(Tensorbench REQUIRED)
+
+add_library(count MODULE count.cpp)
+target_link_libraries(count PRIVATE Tensorbench::Plugin)
+set_target_properties(count PROPERTIES PREFIX "")
+configure_file(tool.yaml tool.yaml COPYONLY)

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the tests. They need no display and no GPU.
+# With arguments, runs pytest alone on them, such as: test.sh tests/growth -k width
+set -euo pipefail
+# shellcheck source=packaging/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
+
+build_project tests
+install_packages git make procps poppler-utils locales dpkg-dev file
+install_python_packages "$root/packaging/requirements-test.txt"
+
+cd "$root"
+unset DISPLAY WAYLAND_DISPLAY
+if (($# == 0)); then
+    ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)"
+fi
+"$venv/bin/python" -m pytest -q -rs --durations=10 "$@"
