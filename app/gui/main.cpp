@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/errors.h"
+#include "core/base/installation.h"
+#include "core/report/report.h"
+#include "ui/application.h"
+
+#include <cstdio>
+
+namespace {
+
+using namespace tensorbench;
+
+constexpr auto usage = R"(Usage: tensorbench-gui [FILE...]
+       tensorbench-gui --render-pdf OUT.pdf REPORT.json...
+
+Opens the window, and in it any checkpoints, trees, reports or jobs that are named.
+With --render-pdf it needs no display, and writes a report, or the comparison of several, as a PDF.
+)";
+
+int run(const std::vector<std::string>& arguments)
+{
+    bool rendersPdf = false;
+    bool takesOptions = true;
+    std::vector<std::filesystem::path> files;
+    for (const std::string& argument : arguments) {
+        if (!takesOptions || !argument.starts_with('-')) {
+            files.push_back(std::filesystem::absolute(argument.empty() ? "." : argument));
+        } else if (argument == "--help" || argument == "-h" || argument == "--version") {
+            fmt::print("{}", argument == "--version" ? "tensorbench-gui " + programVersion() + "\n" : usage);
+            return 0;
+        } else if (argument == "--render-pdf") {
+            rendersPdf = true;
+        } else if (argument == "--") {
+            takesOptions = false;
+        } else {
+            badInput("There is no option {}.\n\n{}", argument, usage);
+        }
+    }
+    if (!rendersPdf)
+        return ui::runWindow(files);
+    if (files.size() < 2)
+        badInput("--render-pdf needs the PDF's name, and then at least one report.");
+    return ui::renderPdf(files.front(), {files.begin() + 1, files.end()});
+}
+
+} // namespace
+
+int main(int count, char** arguments)
+{
+    try {
+        return run({arguments + 1, arguments + count});
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "%s\n", error.what());
+        return exitCode(dynamic_cast<const BadInput*>(&error) ? Status::BadInput : Status::Failed);
+    }
+}

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+// The two things that tensorbench-gui does. Each makes the QApplication, and returns the exit status.
+namespace tensorbench::ui {
+
+int runWindow(const std::vector<std::filesystem::path>& files);
+/// Needs no display. Several reports give their comparison.
+int renderPdf(const std::filesystem::path& output, const std::vector<std::filesystem::path>& reports);
+
+/// Readies a new QApplication for the pages.
+void prepareApplication();
+
+} // namespace tensorbench::ui

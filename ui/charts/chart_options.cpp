@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "ui/charts/chart_options.h"
+
+#include "core/report/cells.h"
+
+#include <algorithm>
+
+namespace tensorbench::ui {
+namespace {
+
+Json optionValue(const Chart& chart, const char* key)
+{
+    return chart.options.contains(key) ? chart.options.at(key) : Json();
+}
+
+std::string quantityName(const std::string& unit)
+{
+    constexpr std::array<std::pair<std::string_view, const char*>, 6> names{{{"B", "Size"},
+                                                                             {"s", "Time"},
+                                                                             {"B/s", "Bandwidth"},
+                                                                             {"%", "Share"},
+                                                                             {"FLOP", "Work"},
+                                                                             {"FLOP/s", "Speed"}}};
+    const auto name = std::ranges::find_if(names, [&](const auto& entry) { return entry.first == unit; });
+    return name == names.end() ? "Value" : name->second;
+}
+
+} // namespace
+
+bool flagOption(const Chart& chart, const char* key)
+{
+    return optionValue(chart, key) == true;
+}
+
+std::string textOption(const Chart& chart, const char* key)
+{
+    return exactCell(optionValue(chart, key));
+}
+
+std::vector<Json> listOption(const Chart& chart, const char* key)
+{
+    const Json value = optionValue(chart, key);
+    if (value.is_array())
+        return value.get<Json::array_t>();
+    return std::vector<Json>(value.is_null() ? 0 : 1, value);
+}
+
+bool optionNames(const Chart& chart, const char* key, const std::string& name)
+{
+    return std::ranges::any_of(listOption(chart, key),
+                               [&](const Json& item) { return exactCell(item) == name; });
+}
+
+std::size_t rowLimit(const Chart& chart)
+{
+    constexpr double noLimit = 1e15;
+    const double limit = cellNumber(optionValue(chart, "limit"));
+    return static_cast<std::size_t>(limit >= 1 ? std::min(limit, noLimit) : noLimit);
+}
+
+bool hasAxes(const Chart& chart)
+{
+    constexpr std::array kinds{"line", "scatter", "bar", "stacked", "histogram"};
+    return std::ranges::count(kinds, chart.kind) > 0;
+}
+
+std::vector<std::size_t> columnsNamed(const Table& table, const std::vector<std::string>& names)
+{
+    std::vector<std::size_t> columns;
+    for (const std::string& name : names) {
+        if (const auto column = table.columnIndex(name))
+            columns.push_back(*column);
+    }
+    return columns;
+}
+
+std::vector<std::size_t> detailColumns(const Chart& chart, const Table& table)
+{
+    std::vector<std::string> names;
+    std::ranges::transform(listOption(chart, "details"), std::back_inserter(names), exactCell);
+    return columnsNamed(table, names);
+}
+
+Column valueColumn(const Table& table, const std::vector<std::size_t>& columns)
+{
+    const Column first = columns.empty() ? Column() : table.columns[columns.front()];
+    return {"y", first.unit, columns.size() == 1 ? columnTitle(first) : quantityName(first.unit)};
+}
+
+} // namespace tensorbench::ui

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "ui/charts/chart_view.h"
+
+#include "core/base/stopwatch.h"
+#include "core/report/cells.h"
+#include "ui/charts/axes_chart.h"
+#include "ui/charts/chart_options.h"
+#include "ui/charts/checklist_chart.h"
+#include "ui/charts/flame_chart.h"
+#include "ui/charts/tokens_chart.h"
+#include "ui/charts/tree_chart.h"
+#include "ui/support/strings.h"
+
+#include <QEvent>
+
+namespace tensorbench::ui {
+namespace {
+
+bool isSameChart(const Chart& first, const Chart& second)
+{
+    const auto fields = [](const Chart& chart) {
+        return std::tie(chart.title, chart.table, chart.x, chart.y, chart.series, chart.options);
+    };
+    return fields(first) == fields(second);
+}
+
+} // namespace
+
+std::unique_ptr<ChartView> ChartView::create(const std::string& kind)
+{
+    if (hasAxes({.kind = kind}))
+        return std::make_unique<AxesChart>();
+    if (kind == "flame")
+        return std::make_unique<FlameChart>();
+    if (kind == "tree")
+        return std::make_unique<TreeChart>();
+    if (kind == "checklist")
+        return std::make_unique<ChecklistChart>();
+    if (kind == "tokens")
+        return std::make_unique<TokensChart>();
+    return nullptr;
+}
+
+ChartView::ChartView()
+{
+    m_throttle.setSingleShot(true);
+    connect(&m_throttle, &QTimer::timeout, this, [this] {
+        if (isVisible())
+            step();
+    });
+}
+
+void ChartView::display(const Chart& chart, const TableRef& table)
+{
+    const std::size_t rowCount = table.get().rows.size();
+    Change change = Change::RowsAdded;
+    if (table.report != m_table.report)
+        change = Change::OtherReport;
+    else if (table != m_table || !isSameChart(chart, m_chart))
+        change = Change::Restarted;
+    else if (rowCount == m_rowCount)
+        return;
+    m_chart = chart;
+    m_table = table;
+    m_rowCount = rowCount;
+    m_pending = std::max(change, m_pending.value_or(change));
+    setAccessibleName(toQt(chart.title));
+    setAccessibleDescription(usage());
+    if (!m_throttle.isActive())
+        m_throttle.start(0);
+}
+
+void ChartView::step()
+{
+    constexpr double shortestRestMs = 60;
+    constexpr double restPerWork = 6;
+    if (!m_pending)
+        return;
+    const Stopwatch clock;
+    if (refresh(*std::exchange(m_pending, std::nullopt))) {
+        m_throttle.start(qRound(std::max(shortestRestMs, restPerWork * 1000 * clock.seconds())));
+    } else {
+        m_pending = Change::RowsAdded;
+        m_throttle.start(1);
+    }
+}
+
+int ChartView::printHeight(int width)
+{
+    while (m_pending)
+        step();
+    return pageHeight(width);
+}
+
+void ChartView::print(Canvas& canvas, const QSize& size)
+{
+    while (m_pending)
+        step();
+    m_printing = true;
+    restyle();
+    canvas.painter().save();
+    draw(canvas, size);
+    canvas.painter().restore();
+    m_printing = false;
+    restyle();
+}
+
+QString ChartView::describeCells(std::size_t row, const std::vector<std::size_t>& columns) const
+{
+    QStringList lines;
+    for (const std::size_t index : columns) {
+        if (const Json& cell = m_table.cell(row, index); !cell.is_null()) {
+            const Column& column = m_table.get().columns[index];
+            lines << toQt(columnTitle(column) + ": " + displayCell(cell, column.unit));
+        }
+    }
+    return lines.join('\n');
+}
+
+void ChartView::showEvent(QShowEvent*)
+{
+    if (m_pending)
+        m_throttle.start(0);
+}
+
+void ChartView::changeEvent(QEvent* event)
+{
+    if (event->type() == QEvent::StyleChange)
+        restyle();
+}
+
+} // namespace tensorbench::ui

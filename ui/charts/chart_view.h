@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "ui/charts/canvas.h"
+#include "ui/runs/table_ref.h"
+#include "ui/support/theme.h"
+
+#include <QTimer>
+#include <QWidget>
+
+namespace tensorbench::ui {
+
+/// Draws one of a report's charts, and follows its table as rows arrive.
+class ChartView : public QWidget {
+    Q_OBJECT
+
+public:
+    /// Null for a kind that this release does not know.
+    static std::unique_ptr<ChartView> create(const std::string& kind);
+
+    /// Cheap: the drawing follows later, as often as it can without being felt.
+    void display(const Chart& chart, const TableRef& table);
+    const Chart& chart() const { return m_chart; }
+    /// Draws the whole table now, in the light theme, at the painter's origin.
+    void print(Canvas& canvas, const QSize& size);
+    /// The height that a page should give it. Zero if it has no printed form.
+    int printHeight(int width);
+
+    /// Asks for a row of its own.
+    virtual bool isWide() const { return true; }
+    virtual bool isPicture() const { return true; }
+    /// Says how to work it with the mouse and the keys.
+    virtual QString usage() const { return {}; }
+    /// Widgets for the card's header, which takes them over. Called at most once.
+    virtual std::vector<QWidget*> makeControls() { return {}; }
+    /// Marks a row of the table, or none for -1.
+    virtual void markRow(int /*row*/) {}
+    virtual void resetZoom() {}
+
+signals:
+    void rowPicked(int row);
+    void zoomChanged(bool zoomed);
+    /// The user asks for another run, with these parameters changed.
+    void rerunRequested(const tensorbench::Json& parameters);
+
+protected:
+    enum class Change { RowsAdded, Restarted, OtherReport };
+
+    ChartView();
+
+    /// Takes in the table. Returns false where more remains for a further call.
+    virtual bool refresh(Change change) = 0;
+    virtual void draw(Canvas& canvas, const QSize& size) = 0;
+    virtual int pageHeight(int width) const = 0;
+    virtual void restyle() { update(); }
+
+    const TableRef& table() const { return m_table; }
+    const Theme& colors() const { return m_printing ? lightTheme() : theme(); }
+    /// A line for each of these cells that has a value.
+    QString describeCells(std::size_t row, const std::vector<std::size_t>& columns) const;
+    void showEvent(QShowEvent* event) override;
+    void changeEvent(QEvent* event) override;
+
+private:
+    void step();
+
+    Chart m_chart;
+    TableRef m_table;
+    std::size_t m_rowCount = 0;
+    std::optional<Change> m_pending;
+    QTimer m_throttle;
+    bool m_printing = false;
+};
+
+} // namespace tensorbench::ui

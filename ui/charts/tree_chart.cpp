@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "ui/charts/tree_chart.h"
+
+#include "core/report/cells.h"
+#include "ui/charts/chart_options.h"
+#include "ui/charts/path_tree_model.h"
+#include "ui/support/strings.h"
+#include "ui/support/widgets.h"
+
+#include <QHeaderView>
+#include <QTreeView>
+
+namespace tensorbench::ui {
+
+TreeChart::TreeChart()
+    : m_view(new QTreeView),
+      m_model(new PathTreeModel(this)),
+      m_paths(std::make_shared<std::vector<std::string>>())
+{
+    makeColumn(this, 0, 0)->addWidget(m_view);
+    m_view->setModel(m_model);
+    m_view->setUniformRowHeights(true);
+    m_view->setAllColumnsShowFocus(true);
+    m_view->setTextElideMode(Qt::ElideMiddle);
+    m_view->header()->setResizeContentsPrecision(100);
+    connect(m_view, &QTreeView::activated, this, &TreeChart::activate);
+    connect(m_view->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+            [this](const QModelIndex& index) {
+                if (m_view->hasFocus())
+                    emit rowPicked(m_model->rowOf(index));
+            });
+}
+
+QString TreeChart::usage() const
+{
+    return chart().options.contains("activate") ? "Double-click a row, or press Enter, to look into it." : "";
+}
+
+QSize TreeChart::sizeHint() const
+{
+    return {600, 290};
+}
+
+std::vector<QWidget*> TreeChart::makeControls()
+{
+    QLineEdit* box = makeSearchBox("Search");
+    connect(box, &QLineEdit::textChanged, this, [this](const QString& text) {
+        m_filter = text.trimmed().toStdString();
+        rebuild();
+    });
+    return {box};
+}
+
+void TreeChart::markRow(int row)
+{
+    m_view->setCurrentIndex(m_model->indexOfRow(row));
+}
+
+bool TreeChart::refresh(Change)
+{
+    const Table& rows = table().get();
+    std::vector<std::size_t> columns = columnsNamed(rows, chart().y);
+    std::vector<std::string> paths;
+    if (const auto pathColumn = rows.columnIndex(chart().x)) {
+        columns.insert(columns.begin(), *pathColumn);
+        for (const auto& row : rows.rows)
+            paths.push_back(exactCell(row[*pathColumn]));
+    }
+    m_view->setAccessibleName(toQt(chart().title));
+    if (paths == *m_paths && columns == m_columns) {
+        m_model->setTable(table());
+        m_view->viewport()->update();
+        return true;
+    }
+    m_paths = std::make_shared<const std::vector<std::string>>(std::move(paths));
+    m_columns = std::move(columns);
+    rebuild();
+    return true;
+}
+
+void TreeChart::rebuild()
+{
+    inBackground(this, [this, paths = m_paths, filter = m_filter, build = ++m_build]() -> Continuation {
+        const auto tree = std::make_shared<PathTree>(PathTree::build(*paths, filter));
+        return [this, tree, build] {
+            if (build != m_build)
+                return;
+            m_model->reset(std::move(*tree), table(), m_columns);
+            arrange();
+        };
+    });
+}
+
+void TreeChart::arrange()
+{
+    constexpr int fewLeaves = 40;
+    constexpr int fewMatches = 2000;
+    if (m_model->leafCount() <= (m_filter.empty() ? fewLeaves : fewMatches)) {
+        m_view->expandAll();
+    } else {
+        // Opening the way to the first leaf of each of a few groups shows what the rest look like.
+        const int groups = m_model->rowCount({});
+        for (int group = 0; group < (groups <= 4 ? groups : 1); ++group) {
+            for (QModelIndex index = m_model->index(group, 0, {}); index.isValid();
+                 index = m_model->index(0, 0, index))
+                m_view->expand(index);
+        }
+    }
+    int others = 0;
+    for (int column = 1; column < m_model->columnCount({}); ++column) {
+        m_view->resizeColumnToContents(column);
+        m_view->setColumnWidth(column, std::clamp(m_view->columnWidth(column) + 14, 84, 200));
+        others += m_view->columnWidth(column);
+    }
+    m_view->setColumnWidth(0, std::clamp(m_view->viewport()->width() - others - 12, 220, 520));
+}
+
+void TreeChart::activate(const QModelIndex& index)
+{
+    const int row = m_model->rowOf(index);
+    if (row < 0)
+        return;
+    Json parameters = Json::object();
+    for (const Json& mapping : listOption(chart(), "activate")) {
+        for (const auto& [parameter, column] : mapping.items())
+            parameters[parameter] = table().cell(row, table().get().columnIndex(exactCell(column)));
+    }
+    if (!parameters.empty())
+        emit rerunRequested(parameters);
+}
+
+} // namespace tensorbench::ui

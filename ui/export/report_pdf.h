@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/job/catalog.h"
+#include "core/report/report.h"
+
+namespace tensorbench::ui {
+
+/// A report as paginated vector PDF: answer, parameters, machine, plots and tables. It draws with
+/// widgets, so it is for the GUI thread of a program that has nothing else to do.
+std::string reportPdf(const Catalog& catalog, Report report);
+
+/// Has `tensorbench-gui --render-pdf` write the file. For any thread; blocks until that is done.
+void writePdfInChild(const Report& report, const std::filesystem::path& path);
+
+} // namespace tensorbench::ui

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "ui/pages/routing.h"
+
+#include <algorithm>
+
+namespace tensorbench::ui {
+
+std::vector<const Parameter*> parametersOpening(const Manifest& tool, FileKind kind)
+{
+    std::vector<const Parameter*> found;
+    for (const Parameter& parameter : tool.parameters) {
+        if (std::ranges::count(parameter.opens, fileKindName(kind)) > 0)
+            found.push_back(&parameter);
+    }
+    return found;
+}
+
+std::vector<const Manifest*> toolsOpening(const Catalog& catalog, FileKind kind)
+{
+    std::vector<const Manifest*> found;
+    for (const Manifest& tool : catalog.tools) {
+        if (!parametersOpening(tool, kind).empty())
+            found.push_back(&tool);
+    }
+    return found;
+}
+
+const Manifest* homeTool(const Catalog& catalog, FileKind kind)
+{
+    const std::vector<const Manifest*> tools = toolsOpening(catalog, kind);
+    const auto rank = [&](const Manifest* tool) {
+        return std::pair(tool->order >= Manifest().order,
+                         kind == FileKind::Checkpoint ? -tool->order : tool->order);
+    };
+    return tools.empty() ? nullptr : *std::ranges::min_element(tools, {}, rank);
+}
+
+bool runsWhenOpened(const Manifest& tool, FileKind kind)
+{
+    const std::vector<const Parameter*> parameters = parametersOpening(tool, kind);
+    return !parameters.empty() && parameters.front()->positional && !parameters.front()->executes &&
+           (kind == FileKind::Checkpoint || tool.preview.is_null());
+}
+
+} // namespace tensorbench::ui

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "ui/runs/job_queue.h"
+#include "ui/runs/previewer.h"
+#include "ui/support/settings.h"
+
+namespace tensorbench::ui {
+
+/// What the pages share. It outlives them.
+struct Services {
+    Catalog catalog = Catalog::discover();
+    Settings settings;
+    JobQueue queue;
+    Previewer previewer;
+};
+
+} // namespace tensorbench::ui

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "ui/results/chart_grid.h"
+
+#include "ui/results/chart_card.h"
+#include "ui/support/wrap_layout.h"
+
+namespace tensorbench::ui {
+
+ChartGrid::ChartGrid(Notice& outcome) : m_outcome(outcome), m_layout(new WrapLayout(12, 360))
+{
+    setLayout(m_layout);
+}
+
+ChartCard* ChartGrid::cardFor(const Chart& chart)
+{
+    for (ChartCard* card : m_cards) {
+        if (card->view().chart().id == chart.id && card->view().chart().kind == chart.kind)
+            return card;
+    }
+    std::unique_ptr<ChartView> view = ChartView::create(chart.kind);
+    if (!view)
+        return nullptr;
+    connect(view.get(), &ChartView::rerunRequested, this, &ChartGrid::rerunRequested);
+    connect(view.get(), &ChartView::rowPicked, this, [this, source = view.get()](int row) {
+        markRow(source->chart().table, row, source);
+        emit rowPicked(source->chart().table, row);
+    });
+    auto* card = new ChartCard(std::move(view), m_outcome);
+    m_newest = m_newest ? m_newest : card;
+    return card;
+}
+
+void ChartGrid::display(const Run& run)
+{
+    m_newest = nullptr;
+    std::vector<ChartCard*> cards;
+    for (const Chart& chart : run.report().charts) {
+        const TableRef table = run.table(chart.table);
+        if (run.isDone() && table.get().rows.empty())
+            continue;
+        if (ChartCard* card = cardFor(chart); card && std::ranges::count(cards, card) == 0) {
+            card->display(chart, table);
+            cards.push_back(card);
+        }
+    }
+    if (cards != m_cards) {
+        for (ChartCard* card : m_cards) {
+            m_layout->removeWidget(card);
+            if (std::ranges::count(cards, card) == 0) {
+                card->hide();
+                card->deleteLater();
+            }
+        }
+        for (ChartCard* card : cards) {
+            m_layout->addWidget(card);
+            card->show();
+        }
+        m_cards = std::move(cards);
+    }
+    setVisible(!m_cards.empty());
+}
+
+void ChartGrid::markRow(const std::string& table, int row, const QWidget* source)
+{
+    for (const ChartCard* card : m_cards) {
+        if (&card->view() != source && card->view().chart().table == table)
+            card->view().markRow(row);
+    }
+}
+
+} // namespace tensorbench::ui

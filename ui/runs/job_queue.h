@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "ui/runs/runner.h"
+
+namespace tensorbench::ui {
+
+/// Runs jobs one after another, so that timed ones never overlap, and records each in the history.
+class JobQueue : public QObject {
+    Q_OBJECT
+
+public:
+    JobQueue();
+
+    RunPointer submit(JobRequest request);
+    void cancel(const RunPointer& run);
+    void cancelAll();
+
+    /// Null while nothing runs.
+    const RunPointer& current() const { return m_runner.current(); }
+    /// The current run's file in the history.
+    const std::filesystem::path& currentFile() const { return m_currentFile; }
+    const std::deque<RunPointer>& waiting() const { return m_waiting; }
+
+signals:
+    void changed();
+    void savingFailed(const QString& message);
+
+private:
+    void startNext();
+
+    std::deque<RunPointer> m_waiting;
+    std::filesystem::path m_currentFile;
+    Runner m_runner{Runner::Child::FreshForEachJob};
+};
+
+} // namespace tensorbench::ui

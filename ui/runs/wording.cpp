@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "ui/runs/wording.h"
+
+#include "core/base/units.h"
+#include "core/job/parameters.h"
+#include "core/report/cells.h"
+#include "ui/charts/ticks.h"
+#include "ui/support/strings.h"
+
+#include <QDateTime>
+#include <QDir>
+
+namespace tensorbench::ui {
+namespace {
+
+QString mainInput(const Manifest& tool, const Json& values)
+{
+    for (const Parameter& parameter : tool.parameters) {
+        if ((parameter.positional || !parameter.opens.empty()) && isSet(values, parameter.name))
+            return QDir::cleanPath(toQt(exactCell(values.at(parameter.name)))).section('/', -1);
+    }
+    return {};
+}
+
+} // namespace
+
+QString toolTitle(const Catalog& catalog, const Report& report)
+{
+    const Manifest* tool = catalog.find(report.tool);
+    return toQt(tool ? tool->title : columnTitle({report.tool}));
+}
+
+QString runTitle(const Catalog& catalog, const Report& report)
+{
+    if (!report.name.empty())
+        return toQt(report.name);
+    const Manifest* tool = catalog.find(report.tool);
+    const QString input = tool ? mainInput(*tool, report.parameters) : QString();
+    return toolTitle(catalog, report) + (input.isEmpty() ? "" : " · " + input);
+}
+
+QString outcomeText(Status status)
+{
+    switch (status) {
+    case Status::Running:
+        return "Unfinished";
+    case Status::Ok:
+        return "Done";
+    case Status::CheckFailed:
+        return "Check failed";
+    case Status::BadInput:
+        return "Bad input";
+    case Status::Cancelled:
+        return "Cancelled";
+    case Status::Failed:
+        break;
+    }
+    return "Failed";
+}
+
+QString startedText(const Report& report)
+{
+    return QDateTime::fromString(toQt(report.started), Qt::ISODate)
+        .toLocalTime()
+        .toString("d MMM yyyy, HH:mm");
+}
+
+QString parameterLabel(const Parameter& parameter)
+{
+    return toQt(columnTitle({.name = parameter.name, .title = parameter.label}));
+}
+
+std::vector<Fact> parameterFacts(const Catalog& catalog, const Report& report)
+{
+    const Manifest* tool = catalog.find(report.tool);
+    std::vector<Fact> facts;
+    for (const auto& [name, value] : report.parameters.items()) {
+        if (!isSet(report.parameters, name))
+            continue;
+        const Parameter* parameter = tool ? tool->findParameter(name) : nullptr;
+        const bool isSize = parameter && parameter->type == ParameterType::Size;
+        std::string text = isSize || value.is_boolean() ? displayCell(value, "B") : exactCell(value);
+        if (parameter && !isSize && !parameter->unit.empty())
+            text += " " + parameter->unit;
+        facts.push_back({parameter ? parameterLabel(*parameter).toStdString() : columnTitle({name}), text});
+    }
+    return facts;
+}
+
+Fact headlineFact(const Report& report, const Column& headline)
+{
+    const Json value = report.summary.value(headline.name, Json());
+    const double number = cellNumber(value);
+    const std::string title = columnTitle(headline);
+    if (value.is_null())
+        return {title, "–"};
+    if (isScaledUnit(headline.unit) || (headline.unit.size() <= 4 && std::abs(number) < 1e6) ||
+        !std::isfinite(number))
+        return {title, displayCell(value, headline.unit)};
+    const bool namesUnit = toQt(title).contains(toQt(headline.unit), Qt::CaseInsensitive);
+    return {namesUnit ? title : title + " (" + headline.unit + ")",
+            std::abs(number) < 1e6 ? displayCell(value, "") : formatCount(number)};
+}
+
+std::vector<Fact> factsOf(const Json& object)
+{
+    std::vector<Fact> facts;
+    for (const auto& [name, value] : object.items()) {
+        if (!value.is_null())
+            facts.push_back({columnTitle({name}), displayCell(value, name.ends_with("bytes") ? "B" : "")});
+    }
+    return facts;
+}
+
+} // namespace tensorbench::ui

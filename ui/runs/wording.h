@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/job/catalog.h"
+#include "core/report/report.h"
+
+#include <QString>
+
+// How the window and its PDFs speak of a run.
+namespace tensorbench::ui {
+
+QString toolTitle(const Catalog& catalog, const Report& report);
+/// The user's name for it, or else the tool and its main input: "Batch size · gpt2".
+QString runTitle(const Catalog& catalog, const Report& report);
+/// For a run that is over: "Done", "Cancelled", "Unfinished".
+QString outcomeText(Status status);
+/// In local time.
+QString startedText(const Report& report);
+QString parameterLabel(const Parameter& parameter);
+
+struct Fact {
+    std::string name;
+    std::string value;
+};
+/// The parameters that were set, under their labels.
+std::vector<Fact> parameterFacts(const Catalog& catalog, const Report& report);
+/// A headline figure. A unit that is a word goes with the name, to keep the figure short.
+Fact headlineFact(const Report& report, const Column& headline);
+/// The keys and values of an object such as a report's environment.
+std::vector<Fact> factsOf(const Json& object);
+
+} // namespace tensorbench::ui
