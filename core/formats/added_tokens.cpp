@@ -20,7 +20,8 @@ const TextMap<AddedToken>::value_type* AddedTokens::longestAtStart(std::string_v
     return nullptr;
 }
 
-void AddedTokens::extract(std::string_view text, std::vector<TokenId>& out, const std::function<void(std::string_view)>& encodeRest) const
+void AddedTokens::extract(std::string_view text, std::vector<TokenId>& out,
+                          const std::function<void(std::string_view)>& encodeRest) const
 {
     using unicode::firstCharacter;
     using unicode::lastCharacter;
@@ -34,7 +35,8 @@ void AddedTokens::extract(std::string_view text, std::vector<TokenId>& out, cons
         const AddedToken& token = found->second;
         std::size_t start = position;
         std::size_t end = position += found->first.size();
-        if (token.isWholeWord && (lastCharacter(text.substr(0, start)).isWordCharacter() || firstCharacter(text.substr(end)).isWordCharacter()))
+        if (token.isWholeWord && (lastCharacter(text.substr(0, start)).isWordCharacter() ||
+                                  firstCharacter(text.substr(end)).isWordCharacter()))
             continue;
         while (token.takesSpaceBefore && start > done && lastCharacter(text.substr(0, start)).isSpace())
             start -= lastCharacter(text.substr(0, start)).length;

@@ -21,7 +21,8 @@ public:
     /// `content` is not empty.
     void add(const std::string& content, const AddedToken& token);
     /// Appends the tokens' ids to `out`, and in their turn gives `encodeRest` the texts between them.
-    void extract(std::string_view text, std::vector<TokenId>& out, const std::function<void(std::string_view)>& encodeRest) const;
+    void extract(std::string_view text, std::vector<TokenId>& out,
+                 const std::function<void(std::string_view)>& encodeRest) const;
 
 private:
     const TextMap<AddedToken>::value_type* longestAtStart(std::string_view text) const;

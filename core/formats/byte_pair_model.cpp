@@ -49,7 +49,8 @@ void refuseOtherModels(const nlohmann::json& model, const std::string& origin)
         refuseDamagedTokenizer(origin, "it has no model");
     const std::string_view type = textOf(memberOf(model, "type"));
     if (type != "BPE" && !(type.empty() && model.contains("merges")))
-        refuseTokenizerFeature(origin, fmt::format("a {} model", type.empty() ? "WordPiece or Unigram" : type));
+        refuseTokenizerFeature(origin,
+                               fmt::format("a {} model", type.empty() ? "WordPiece or Unigram" : type));
     if (flagOf(model, "byte_fallback"))
         refuseTokenizerFeature(origin, "byte_fallback (SentencePiece's BPE)");
     if (const nlohmann::json& dropout = memberOf(model, "dropout"); !dropout.is_null() && dropout != 0)
@@ -82,7 +83,9 @@ BytePairModel::BytePairModel(const nlohmann::json& model, const std::string& ori
     m_ids.reserve(vocabulary.size());
     for (const auto& [spelling, id] : vocabulary.items()) {
         if (!id.is_number_unsigned() || id.get<std::uint64_t>() >= limits::tokenIds)
-            refuseDamagedTokenizer(origin, fmt::format("the id of '{}' is not a whole number below the limit of {}", spelling, limits::tokenIds));
+            refuseDamagedTokenizer(origin,
+                                   fmt::format("the id of '{}' is not a whole number below the limit of {}",
+                                               spelling, limits::tokenIds));
         m_ids.emplace(spelling, id.get<TokenId>());
     }
     for (std::size_t byte = 0; byte < m_byteIds.size(); ++byte)
@@ -104,7 +107,8 @@ void BytePairModel::readMerges(const nlohmann::json& merges, const std::string& 
         const auto right = find(second);
         const auto result = find(std::string(first).append(second));
         if (!left || !right || !result)
-            refuseDamagedTokenizer(origin, fmt::format("the merge of '{}' and '{}' is not in its vocabulary", first, second));
+            refuseDamagedTokenizer(
+                origin, fmt::format("the merge of '{}' and '{}' is not in its vocabulary", first, second));
         m_merges[pairKey(*left, *right)] = {rank++, *result};
     }
 }
@@ -154,7 +158,8 @@ void BytePairModel::encodeWord(std::string_view bytes, std::vector<TokenId>& out
         links[i] = {i == 0 ? count : i - 1, i + 1};
 
     const auto mergeAt = [&](std::uint32_t left) {
-        return left < count && links[left].next < count ? findMerge(tokens[left], tokens[links[left].next]) : nullptr;
+        return left < count && links[left].next < count ? findMerge(tokens[left], tokens[links[left].next])
+                                                        : nullptr;
     };
     using RankAndPosition = std::pair<std::uint32_t, std::uint32_t>;
     std::priority_queue<RankAndPosition, std::vector<RankAndPosition>, std::greater<>> candidates;

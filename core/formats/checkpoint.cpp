@@ -24,7 +24,8 @@ Checkpoint openFile(const std::filesystem::path& path)
 {
     std::error_code ignored;
     if (std::filesystem::is_symlink(path, ignored) && !std::filesystem::exists(path, ignored))
-        badInput("{} is a link to a missing file, as after an unfinished download or a copy out of the Hugging Face "
+        badInput("{} is a link to a missing file, as after an unfinished download or a copy out of the "
+                 "Hugging Face "
                  "cache. Get the model again.",
                  path.string());
     Checkpoint checkpoint = readCheckpointFile(Storage::ofFile(path), path.string());
@@ -37,7 +38,8 @@ Checkpoint openFile(const std::filesystem::path& path)
 std::filesystem::path shardPath(const std::filesystem::path& index, const std::string& name)
 {
     const std::filesystem::path relative(name);
-    bool staysInside = relative.is_relative() && relative.has_filename() && name.find('\0') == std::string::npos;
+    bool staysInside =
+        relative.is_relative() && relative.has_filename() && name.find('\0') == std::string::npos;
     std::filesystem::path path = index.parent_path();
     for (const std::filesystem::path& part : relative) {
         std::error_code ignored;
@@ -48,16 +50,21 @@ std::filesystem::path shardPath(const std::filesystem::path& index, const std::s
         path /= part;
     }
     if (!staysInside)
-        badInput("{} names the shard '{}', which is outside its folder. Shards must lie beside their index.", index.string(), name);
+        badInput("{} names the shard '{}', which is outside its folder. Shards must lie beside their index.",
+                 index.string(), name);
     return path;
 }
 
 /// The names of the tensors in each shard.
-std::map<std::string, std::vector<std::string>> shardContents(const nlohmann::json& weightMap, const std::string& origin)
+std::map<std::string, std::vector<std::string>> shardContents(const nlohmann::json& weightMap,
+                                                              const std::string& origin)
 {
     const auto isText = [](const nlohmann::json& value) { return value.is_string(); };
-    if (!weightMap.is_object() || weightMap.empty() || !std::all_of(weightMap.begin(), weightMap.end(), isText))
-        badInput("{} is not an index of shards: it needs a weight_map from tensors to files. Get the file again.", origin);
+    if (!weightMap.is_object() || weightMap.empty() ||
+        !std::all_of(weightMap.begin(), weightMap.end(), isText))
+        badInput(
+            "{} is not an index of shards: it needs a weight_map from tensors to files. Get the file again.",
+            origin);
     std::map<std::string, std::vector<std::string>> contents;
     for (const auto& [tensor, shard] : weightMap.items())
         contents[shard.get<std::string>()].push_back(tensor);
@@ -72,7 +79,8 @@ Checkpoint openShards(const std::filesystem::path& indexPath)
     const auto contents = shardContents(weightMap, origin);
     for (const auto& [name, promised] : contents) {
         if (!isFile(shardPath(indexPath, name)))
-            badInput("The shard {} is missing, one of {} that {} lists. Download it into the same folder.", name, contents.size(), origin);
+            badInput("The shard {} is missing, one of {} that {} lists. Download it into the same folder.",
+                     name, contents.size(), origin);
     }
 
     Checkpoint whole;
@@ -87,12 +95,15 @@ Checkpoint openShards(const std::filesystem::path& indexPath)
         }
         for (const std::string& tensor : promised) {
             if (!found.contains(tensor))
-                badInput("{} lacks the tensor '{}' that the index places there: the files are of different versions. "
+                badInput("{} lacks the tensor '{}' that the index places there: the files are of different "
+                         "versions. "
                          "Get the model again.",
                          shard.path.string(), tensor);
         }
         if (whole.files.empty()) {
-            whole.format = shard.format == CheckpointFormat::Safetensors ? CheckpointFormat::SafetensorsSharded : CheckpointFormat::TorchSharded;
+            whole.format = shard.format == CheckpointFormat::Safetensors
+                               ? CheckpointFormat::SafetensorsSharded
+                               : CheckpointFormat::TorchSharded;
             whole.metadata = std::move(shard.metadata);
         }
         whole.hasQuantisedTensors |= shard.hasQuantisedTensors;
@@ -115,10 +126,13 @@ void findConfig(Checkpoint& checkpoint)
         checkpoint.config = readDocument(beside);
         checkpoint.configPath = beside;
         if (!checkpoint.config.is_object())
-            badInput("{} is not a model's config: it should be a JSON object. Get the file again.", beside.string());
-    } else if (own.contains("config") && own.at("config").is_string() && own.at("config").get<std::string>().starts_with('{')) {
+            badInput("{} is not a model's config: it should be a JSON object. Get the file again.",
+                     beside.string());
+    } else if (own.contains("config") && own.at("config").is_string() &&
+               own.at("config").get<std::string>().starts_with('{')) {
         try {
-            checkpoint.config = parseDocument(own.at("config").get<std::string>(), fmt::format("The config in {}", checkpoint.path.string()));
+            checkpoint.config = parseDocument(own.at("config").get<std::string>(),
+                                              fmt::format("The config in {}", checkpoint.path.string()));
             checkpoint.configKey = "config";
         } catch (const BadInput& error) {
             checkpoint.notes.emplace_back(error.what());
@@ -130,7 +144,8 @@ void findConfig(Checkpoint& checkpoint)
 
 std::string formatName(CheckpointFormat format)
 {
-    constexpr std::array names{"torch_zip", "torch_legacy", "torch_sharded", "safetensors", "safetensors_sharded"};
+    constexpr std::array names{"torch_zip", "torch_legacy", "torch_sharded", "safetensors",
+                               "safetensors_sharded"};
     return names.at(static_cast<std::size_t>(format));
 }
 
@@ -148,7 +163,8 @@ Checkpoint openCheckpoint(const std::filesystem::path& path)
     if (!explanation.empty())
         checkpoint.notes.push_back(explanation);
     if (isShardName(*file))
-        checkpoint.notes.push_back(fmt::format("{} is one shard of a model. Give its folder for the whole.", file->string()));
+        checkpoint.notes.push_back(
+            fmt::format("{} is one shard of a model. Give its folder for the whole.", file->string()));
     checkpoint.wrapperPrefix = findWrapperPrefix(checkpoint);
     findConfig(checkpoint);
     return checkpoint;
@@ -157,9 +173,10 @@ Checkpoint openCheckpoint(const std::filesystem::path& path)
 std::vector<std::filesystem::path> companionFiles(const Checkpoint& checkpoint)
 {
     std::vector<std::filesystem::path> files;
-    for (const char* name : {"tokenizer.json", "tokenizer_config.json", "tokenizer.model", "special_tokens_map.json",
-                             "added_tokens.json", "vocab.json", "vocab.txt", "merges.txt", "chat_template.jinja",
-                             "chat_template.json", "generation_config.json"}) {
+    for (const char* name :
+         {"tokenizer.json", "tokenizer_config.json", "tokenizer.model", "special_tokens_map.json",
+          "added_tokens.json", "vocab.json", "vocab.txt", "merges.txt", "chat_template.jinja",
+          "chat_template.json", "generation_config.json"}) {
         if (std::filesystem::path file = checkpoint.path.parent_path() / name; isFile(file))
             files.push_back(std::move(file));
     }
@@ -169,7 +186,8 @@ std::vector<std::filesystem::path> companionFiles(const Checkpoint& checkpoint)
 std::optional<std::filesystem::path> findTokenizer(const Checkpoint& checkpoint)
 {
     constexpr int mostLevelsUp = 2;
-    std::filesystem::path folder = std::filesystem::absolute(checkpoint.path).lexically_normal().parent_path();
+    std::filesystem::path folder =
+        std::filesystem::absolute(checkpoint.path).lexically_normal().parent_path();
     for (int level = 0; level <= mostLevelsUp; ++level, folder = folder.parent_path()) {
         for (const char* name : {"tokenizer.json", "data/tokenizer.json"}) {
             if (isFile(folder / name))

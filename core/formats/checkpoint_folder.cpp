@@ -35,7 +35,8 @@ bool nameEndsWith(const fs::path& path, std::initializer_list<std::string_view> 
 bool nameHas(const fs::path& path, std::initializer_list<std::string_view> words)
 {
     const std::string name = lowerName(path);
-    return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != std::string::npos; });
+    return std::ranges::any_of(words,
+                               [&](std::string_view word) { return name.find(word) != std::string::npos; });
 }
 
 bool isFolder(const fs::path& path)
@@ -48,7 +49,8 @@ Paths listFolder(const fs::path& folder)
 {
     Paths entries;
     std::error_code error;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
         if (!entry->path().filename().string().starts_with('.'))
             entries.push_back(entry->path());
     }
@@ -68,13 +70,15 @@ fs::path currentSnapshot(const fs::path& entry)
     }
     if (snapshots.empty() || !(isFolder(entry / "blobs") || isFolder(entry / "refs")))
         return entry;
-    return std::ranges::max(snapshots, {}, [&](const fs::path& path) { return fs::last_write_time(path, ignored); });
+    return std::ranges::max(snapshots, {},
+                            [&](const fs::path& path) { return fs::last_write_time(path, ignored); });
 }
 
 std::optional<fs::path> standardWeights(const Paths& entries)
 {
-    for (const std::string_view name : {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin",
-                                        "pytorch_model.bin.index.json", "adapter_model.safetensors", "adapter_model.bin"}) {
+    for (const std::string_view name :
+         {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin",
+          "pytorch_model.bin.index.json", "adapter_model.safetensors", "adapter_model.bin"}) {
         if (const auto found = std::ranges::find(entries, name, lowerName); found != entries.end())
             return *found;
     }
@@ -95,7 +99,8 @@ bool mayHoldWeights(const fs::path& file)
         return true;
     // Token files are called .bin too, and some checkpoints have no extension.
     std::error_code ignored;
-    if (!fs::is_regular_file(file, ignored) || (file.has_extension() && !nameEndsWith(file, {".bin", ".pkl", ".tar"})))
+    if (!fs::is_regular_file(file, ignored) ||
+        (file.has_extension() && !nameEndsWith(file, {".bin", ".pkl", ".tar"})))
         return false;
     try {
         return recogniseCheckpoint(MappedFile(file).text()).has_value();
@@ -117,7 +122,8 @@ std::vector<std::uint64_t> numbersInName(const fs::path& path)
             std::uint64_t number = 0;
             std::from_chars(name.data() + start, name.data() + end, number);
             const bool inThousands = name[end] == 'k';
-            const std::string_view label = std::string_view(name).substr(0, name.find_last_not_of("=_-s", start - 1) + 1);
+            const std::string_view label =
+                std::string_view(name).substr(0, name.find_last_not_of("=_-s", start - 1) + 1);
             const bool isStep = start > 0 && (label.ends_with("step") || label.ends_with("iter"));
             numbers.insert(isStep ? numbers.begin() : numbers.end(), inThousands ? number * 1000 : number);
         }
@@ -141,7 +147,9 @@ std::optional<fs::path> latestOf(const Paths& candidates)
     std::map<std::string, Paths> series;
     for (const fs::path& path : candidates) {
         const std::vector<std::string> words = split(lowerName(path), "_-. ");
-        if (std::ranges::any_of(words, [](const std::string& word) { return word == "final" || word == "last" || word == "latest"; }))
+        if (std::ranges::any_of(words, [](const std::string& word) {
+                return word == "final" || word == "last" || word == "latest";
+            }))
             finals.push_back(path);
         else if (!numbersInName(path).empty())
             series[namePattern(path)].push_back(path);
@@ -151,7 +159,8 @@ std::optional<fs::path> latestOf(const Paths& candidates)
     if (series.empty())
         return std::nullopt;
     const auto rank = [](const auto& named) {
-        return std::pair(named.second.size(), numbersInName(std::ranges::max(named.second, {}, numbersInName)));
+        return std::pair(named.second.size(),
+                         numbersInName(std::ranges::max(named.second, {}, numbersInName)));
     };
     return std::ranges::max(std::ranges::max_element(series, {}, rank)->second, {}, numbersInName);
 }
@@ -160,9 +169,11 @@ std::string whyNoCheckpoint(const fs::path& folder, const Paths& entries)
 {
     for (const fs::path& entry : entries) {
         if (nameEndsWith(entry, {".incomplete", ".part", ".crdownload", ".partial", ".aria2"}))
-            return fmt::format("{} is an unfinished download. Let it finish, or get the model again.", entry.string());
+            return fmt::format("{} is an unfinished download. Let it finish, or get the model again.",
+                               entry.string());
         if (isShardName(entry))
-            return fmt::format("{} has shards but no model.safetensors.index.json. Download the index too.", folder.string());
+            return fmt::format("{} has shards but no model.safetensors.index.json. Download the index too.",
+                               folder.string());
         if (nameEndsWith(entry, {".distcp"}))
             return fmt::format("{} is a distributed checkpoint. Join it with torch.distributed.checkpoint."
                                "format_utils.dcp_to_torch_save.",
@@ -172,9 +183,10 @@ std::string whyNoCheckpoint(const fs::path& folder, const Paths& entries)
                 return fmt::format("{} {}", entry.string(), *wrongFile);
         }
     }
-    return fmt::format("{} holds no checkpoint: no .safetensors, .pt, .pth, .ckpt or .bin file with weights. Check "
-                       "the folder, and that its download has finished.",
-                       folder.string());
+    return fmt::format(
+        "{} holds no checkpoint: no .safetensors, .pt, .pth, .ckpt or .bin file with weights. Check "
+        "the folder, and that its download has finished.",
+        folder.string());
 }
 
 CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
@@ -187,7 +199,8 @@ CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
     Paths candidates;
     for (const fs::path& entry : entries) {
         const bool isNumbered = !numbersInName(entry).empty() || nameHas(entry, {"final", "last", "latest"});
-        if (isFolder(entry) ? lookInSubfolders && isNumbered && chooseInFolder(entry, false).file : mayHoldWeights(entry))
+        if (isFolder(entry) ? lookInSubfolders && isNumbered && chooseInFolder(entry, false).file
+                            : mayHoldWeights(entry))
             candidates.push_back(entry);
     }
     if (candidates.empty())
@@ -198,13 +211,15 @@ CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
         std::vector<std::string> names;
         for (const fs::path& path : std::span(candidates).first(std::min<std::size_t>(candidates.size(), 5)))
             names.push_back(path.filename().string());
-        return {std::nullopt, fmt::format("{} holds {} checkpoints ({}), and their names do not say which is the "
-                                          "latest. Give one of them.",
-                                          folder.string(), candidates.size(), fmt::join(names, ", "))};
+        return {std::nullopt,
+                fmt::format("{} holds {} checkpoints ({}), and their names do not say which is the "
+                            "latest. Give one of them.",
+                            folder.string(), candidates.size(), fmt::join(names, ", "))};
     }
     CheckpointChoice choice = isFolder(*latest) ? chooseInFolder(*latest, false) : CheckpointChoice{latest};
     if (candidates.size() > 1)
-        choice.explanation = fmt::format("Took {}, the latest of {} checkpoints in {}.", latest->filename().string(), candidates.size(), folder.string());
+        choice.explanation = fmt::format("Took {}, the latest of {} checkpoints in {}.",
+                                         latest->filename().string(), candidates.size(), folder.string());
     return choice;
 }
 
@@ -219,7 +234,8 @@ bool isShardName(const fs::path& path)
 {
     const std::string name = lowerName(path);
     const std::size_t of = name.find("-of-");
-    return of != std::string::npos && of > 0 && digits.find(name[of - 1]) != std::string_view::npos && nameEndsWith(path, {".safetensors", ".bin"});
+    return of != std::string::npos && of > 0 && digits.find(name[of - 1]) != std::string_view::npos &&
+           nameEndsWith(path, {".safetensors", ".bin"});
 }
 
 CheckpointChoice chooseCheckpoint(const fs::path& path)

@@ -13,7 +13,8 @@ struct CheckpointChoice {
     std::string explanation{};
 };
 
-/// Symbolic links are left unresolved, as in the Hugging Face cache a link's folder has the model's other files.
+/// Symbolic links are left unresolved, as in the Hugging Face cache a link's folder has the model's other
+/// files.
 CheckpointChoice chooseCheckpoint(const std::filesystem::path& path);
 
 bool isShardIndexName(const std::filesystem::path& path);

@@ -88,7 +88,8 @@ private:
         const int exponent = static_cast<int>((code & 0x7F) >> mantissaBits);
         const unsigned leadingOne = 1U << mantissaBits;
         const unsigned mantissa = (code & (leadingOne - 1)) + (exponent > 0 ? leadingOne : 0);
-        const float magnitude = std::ldexp(static_cast<float>(mantissa), std::max(exponent, 1) - bias - mantissaBits);
+        const float magnitude =
+            std::ldexp(static_cast<float>(mantissa), std::max(exponent, 1) - bias - mantissaBits);
         return code >= 0x80 ? -magnitude : magnitude;
     }
 
@@ -109,7 +110,8 @@ const Float8Table& float8Table(DType dtype)
 std::uint16_t floatToBFloat(float value)
 {
     const auto bits = std::bit_cast<std::uint32_t>(value);
-    return std::isnan(value) ? 0x7FC0 : static_cast<std::uint16_t>((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16);
+    return std::isnan(value) ? 0x7FC0
+                             : static_cast<std::uint16_t>((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16);
 }
 
 std::uint16_t floatToHalf(float value)
@@ -303,7 +305,8 @@ void fromFloat(DType dtype, std::span<const float> values, std::byte* elements)
     case DType::Complex128:
         return narrow<2>(values, elements, asDouble);
     default:
-        return narrow(values, elements, [&table = float8Table(dtype)](float value) { return table.nearest(value); });
+        return narrow(values, elements,
+                      [&table = float8Table(dtype)](float value) { return table.nearest(value); });
     }
 }
 

@@ -20,7 +20,8 @@ std::string describeOtherFile(std::string_view content)
     if (start.starts_with("\x93NUMPY"))
         return "is a NumPy array, not a checkpoint. Save the weights with torch.save or safetensors.";
     if (start.size() > 2 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5)
-        return "is a plain pickle, not a file that torch.save wrote. Save it with torch.save or, if it holds a "
+        return "is a plain pickle, not a file that torch.save wrote. Save it with torch.save or, if it holds "
+               "a "
                "contraction tree, open it with the tree tool.";
     if (start.starts_with('{'))
         return "is JSON, not a checkpoint. Give the file with the weights, or the model's folder.";
@@ -33,9 +34,10 @@ void checkViewExpansion(const Checkpoint& checkpoint, std::uint64_t fileBytes, c
     for (const TensorView& tensor : checkpoint.tensors)
         total += static_cast<double>(tensor.byteCount());
     if (total > static_cast<double>(limits::viewAllowance + limits::viewRatio * fileBytes))
-        badInput("{} repeats its data into {} of tensors, past the limit of 4 GiB plus {} times its size. Save it "
-                 "without the expanded tensors.",
-                 origin, formatBytes(total), limits::viewRatio);
+        badInput(
+            "{} repeats its data into {} of tensors, past the limit of 4 GiB plus {} times its size. Save it "
+            "without the expanded tensors.",
+            origin, formatBytes(total), limits::viewRatio);
 }
 
 } // namespace
@@ -49,12 +51,14 @@ std::optional<CheckpointFormat> recogniseCheckpoint(std::string_view content)
     if (content.starts_with("PK\x03\x04") || content.starts_with("PK\x05\x06"))
         return CheckpointFormat::TorchZip;
     const std::string_view start = content.substr(0, 32);
-    for (const std::string_view magic : {"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19", "L119547037146038801333356L"}) {
+    for (const std::string_view magic :
+         {"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19", "L119547037146038801333356L"}) {
         if (start.find(magic) != std::string_view::npos)
             return CheckpointFormat::TorchLegacy;
     }
     // With an absurd length, so that the reader can say so.
-    if (content.size() > 8 && content.substr(8).starts_with("{\"") && content[0] != '{' && !describeWrongFile(content))
+    if (content.size() > 8 && content.substr(8).starts_with("{\"") && content[0] != '{' &&
+        !describeWrongFile(content))
         return CheckpointFormat::Safetensors;
     return std::nullopt;
 }

@@ -26,7 +26,8 @@ void checkJsonLimits(std::string_view text, const std::string& origin)
         } else if (next == '[' || next == '{') {
             ++values;
             if (++depth > static_cast<std::int64_t>(limits::jsonDepth))
-                badInput("{} passes the limit of {} levels of nesting. Check that it is the right file.", origin, limits::jsonDepth);
+                badInput("{} passes the limit of {} levels of nesting. Check that it is the right file.",
+                         origin, limits::jsonDepth);
         } else if (next == ']' || next == '}') {
             --depth;
         } else if (next == ',') {
@@ -34,7 +35,8 @@ void checkJsonLimits(std::string_view text, const std::string& origin)
         }
     }
     if (values > limits::jsonValues)
-        badInput("{} passes the limit of {} JSON values. Check that it is the right file.", origin, limits::jsonValues);
+        badInput("{} passes the limit of {} JSON values. Check that it is the right file.", origin,
+                 limits::jsonValues);
 }
 
 } // namespace

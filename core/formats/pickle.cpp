@@ -22,7 +22,10 @@ class EndOfInput : public std::exception {};
 /// Python's unpickling machine, without its power to import and call.
 class Machine {
 public:
-    Machine(std::string_view input, Heap& heap) : m_rest(input), m_heap(heap), m_persistentValues(heap.container(Kind::List, {})) {}
+    Machine(std::string_view input, Heap& heap)
+        : m_rest(input), m_heap(heap), m_persistentValues(heap.container(Kind::List, {}))
+    {
+    }
 
     Value run()
     {
@@ -372,7 +375,8 @@ Document::Document(std::string_view input, const std::string& origin) : m_heap(s
         return;
     } catch (const EndOfInput&) {
         fault = input.starts_with('\x80')
-                    ? "is truncated: the pickle ends early, as after an unfinished download or save. Get the file again."
+                    ? "is truncated: the pickle ends early, as after an unfinished download or save. Get the "
+                      "file again."
                     : "is not a pickle, or is truncated. Check that it is the right file, and whole.";
     } catch (const Malformed& error) {
         fault = fmt::format("cannot be read as a pickle: at byte {}, {}. Check that it is the right file, or "

@@ -88,7 +88,8 @@ std::optional<Value> reconstructedFrom(Heap& heap, Arguments arguments)
     const Value base = arguments[2];
     const bool isContents = base.is(Kind::Dict) || base.is(Kind::List);
     const bool isArgument = !isContents && !base.is(Kind::None);
-    const Value object = heap.object(arguments[0], heap.container(Kind::Tuple, arguments.last(isArgument ? 1 : 0)));
+    const Value object =
+        heap.object(arguments[0], heap.container(Kind::Tuple, arguments.last(isArgument ? 1 : 0)));
     if (base.is(Kind::List))
         heap.extend(object, Kind::List, base.items());
     for (const auto& [key, value] : base.is(Kind::Dict) ? base.entries() : std::span<const Value::Entry>())

@@ -34,11 +34,13 @@ std::optional<NumpyType> NumpyType::of(Value dtype)
         return std::nullopt;
     const std::string_view code = dtype.arguments()[0].text();
     std::uint16_t count = 0;
-    if (code.size() < 2 || code.size() > 4 || std::from_chars(code.data() + 1, code.data() + code.size(), count).ec != std::errc())
+    if (code.size() < 2 || code.size() > 4 ||
+        std::from_chars(code.data() + 1, code.data() + code.size(), count).ec != std::errc())
         return std::nullopt;
 
     const auto state = dtype.state().items();
-    const NumpyType type{code[0], code[0] == 'U' ? 4U * count : count, state.size() > 1 && state[1].text() == ">"};
+    const NumpyType type{code[0], code[0] == 'U' ? 4U * count : count,
+                         state.size() > 1 && state[1].text() == ">"};
     const bool isWord = std::has_single_bit(count) && count <= 8;
     const bool isWhole = type.kind == 'b' || type.kind == 'i' || type.kind == 'u';
     if (type.kind == 'U' || (isWord && (isWhole || (type.kind == 'f' && count > 1))))
@@ -51,7 +53,8 @@ NumpyType::Element NumpyType::read(const char* bytes) const
     if (kind == 'U') {
         std::string text;
         for (std::size_t i = 0; i < size; i += 4)
-            appendUtf8(text, static_cast<char32_t>(std::min<std::uint64_t>(loadWord(bytes + i, 4, bigEndian), 0x10FFFF)));
+            appendUtf8(text, static_cast<char32_t>(
+                                 std::min<std::uint64_t>(loadWord(bytes + i, 4, bigEndian), 0x10FFFF)));
         text.erase(text.find_last_not_of('\0') + 1);
         return text;
     }

@@ -19,7 +19,8 @@ Json integerToJson(pickle::Value value)
     const std::string bytes = value.integerBytes();
     if (bytes.size() == sizeof(std::uint64_t) + 1 && bytes.back() == '\0')
         return loadUnaligned<std::uint64_t>(bytes.data());
-    return bytes.size() <= longestSpelled ? value.integerText() : fmt::format("<integer of {} bytes>", bytes.size());
+    return bytes.size() <= longestSpelled ? value.integerText()
+                                          : fmt::format("<integer of {} bytes>", bytes.size());
 }
 
 std::string scalarText(pickle::Value value)
@@ -41,7 +42,8 @@ struct NumpyArray {
     Json toJson(const std::vector<std::int64_t>& strides, std::size_t axis, std::int64_t position) const
     {
         if (axis == shape.size())
-            return std::visit([](const auto& element) { return Json(element); }, type->read(data.data() + position * type->size));
+            return std::visit([](const auto& element) { return Json(element); },
+                              type->read(data.data() + position * type->size));
         Json list = Json::array();
         for (std::int64_t i = 0; i < shape[axis]; ++i)
             list.push_back(toJson(strides, axis + 1, position + i * strides[axis]));
@@ -102,15 +104,17 @@ std::string keyText(pickle::Value key)
         return scalarText(key);
     std::vector<std::string> items;
     for (const pickle::Value item : key.items().first(std::min(key.items().size(), mostItems))) {
-        items.push_back(item.is(pickle::Kind::String) ? fmt::format("'{}'", item.text().substr(0, longestItem))
-                                                      : scalarText(item));
+        items.push_back(item.is(pickle::Kind::String)
+                            ? fmt::format("'{}'", item.text().substr(0, longestItem))
+                            : scalarText(item));
     }
     return fmt::format("({}{})", fmt::join(items, ", "), items.size() == 1 ? "," : "");
 }
 
 bool isNumpyArray(pickle::Value value)
 {
-    return pickle::isNumpyCore(value.name(), "multiarray._reconstruct") || pickle::isNumpyCore(value.name(), "numeric._frombuffer");
+    return pickle::isNumpyCore(value.name(), "multiarray._reconstruct") ||
+           pickle::isNumpyCore(value.name(), "numeric._frombuffer");
 }
 
 Json numpyArrayToJson(pickle::Value value)
@@ -124,8 +128,9 @@ Json numpyArrayToJson(pickle::Value value)
         count *= static_cast<double>(size);
         listed *= std::max(static_cast<double>(size), 1.0);
     }
-    if (!array->type || listed > mostNumpyValuesShown || array->data.size() > mostNumpyValuesShown * sizeof(double)
-        || count * static_cast<double>(array->type->size) != static_cast<double>(array->data.size()))
+    if (!array->type || listed > mostNumpyValuesShown ||
+        array->data.size() > mostNumpyValuesShown * sizeof(double) ||
+        count * static_cast<double>(array->type->size) != static_cast<double>(array->data.size()))
         return fmt::format("<numpy array {}>", formatShape(array->shape));
 
     std::vector<std::int64_t> strides = rowMajorStrides(array->shape);

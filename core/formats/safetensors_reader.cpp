@@ -34,7 +34,9 @@ PlacedTensor readHeaderEntry(const std::string& name, const nlohmann::json& entr
     auto shape = readSizes(memberOf(entry, "shape"));
     const auto offsets = readSizes(memberOf(entry, "data_offsets"));
     if (!typeName.is_string() || !shape || !offsets || offsets->size() != 2)
-        badInput("{} is damaged: the tensor '{}' lacks a valid dtype, shape or data_offsets. Get the file again.", origin, name);
+        badInput(
+            "{} is damaged: the tensor '{}' lacks a valid dtype, shape or data_offsets. Get the file again.",
+            origin, name);
 
     const auto& spelling = typeName.get_ref<const std::string&>();
     const auto type = std::ranges::find(allDTypes(), spelling, &DTypeInfo::safetensorsName);
@@ -43,18 +45,21 @@ PlacedTensor readHeaderEntry(const std::string& name, const nlohmann::json& entr
                  "another type.",
                  origin, name, spelling);
 
-    PlacedTensor tensor{offsets->front(), offsets->back(), {.path = name, .dtype = type->dtype, .shape = std::move(*shape)}};
+    PlacedTensor tensor{
+        offsets->front(), offsets->back(), {.path = name, .dtype = type->dtype, .shape = std::move(*shape)}};
     checkShape(tensor.view, origin);
     tensor.view.strides = rowMajorStrides(tensor.view.shape);
     if (tensor.end - tensor.begin != static_cast<std::int64_t>(tensor.view.byteCount()))
-        badInput("{} is damaged: the tensor '{}' of shape {} needs {} bytes, but has bytes {} to {}. Get the file "
-                 "again.",
-                 origin, name, formatShape(tensor.view.shape), tensor.view.byteCount(), tensor.begin, tensor.end);
+        badInput(
+            "{} is damaged: the tensor '{}' of shape {} needs {} bytes, but has bytes {} to {}. Get the file "
+            "again.",
+            origin, name, formatShape(tensor.view.shape), tensor.view.byteCount(), tensor.begin, tensor.end);
     return tensor;
 }
 
 /// The format allows no gap, overlap or remainder, so that a file cannot hide anything.
-void checkCoverage(const std::vector<PlacedTensor>& tensors, std::uint64_t dataBytes, const std::string& origin)
+void checkCoverage(const std::vector<PlacedTensor>& tensors, std::uint64_t dataBytes,
+                   const std::string& origin)
 {
     std::int64_t covered = 0;
     for (const PlacedTensor& tensor : tensors) {
@@ -64,11 +69,13 @@ void checkCoverage(const std::vector<PlacedTensor>& tensors, std::uint64_t dataB
         covered = tensor.end;
     }
     if (static_cast<std::uint64_t>(covered) > dataBytes)
-        badInput("{} is truncated: it has {} of {} bytes of tensors, as after an unfinished download. Get the "
-                 "file again.",
-                 origin, dataBytes, covered);
+        badInput(
+            "{} is truncated: it has {} of {} bytes of tensors, as after an unfinished download. Get the "
+            "file again.",
+            origin, dataBytes, covered);
     if (static_cast<std::uint64_t>(covered) < dataBytes)
-        badInput("{} is damaged: {} bytes follow the last tensor. Get the file again.", origin, dataBytes - covered);
+        badInput("{} is damaged: {} bytes follow the last tensor. Get the file again.", origin,
+                 dataBytes - covered);
 }
 
 Json readHeaderMetadata(const nlohmann::json& metadata)
@@ -88,10 +95,13 @@ Checkpoint readSafetensors(const Storage& file, const std::string& origin)
 {
     const auto headerBytes = loadUnaligned<std::uint64_t>(file.bytes.data());
     if (headerBytes > limits::jsonBytes)
-        badInput("{} is damaged: its header of {} bytes passes the limit of 100 MB. Get the file again.", origin, headerBytes);
+        badInput("{} is damaged: its header of {} bytes passes the limit of 100 MB. Get the file again.",
+                 origin, headerBytes);
     const std::size_t dataOffset = sizeof headerBytes + headerBytes;
     if (dataOffset > file.bytes.size())
-        badInput("{} is truncated: it ends within its header, as after an unfinished download. Get the file again.", origin);
+        badInput("{} is truncated: it ends within its header, as after an unfinished download. Get the file "
+                 "again.",
+                 origin);
 
     const nlohmann::json header = parseLargeJson(file.text().substr(sizeof headerBytes, headerBytes), origin);
     std::vector<PlacedTensor> tensors;
@@ -99,7 +109,8 @@ Checkpoint readSafetensors(const Storage& file, const std::string& origin)
         if (name != "__metadata__")
             tensors.push_back(readHeaderEntry(name, entry, origin));
     }
-    std::ranges::stable_sort(tensors, {}, [](const PlacedTensor& tensor) { return std::pair(tensor.begin, tensor.end); });
+    std::ranges::stable_sort(tensors, {},
+                             [](const PlacedTensor& tensor) { return std::pair(tensor.begin, tensor.end); });
     checkCoverage(tensors, file.bytes.size() - dataOffset, origin);
 
     Checkpoint checkpoint;

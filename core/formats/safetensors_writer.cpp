@@ -24,7 +24,8 @@ std::uint64_t totalBytes(const std::vector<TensorToWrite>& tensors)
     return total;
 }
 
-std::string safetensorsHeader(const TensorList& tensors, const Json& metadata, const std::filesystem::path& path)
+std::string safetensorsHeader(const TensorList& tensors, const Json& metadata,
+                              const std::filesystem::path& path)
 {
     nlohmann::json header;
     nlohmann::json& strings = header["__metadata__"] = {{"format", "pt"}};
@@ -37,10 +38,14 @@ std::string safetensorsHeader(const TensorList& tensors, const Json& metadata, c
     for (const TensorToWrite* tensor : tensors) {
         const DTypeInfo& type = dtypeInfo(tensor->dtype);
         if (type.safetensorsName.empty())
-            badInput("{} cannot hold '{}', as safetensors has no {} type. Leave that tensor out.", path.string(), tensor->name, type.name);
+            badInput("{} cannot hold '{}', as safetensors has no {} type. Leave that tensor out.",
+                     path.string(), tensor->name, type.name);
         if (header.contains(tensor->name))
-            badInput("{} cannot hold a second entry called '{}'. Leave that tensor out.", path.string(), tensor->name);
-        header[tensor->name] = {{"dtype", type.safetensorsName}, {"shape", tensor->shape}, {"data_offsets", {offset, offset + tensor->byteCount()}}};
+            badInput("{} cannot hold a second entry called '{}'. Leave that tensor out.", path.string(),
+                     tensor->name);
+        header[tensor->name] = {{"dtype", type.safetensorsName},
+                                {"shape", tensor->shape},
+                                {"data_offsets", {offset, offset + tensor->byteCount()}}};
         offset += tensor->byteCount();
     }
     std::string text = jsonText(header);
@@ -50,9 +55,11 @@ std::string safetensorsHeader(const TensorList& tensors, const Json& metadata, c
     return bytes + text;
 }
 
-void writeOneFile(const std::filesystem::path& path, TensorList tensors, const Json& metadata, TensorStream& stream)
+void writeOneFile(const std::filesystem::path& path, TensorList tensors, const Json& metadata,
+                  TensorStream& stream)
 {
-    std::ranges::stable_sort(tensors, std::greater(), [](const TensorToWrite* tensor) { return dtypeSize(tensor->dtype); });
+    std::ranges::stable_sort(tensors, std::greater(),
+                             [](const TensorToWrite* tensor) { return dtypeSize(tensor->dtype); });
     const std::string header = safetensorsHeader(tensors, metadata, path);
     AtomicFile file(path);
     file.write(header);
@@ -61,7 +68,8 @@ void writeOneFile(const std::filesystem::path& path, TensorList tensors, const J
     file.commit();
 }
 
-std::vector<TensorList> splitIntoShards(const std::vector<TensorToWrite>& tensors, std::uint64_t maxShardBytes)
+std::vector<TensorList> splitIntoShards(const std::vector<TensorToWrite>& tensors,
+                                        std::uint64_t maxShardBytes)
 {
     std::vector<TensorList> shards(1);
     std::uint64_t filled = 0;
@@ -89,7 +97,8 @@ void writeSafetensors(const std::filesystem::path& path, const std::vector<Tenso
 
 std::vector<std::filesystem::path> writeSafetensorsFolder(const std::filesystem::path& folder,
                                                           const std::vector<TensorToWrite>& tensors,
-                                                          std::uint64_t maxShardBytes, const WriteProgress& progress)
+                                                          std::uint64_t maxShardBytes,
+                                                          const WriteProgress& progress)
 {
     const std::vector<TensorList> shards = splitIntoShards(tensors, maxShardBytes);
     if (shards.size() == 1) {
@@ -104,7 +113,8 @@ std::vector<std::filesystem::path> writeSafetensorsFolder(const std::filesystem:
     nlohmann::json index = {{"metadata", {{"total_size", total}}}};
     std::vector<std::filesystem::path> files;
     for (const TensorList& shard : shards) {
-        const std::string name = fmt::format("model-{:05}-of-{:05}.safetensors", files.size() + 1, shards.size());
+        const std::string name =
+            fmt::format("model-{:05}-of-{:05}.safetensors", files.size() + 1, shards.size());
         writeOneFile(files.emplace_back(folder / name), shard, Json::object(), stream);
         for (const TensorToWrite* tensor : shard)
             index["weight_map"][tensor->name] = name;

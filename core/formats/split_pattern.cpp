@@ -22,16 +22,18 @@ std::string pcre2Message(int code)
 
 [[noreturn]] void refuseConstruct(std::string_view construct, const std::string& origin)
 {
-    badInput("{} splits text by a pattern with '{}', which Tensorbench does not implement. Encode the text with "
-             "`tokenizers` and give the token file.",
-             origin, construct);
+    badInput(
+        "{} splits text by a pattern with '{}', which Tensorbench does not implement. Encode the text with "
+        "`tokenizers` and give the token file.",
+        origin, construct);
 }
 
 /// Takes an escape from the start of `rest`, and spells it for PCRE2.
 std::string translateEscape(std::string_view& rest, const std::string& origin)
 {
     const bool isProperty = rest.starts_with("\\p{") || rest.starts_with("\\P{");
-    const std::string_view escape = rest.substr(0, isProperty ? std::min(rest.find('}'), rest.size()) + 1 : 2);
+    const std::string_view escape =
+        rest.substr(0, isProperty ? std::min(rest.find('}'), rest.size()) + 1 : 2);
     rest.remove_prefix(escape.size());
     // PCRE2's own \s also takes U+180E.
     if (escape == "\\s" || escape == "\\S")
@@ -53,7 +55,8 @@ std::string translatePattern(std::string_view rest, const std::string& origin)
             pattern += translateEscape(rest, origin);
             continue;
         }
-        // Oniguruma nests and intersects classes, and repeats a counted group where PCRE2 makes it possessive.
+        // Oniguruma nests and intersects classes, and repeats a counted group where PCRE2 makes it
+        // possessive.
         for (const std::string_view construct : {inClass ? "[" : "}+", inClass ? "&&" : "(?m"}) {
             if (rest.starts_with(construct))
                 refuseConstruct(construct, origin);
@@ -67,17 +70,21 @@ std::string translatePattern(std::string_view rest, const std::string& origin)
 
 } // namespace
 
-SplitPattern::SplitPattern(std::string_view pattern, Syntax syntax, std::string origin) : m_origin(std::move(origin))
+SplitPattern::SplitPattern(std::string_view pattern, Syntax syntax, std::string origin)
+    : m_origin(std::move(origin))
 {
     const bool isLiteral = syntax == Syntax::Literal;
     const std::string source = isLiteral ? std::string(pattern) : translatePattern(pattern, m_origin);
-    const std::uint32_t options = isLiteral ? PCRE2_LITERAL : PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C;
+    const std::uint32_t options =
+        isLiteral ? PCRE2_LITERAL : PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C;
     int error = 0;
     PCRE2_SIZE position = 0;
-    m_code.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(source.data()), source.size(), options | PCRE2_UTF, &error, &position, nullptr),
+    m_code.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(source.data()), source.size(),
+                               options | PCRE2_UTF, &error, &position, nullptr),
                  pcre2_code_free);
     if (!m_code)
-        badInput("{} splits text by a pattern that cannot be read ({}). Encode the text with `tokenizers` and give "
+        badInput("{} splits text by a pattern that cannot be read ({}). Encode the text with `tokenizers` "
+                 "and give "
                  "the token file.",
                  m_origin, pcre2Message(error));
     pcre2_jit_compile(m_code.get(), PCRE2_JIT_COMPLETE); // Without it, matching is only slower.
@@ -85,18 +92,20 @@ SplitPattern::SplitPattern(std::string_view pattern, Syntax syntax, std::string 
 
 void SplitPattern::split(std::string_view text, const PieceSink& sink) const
 {
-    const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+    const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(
+        pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
     const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
     std::size_t done = 0;
     for (std::size_t from = 0; from < text.size();) {
-        const int status = pcre2_match(m_code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), from,
-                                       PCRE2_NO_UTF_CHECK, match.get(), nullptr);
+        const int status = pcre2_match(m_code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
+                                       from, PCRE2_NO_UTF_CHECK, match.get(), nullptr);
         if (status == PCRE2_ERROR_NOMATCH)
             break;
         if (status < 0)
-            badInput("{} splits text by a pattern that is too costly for this text ({}). Encode the text with "
-                     "`tokenizers` and give the token file.",
-                     m_origin, pcre2Message(status));
+            badInput(
+                "{} splits text by a pattern that is too costly for this text ({}). Encode the text with "
+                "`tokenizers` and give the token file.",
+                m_origin, pcre2Message(status));
         if (bounds[0] > done)
             sink(text.substr(done, bounds[0] - done), false);
         done = from = bounds[1];

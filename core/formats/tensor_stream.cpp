@@ -76,7 +76,8 @@ void TensorStream::send(const TensorToWrite& tensor, const ByteSink& destination
     pass(m_pending);
     m_pending.clear();
     if (m_written - start != tensor.byteCount())
-        runFailed("The tensor '{}' came to {} bytes instead of {}.", tensor.name, m_written - start, tensor.byteCount());
+        runFailed("The tensor '{}' came to {} bytes instead of {}.", tensor.name, m_written - start,
+                  tensor.byteCount());
 }
 
 } // namespace tensorbench

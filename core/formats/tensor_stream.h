@@ -8,7 +8,10 @@ namespace tensorbench {
 /// Passes tensors' bytes on in pieces that suit a disk, checks their length, and reports progress.
 class TensorStream {
 public:
-    TensorStream(std::uint64_t totalBytes, WriteProgress progress) : m_total(totalBytes), m_progress(std::move(progress)) {}
+    TensorStream(std::uint64_t totalBytes, WriteProgress progress)
+        : m_total(totalBytes), m_progress(std::move(progress))
+    {
+    }
 
     void send(const TensorToWrite& tensor, const ByteSink& destination);
 

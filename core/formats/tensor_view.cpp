@@ -42,7 +42,8 @@ void copyStrided(const std::byte* from, std::int64_t stride, std::int64_t count,
 
 void copyRun(const std::byte* from, std::int64_t stride, std::int64_t count, std::size_t size, std::byte* to)
 {
-    constexpr std::array bySize{copyStrided<1>, copyStrided<2>, copyStrided<4>, copyStrided<8>, copyStrided<16>};
+    constexpr std::array bySize{copyStrided<1>, copyStrided<2>, copyStrided<4>, copyStrided<8>,
+                                copyStrided<16>};
     if (stride == 1)
         std::memcpy(to, from, count * size);
     else
@@ -61,8 +62,10 @@ void gather(const TensorView& tensor, std::int64_t first, std::int64_t count, st
             rest /= tensor.shape[axis];
         }
         const bool isScalar = tensor.shape.empty();
-        const std::int64_t run = isScalar ? 1 : std::min(count, tensor.shape.back() - first % tensor.shape.back());
-        copyRun(tensor.storage.bytes.data() + position * size, isScalar ? 1 : tensor.strides.back(), run, size, out);
+        const std::int64_t run =
+            isScalar ? 1 : std::min(count, tensor.shape.back() - first % tensor.shape.back());
+        copyRun(tensor.storage.bytes.data() + position * size, isScalar ? 1 : tensor.strides.back(), run,
+                size, out);
         out += run * size;
         first += run;
         count -= run;
@@ -109,8 +112,10 @@ void readConverted(const TensorView& tensor, std::int64_t first, std::span<Real>
 
 auto viewIdentity(const TensorView& tensor)
 {
-    const auto start = std::bit_cast<std::uintptr_t>(tensor.storage.bytes.data()) + tensor.offset * dtypeSize(tensor.dtype);
-    return std::make_tuple(start, tensor.dtype, std::cref(tensor.shape), std::cref(tensor.strides), tensor.conjugate, tensor.negative);
+    const auto start =
+        std::bit_cast<std::uintptr_t>(tensor.storage.bytes.data()) + tensor.offset * dtypeSize(tensor.dtype);
+    return std::make_tuple(start, tensor.dtype, std::cref(tensor.shape), std::cref(tensor.strides),
+                           tensor.conjugate, tensor.negative);
 }
 
 } // namespace
@@ -188,7 +193,8 @@ std::vector<std::size_t> findTies(const std::vector<TensorView>& tensors)
     ties.reserve(tensors.size());
     for (const TensorView& tensor : tensors) {
         const std::size_t own = ties.size();
-        ties.push_back(tensor.elementCount() == 0 ? own : firsts.emplace(viewIdentity(tensor), own).first->second);
+        ties.push_back(tensor.elementCount() == 0 ? own
+                                                  : firsts.emplace(viewIdentity(tensor), own).first->second);
     }
     return ties;
 }
@@ -196,15 +202,16 @@ std::vector<std::size_t> findTies(const std::vector<TensorView>& tensors)
 void checkShape(const TensorView& tensor, const std::string& origin)
 {
     if (tensor.shape.size() > limits::tensorRank)
-        badInput("{} is damaged: the tensor '{}' passes the limit of {} dimensions. Get the file again.", origin,
-                 tensor.path, limits::tensorRank);
+        badInput("{} is damaged: the tensor '{}' passes the limit of {} dimensions. Get the file again.",
+                 origin, tensor.path, limits::tensorRank);
     std::int64_t product = 1;
     for (const std::int64_t size : tensor.shape) {
-        if (size < 0 || __builtin_mul_overflow(product, std::max<std::int64_t>(size, 1), &product)
-            || product > limits::tensorElements)
-            badInput("{} is damaged: the shape {} of '{}' is negative or passes the limit of 2^40 elements. Get "
-                     "the file again.",
-                     origin, formatShape(tensor.shape), tensor.path);
+        if (size < 0 || __builtin_mul_overflow(product, std::max<std::int64_t>(size, 1), &product) ||
+            product > limits::tensorElements)
+            badInput(
+                "{} is damaged: the shape {} of '{}' is negative or passes the limit of 2^40 elements. Get "
+                "the file again.",
+                origin, formatShape(tensor.shape), tensor.path);
     }
 }
 
@@ -217,14 +224,17 @@ void checkView(const TensorView& tensor, const std::string& origin)
     std::int64_t last = tensor.offset;
     for (std::size_t axis = 0; fits && axis < tensor.shape.size(); ++axis) {
         std::int64_t reach = 0;
-        fits = tensor.strides[axis] >= 0 && !__builtin_mul_overflow(tensor.shape[axis] - 1, tensor.strides[axis], &reach)
-               && !__builtin_add_overflow(last, reach, &last);
+        fits = tensor.strides[axis] >= 0 &&
+               !__builtin_mul_overflow(tensor.shape[axis] - 1, tensor.strides[axis], &reach) &&
+               !__builtin_add_overflow(last, reach, &last);
     }
     const std::size_t stored = tensor.storage.bytes.size() / dtypeSize(tensor.dtype);
     if (!fits || static_cast<std::size_t>(last) >= stored)
-        badInput("{} is damaged: the tensor '{}' (shape {}, strides {}, offset {}) reaches outside its storage of "
-                 "{} elements. Get the file again.",
-                 origin, tensor.path, formatShape(tensor.shape), formatShape(tensor.strides), tensor.offset, stored);
+        badInput(
+            "{} is damaged: the tensor '{}' (shape {}, strides {}, offset {}) reaches outside its storage of "
+            "{} elements. Get the file again.",
+            origin, tensor.path, formatShape(tensor.shape), formatShape(tensor.strides), tensor.offset,
+            stored);
 }
 
 std::vector<std::int64_t> rowMajorStrides(const std::vector<std::int64_t>& shape)

@@ -24,30 +24,38 @@ bool looksLikeText(std::string_view content, const std::filesystem::path& path)
         return true;
     constexpr std::size_t sampleBytes = 65536;
     const std::string_view sample = content.substr(0, sampleBytes);
-    const auto isControl = [](unsigned char byte) { return byte < '\t' || (byte > '\r' && byte < ' ' && byte != 0x1B); };
+    const auto isControl = [](unsigned char byte) {
+        return byte < '\t' || (byte > '\r' && byte < ' ' && byte != 0x1B);
+    };
     // Nearly all ids are small, so their upper bytes are often control characters.
-    return extension == ".txt" || extension == ".md" || std::ranges::count_if(sample, isControl) * 200 < std::ssize(sample);
+    return extension == ".txt" || extension == ".md" ||
+           std::ranges::count_if(sample, isControl) * 200 < std::ssize(sample);
 }
 
 TensorView encodeTextFile(const Storage& file, const DataRequest& request)
 {
     const std::string origin = request.path.string();
     if (!request.tokenizer)
-        badInput("{} is text, and the model has no tokenizer.json to encode it with. Name one with --tokenizer, or "
+        badInput("{} is text, and the model has no tokenizer.json to encode it with. Name one with "
+                 "--tokenizer, or "
                  "give a token file.",
                  origin);
     if (file.bytes.size() > limits::textBytes)
         badInput("{} passes the limit of 1 GiB of text. Give a part of it, or a token file.", origin);
     const std::string text = readTextFile(request.path);
     if (const auto position = unicode::findInvalid(text))
-        badInput("{} is not UTF-8 on line {}. Save it as UTF-8 or, if it holds token ids, give --data-format.", origin,
-                 1 + std::ranges::count(std::string_view(text).substr(0, *position), '\n'));
+        badInput(
+            "{} is not UTF-8 on line {}. Save it as UTF-8 or, if it holds token ids, give --data-format.",
+            origin, 1 + std::ranges::count(std::string_view(text).substr(0, *position), '\n'));
 
     std::error_code ignored;
     const bool isFolder = std::filesystem::is_directory(*request.tokenizer, ignored);
     const Tokenizer tokenizer(isFolder ? *request.tokenizer / "tokenizer.json" : *request.tokenizer);
     const auto ids = std::make_shared<const std::vector<TokenId>>(tokenizer.encode(text));
-    return {.dtype = DType::UInt32, .shape = {std::ssize(*ids)}, .strides = {1}, .storage = {ids, std::as_bytes(std::span(*ids))}};
+    return {.dtype = DType::UInt32,
+            .shape = {std::ssize(*ids)},
+            .strides = {1},
+            .storage = {ids, std::as_bytes(std::span(*ids))}};
 }
 
 } // namespace
@@ -61,7 +69,8 @@ DataFormat dataFormatFromName(std::string_view name)
     return static_cast<DataFormat>(position);
 }
 
-TokenData::TokenData(const DataRequest& request) : m_path(request.path), m_vocabularySize(request.vocabularySize)
+TokenData::TokenData(const DataRequest& request)
+    : m_path(request.path), m_vocabularySize(request.vocabularySize)
 {
     const Storage file = Storage::ofFile(m_path);
     m_isText = request.format == DataFormat::Text;
@@ -73,9 +82,10 @@ TokenData::TokenData(const DataRequest& request) : m_path(request.path), m_vocab
     m_ids = m_isText ? encodeTextFile(file, request) : readTokenFile(file, request);
     checkVocabulary();
     if (size() < request.minimumTokens)
-        badInput("{} is shorter than one window: it has {}, and a window takes {}. Give more data, or a smaller "
-                 "batch or sequence length.",
-                 m_path.string(), description(), request.minimumTokens);
+        badInput(
+            "{} is shorter than one window: it has {}, and a window takes {}. Give more data, or a smaller "
+            "batch or sequence length.",
+            m_path.string(), description(), request.minimumTokens);
 }
 
 void TokenData::checkVocabulary() const
@@ -98,9 +108,11 @@ void TokenData::read(std::int64_t first, std::span<std::int64_t> out) const
         for (std::size_t i = 0; i < count; ++i) {
             if (piece[i] < 0 || piece[i] >= limit)
                 badInput("{} has a token beyond the model's vocabulary of {}: id {} at position {} of {}. {}",
-                         m_path.string(), m_vocabularySize, piece[i], first + static_cast<std::int64_t>(i), description(),
+                         m_path.string(), m_vocabularySize, piece[i], first + static_cast<std::int64_t>(i),
+                         description(),
                          m_isText ? "Give the model's own tokenizer with --tokenizer."
-                                  : "Encode the data with the model's tokenizer, or correct the type with --data-format.");
+                                  : "Encode the data with the model's tokenizer, or correct the type with "
+                                    "--data-format.");
             out[i] = static_cast<std::int64_t>(piece[i]);
         }
         first += static_cast<std::int64_t>(count);
@@ -110,7 +122,8 @@ void TokenData::read(std::int64_t first, std::span<std::int64_t> out) const
 
 std::string TokenData::description() const
 {
-    return m_isText ? fmt::format("{} tokens of text", size()) : fmt::format("{} {} tokens", size(), dtypeName(m_ids.dtype));
+    return m_isText ? fmt::format("{} tokens of text", size())
+                    : fmt::format("{} {} tokens", size(), dtypeName(m_ids.dtype));
 }
 
 } // namespace tensorbench

@@ -14,11 +14,15 @@ TensorView idsFrom(const Storage& file, std::size_t headerBytes, DType dtype, co
 {
     const std::size_t size = dtypeSize(dtype);
     if (file.bytes.size() < headerBytes || (file.bytes.size() - headerBytes) % size != 0)
-        badInput("{} is truncated, or is not a token file: its {} bytes are not a whole number of {} ids. Get the "
-                 "file again, or give --data-format.",
-                 origin, file.bytes.size(), dtypeName(dtype));
+        badInput(
+            "{} is truncated, or is not a token file: its {} bytes are not a whole number of {} ids. Get the "
+            "file again, or give --data-format.",
+            origin, file.bytes.size(), dtypeName(dtype));
     const Storage ids = file.slice(headerBytes, file.bytes.size() - headerBytes);
-    return {.dtype = dtype, .shape = {static_cast<std::int64_t>(ids.bytes.size() / size)}, .strides = {1}, .storage = ids};
+    return {.dtype = dtype,
+            .shape = {static_cast<std::int64_t>(ids.bytes.size() / size)},
+            .strides = {1},
+            .storage = ids};
 }
 
 TensorView readNumpyIds(const Storage& file, const std::string& origin)
@@ -33,10 +37,13 @@ TensorView readNumpyIds(const Storage& file, const std::string& origin)
                                                                        {"'<u8'", DType::UInt64},
                                                                        {"'<i8'", DType::Int64}}};
     for (const auto& [code, dtype] : types) {
-        if (header.find(code) != std::string_view::npos && header.find("'fortran_order': False") != std::string_view::npos)
+        if (header.find(code) != std::string_view::npos &&
+            header.find("'fortran_order': False") != std::string_view::npos)
             return idsFrom(file, header.size(), dtype, origin);
     }
-    badInput("{} is a NumPy array, but not of little-endian integers in row-major order. Save the ids as uint16 or uint32.", origin);
+    badInput("{} is a NumPy array, but not of little-endian integers in row-major order. Save the ids as "
+             "uint16 or uint32.",
+             origin);
 }
 
 TensorView readTensorIds(const Storage& file, const std::string& origin)
@@ -74,7 +81,8 @@ DType detectIdType(const Storage& file, const DataRequest& request)
 {
     constexpr std::int64_t usualUpperHalf = 3; // Vocabularies end at about 2^18.
     constexpr std::size_t decisiveRatio = 20;
-    const auto largestUpperHalf = std::clamp<std::int64_t>(request.vocabularySize >> 16, usualUpperHalf, 0xFF);
+    const auto largestUpperHalf =
+        std::clamp<std::int64_t>(request.vocabularySize >> 16, usualUpperHalf, 0xFF);
     const auto [nonZero, large] = takeCensus(file.bytes, static_cast<std::uint16_t>(largestUpperHalf));
     const bool upperWordsAreTiny = (large[1] + large[3]) * decisiveRatio < large[0] + large[2];
     const bool upperWordsAreZero = nonZero[1] + nonZero[3] == 0 && nonZero[0] + nonZero[2] > 0;
@@ -98,7 +106,8 @@ TensorView readTokenFile(const Storage& file, const DataRequest& request)
     constexpr std::size_t shardHeaderBytes = 1024;
     constexpr std::uint32_t gpt2Shard = 20240520;
     constexpr std::uint32_t llama3Shard = 20240801;
-    const std::uint32_t magic = content.size() < shardHeaderBytes ? 0 : loadUnaligned<std::uint32_t>(content.data());
+    const std::uint32_t magic =
+        content.size() < shardHeaderBytes ? 0 : loadUnaligned<std::uint32_t>(content.data());
     if (magic == gpt2Shard || magic == llama3Shard)
         return idsFrom(file, shardHeaderBytes, magic == gpt2Shard ? DType::UInt16 : DType::UInt32, origin);
 
@@ -106,7 +115,8 @@ TensorView readTokenFile(const Storage& file, const DataRequest& request)
         return idsFrom(file, 0, request.format == DataFormat::UInt16 ? DType::UInt16 : DType::UInt32, origin);
     // Raw ids can start as a safetensors file does.
     const auto format = recogniseCheckpoint(content);
-    if (format && (format != CheckpointFormat::Safetensors || lowerCase(request.path.extension().string()) == ".safetensors"))
+    if (format && (format != CheckpointFormat::Safetensors ||
+                   lowerCase(request.path.extension().string()) == ".safetensors"))
         return readTensorIds(file, origin);
     return idsFrom(file, 0, detectIdType(file, request), origin);
 }

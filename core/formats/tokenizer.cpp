@@ -12,14 +12,16 @@ namespace tensorbench {
 
 namespace {
 
-void readNormalForms(const nlohmann::json& normalizer, std::vector<unicode::NormalForm>& forms, const std::string& origin)
+void readNormalForms(const nlohmann::json& normalizer, std::vector<unicode::NormalForm>& forms,
+                     const std::string& origin)
 {
     constexpr std::array<std::string_view, 4> names{"NFC", "NFD", "NFKC", "NFKD"};
     const std::string_view type = textOf(memberOf(normalizer, "type"));
     if (type == "Sequence") {
         for (const nlohmann::json& inner : memberOf(normalizer, "normalizers"))
             readNormalForms(inner, forms, origin);
-    } else if (const auto position = std::ranges::find(names, type) - names.begin(); position < std::ssize(names)) {
+    } else if (const auto position = std::ranges::find(names, type) - names.begin();
+               position < std::ssize(names)) {
         if (forms.size() == names.size())
             refuseTokenizerFeature(origin, "more than 4 normalizers");
         forms.push_back(static_cast<unicode::NormalForm>(position));
@@ -96,7 +98,8 @@ struct Tokenizer::Parts {
             const std::string content(textOf(memberOf(entry, "content")));
             if (content.empty() || !seen.insert(content).second)
                 continue;
-            const AddedToken token{model.find(content).value_or(nextId), flagOf(entry, "single_word"), flagOf(entry, "lstrip"), flagOf(entry, "rstrip")};
+            const AddedToken token{model.find(content).value_or(nextId), flagOf(entry, "single_word"),
+                                   flagOf(entry, "lstrip"), flagOf(entry, "rstrip")};
             nextId = std::max(nextId, token.id + 1);
             setSpelling(token.id, content);
             if (flagOf(entry, "normalized"))
@@ -107,7 +110,10 @@ struct Tokenizer::Parts {
     }
 };
 
-Tokenizer::Tokenizer(const std::filesystem::path& path) : Tokenizer(decodeText(MappedFile(path).text()), path.string()) {}
+Tokenizer::Tokenizer(const std::filesystem::path& path)
+    : Tokenizer(decodeText(MappedFile(path).text()), path.string())
+{
+}
 
 Tokenizer::Tokenizer(std::string_view json, const std::string& origin)
     : m_parts(std::make_shared<const Parts>(parseLargeJson(json, origin), origin))
@@ -120,7 +126,9 @@ std::vector<TokenId> Tokenizer::encode(std::string_view text) const
         badInput("The text is not UTF-8 at byte {}. Save it as UTF-8.", *position);
     std::vector<TokenId> ids;
     WordEncoder encodeWord(m_parts->model, ids);
-    const auto encodeWords = [&](std::string_view rest) { m_parts->splitter.split(rest, std::ref(encodeWord)); };
+    const auto encodeWords = [&](std::string_view rest) {
+        m_parts->splitter.split(rest, std::ref(encodeWord));
+    };
     m_parts->beforeNormalising.extract(text, ids, [&](std::string_view rest) {
         if (m_parts->normalForms.empty())
             m_parts->afterNormalising.extract(rest, ids, encodeWords);

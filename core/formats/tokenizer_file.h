@@ -9,14 +9,16 @@ namespace tensorbench {
 
 [[noreturn]] inline void refuseTokenizerFeature(const std::string& origin, std::string_view feature)
 {
-    badInput("{} uses {}, which Tensorbench does not implement: it reads byte-level BPE tokenizers. Encode the text "
+    badInput("{} uses {}, which Tensorbench does not implement: it reads byte-level BPE tokenizers. Encode "
+             "the text "
              "with `tokenizers` and give the token file.",
              origin, feature);
 }
 
 [[noreturn]] inline void refuseDamagedTokenizer(const std::string& origin, std::string_view cause)
 {
-    badInput("{} is not a valid tokenizer.json: {}. Check that it is the right file, or get it again.", origin, cause);
+    badInput("{} is not a valid tokenizer.json: {}. Check that it is the right file, or get it again.",
+             origin, cause);
 }
 
 /// Empty for what is not a string.

@@ -15,7 +15,10 @@ namespace {
 /// Walks the saved object. A visit gives a value's metadata, or nothing if it holds only tensors.
 class ObjectWalker {
 public:
-    ObjectWalker(const StorageSource& storages, const std::string& origin) : m_storages(storages), m_origin(origin) {}
+    ObjectWalker(const StorageSource& storages, const std::string& origin)
+        : m_storages(storages), m_origin(origin)
+    {
+    }
 
     Checkpoint read(pickle::Value root)
     {
@@ -27,9 +30,10 @@ public:
         }
         m_result.weightsRoot = chooseWeightsRoot(m_result.tensors, m_subtrees);
         if (m_tensorsWithoutData > 0)
-            m_result.notes.push_back(fmt::format("{} has {} tensors without data, saved from the meta device. They "
-                                                 "are listed as metadata.",
-                                                 m_origin, m_tensorsWithoutData));
+            m_result.notes.push_back(
+                fmt::format("{} has {} tensors without data, saved from the meta device. They "
+                            "are listed as metadata.",
+                            m_origin, m_tensorsWithoutData));
         return std::move(m_result);
     }
 
@@ -48,9 +52,10 @@ private:
     {
         m_spent += bytes;
         if (m_spent > limits::expandedObjectBytes)
-            badInput("{} expands past the limit of 512 MiB of names and metadata once its shared references are "
-                     "followed. Save the weights without the other objects.",
-                     m_origin);
+            badInput(
+                "{} expands past the limit of 512 MiB of names and metadata once its shared references are "
+                "followed. Save the weights without the other objects.",
+                m_origin);
     }
 
     std::optional<Json> visitChild(std::string_view key, Value value, bool hasIntegerKey = false)
@@ -85,14 +90,16 @@ private:
             return std::nullopt;
         }
         if (m_ancestors.size() >= limits::objectDepth)
-            badInput("{} passes the limit of {} levels of nesting. Save the weights without the other objects.",
-                     m_origin, limits::objectDepth);
+            badInput(
+                "{} passes the limit of {} levels of nesting. Save the weights without the other objects.",
+                m_origin, limits::objectDepth);
         if (!m_ancestors.insert(value.identity()).second)
             return "<contains itself>";
         const std::size_t tensorsBefore = m_result.tensors.size();
         auto metadata = visitContainer(value);
         m_ancestors.erase(value.identity());
-        if (m_result.tensors.size() > tensorsBefore && !m_path.empty() && m_openModules == 0 && m_ancestors.size() <= 2)
+        if (m_result.tensors.size() > tensorsBefore && !m_path.empty() && m_openModules == 0 &&
+            m_ancestors.size() <= 2)
             rememberPath(m_subtrees);
         return metadata;
     }
@@ -208,7 +215,8 @@ private:
             return visit(arguments[0]);
         if (name == "torch._utils._rebuild_meta_tensor_no_storage")
             ++m_tensorsWithoutData;
-        if (name != "torch._utils._rebuild_sparse_tensor" || arguments.size() != 2 || arguments[1].items().size() < 3)
+        if (name != "torch._utils._rebuild_sparse_tensor" || arguments.size() != 2 ||
+            arguments[1].items().size() < 3)
             return std::nullopt;
 
         const auto parts = arguments[1].items();

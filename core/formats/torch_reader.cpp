@@ -11,7 +11,8 @@ namespace {
 
 [[noreturn]] void refuseBigEndian(const std::string& origin)
 {
-    badInput("{} was saved on a big-endian machine. Load it in PyTorch on this one and save it again.", origin);
+    badInput("{} was saved on a big-endian machine. Load it in PyTorch on this one and save it again.",
+             origin);
 }
 
 /// The folder in which torch.save put everything. Its name is arbitrary.
@@ -24,7 +25,8 @@ std::string findArchiveFolder(const ZipReader& archive, const std::string& origi
     };
     constexpr std::string_view saveWeights = "Save the model's state_dict() with torch.save instead.";
     if (anyEndsWith("/constants.pkl"))
-        badInput("{} is a TorchScript model, which is a program rather than a checkpoint. {}", origin, saveWeights);
+        badInput("{} is a TorchScript model, which is a program rather than a checkpoint. {}", origin,
+                 saveWeights);
     if (anyEndsWith("/archive_format") || anyEndsWith("serialized_exported_program.json"))
         badInput("{} is a program from torch.export rather than a checkpoint. {}", origin, saveWeights);
     for (const std::string_view name : names) {
@@ -35,13 +37,15 @@ std::string findArchiveFolder(const ZipReader& archive, const std::string& origi
         badInput("{} is a NumPy .npz archive. Save the arrays with torch.save or safetensors.", origin);
     if (anyEndsWith(".weights.h5"))
         badInput("{} is a Keras model. Convert it to a PyTorch or safetensors checkpoint.", origin);
-    badInput("{} is a zip archive that torch.save did not write. If it holds a checkpoint, unpack it first.", origin);
+    badInput("{} is a zip archive that torch.save did not write. If it holds a checkpoint, unpack it first.",
+             origin);
 }
 
 using LegacyStorages = std::unordered_map<std::string_view, Storage>;
 
 /// A legacy file gives each storage's length in elements, whose size only the saved object knows.
-LegacyStorages locateLegacyStorages(const pickle::Document& object, pickle::Value keys, Storage data, const std::string& origin)
+LegacyStorages locateLegacyStorages(const pickle::Document& object, pickle::Value keys, Storage data,
+                                    const std::string& origin)
 {
     std::unordered_map<std::string_view, std::size_t> elementSizes;
     for (const pickle::Value id : object.persistentValues()) {
@@ -57,9 +61,10 @@ LegacyStorages locateLegacyStorages(const pickle::Document& object, pickle::Valu
         const bool hasCount = data.bytes.size() >= sizeof count;
         count = hasCount ? loadUnaligned<std::uint64_t>(data.bytes.data()) : 0;
         if (!hasCount || count > (data.bytes.size() - sizeof count) / size->second)
-            badInput("{} is truncated: tensor data is missing, as after an unfinished download or an interrupted "
-                     "save. Get the file again.",
-                     origin);
+            badInput(
+                "{} is truncated: tensor data is missing, as after an unfinished download or an interrupted "
+                "save. Get the file again.",
+                origin);
         storages.emplace(key.text(), data.slice(sizeof count, count * size->second));
         data.bytes = data.bytes.subspan(sizeof count + count * size->second);
     }
@@ -77,7 +82,9 @@ Checkpoint readTorchZip(const Storage& file, const std::string& origin)
 
     const Storage pickled = archive.read(folder + "data.pkl");
     const pickle::Document object(pickled.text(), fmt::format("data.pkl in {}", origin));
-    const auto storages = [&](std::string_view key) { return archive.read(fmt::format("{}data/{}", folder, key)); };
+    const auto storages = [&](std::string_view key) {
+        return archive.read(fmt::format("{}data/{}", folder, key));
+    };
     Checkpoint checkpoint = readTorchObject(object.root(), storages, origin);
     checkpoint.format = CheckpointFormat::TorchZip;
     return checkpoint;
@@ -100,7 +107,8 @@ Checkpoint readTorchLegacy(const Storage& file, const std::string& origin)
     const pickle::Document object = nextPickle();
     const pickle::Document keys = nextPickle();
 
-    const LegacyStorages located = locateLegacyStorages(object, keys.root(), file.slice(position, file.bytes.size() - position), origin);
+    const LegacyStorages located =
+        locateLegacyStorages(object, keys.root(), file.slice(position, file.bytes.size() - position), origin);
     const auto storages = [&](std::string_view key) {
         const auto found = located.find(key);
         if (found == located.end())

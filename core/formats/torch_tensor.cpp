@@ -23,9 +23,9 @@ RebuildCall unwrapTensor(Value value)
     RebuildCall call{value.name(), value.arguments()};
     for (int i = 0; i < mostWrappers && !call.arguments.empty(); ++i) {
         const Value first = call.arguments[0];
-        if (call.function.starts_with("torch._utils._rebuild_parameter")
-            || call.function == "torch._utils._rebuild_device_tensor_from_cpu_tensor"
-            || call.function == "torch.nn.parameter.Parameter")
+        if (call.function.starts_with("torch._utils._rebuild_parameter") ||
+            call.function == "torch._utils._rebuild_device_tensor_from_cpu_tensor" ||
+            call.function == "torch.nn.parameter.Parameter")
             call = {first.name(), first.arguments()};
         else if (call.function.starts_with("torch._tensor._rebuild_from_type") && call.arguments.size() > 2)
             call = {first.name(), call.arguments[2].items()};
@@ -73,9 +73,11 @@ bool hasLazyFlag(std::span<const Value> arguments, std::size_t position, std::st
     return arguments[position].find(flag).value_or(Value()).integer() == 1;
 }
 
-TensorView viewOfStorage(const StorageReference& reference, const std::string& path, const StorageSource& storages)
+TensorView viewOfStorage(const StorageReference& reference, const std::string& path,
+                         const StorageSource& storages)
 {
-    TensorView view{.path = path, .dtype = reference.dtype, .strides = {1}, .storage = storages(reference.key)};
+    TensorView view{
+        .path = path, .dtype = reference.dtype, .strides = {1}, .storage = storages(reference.key)};
     const std::size_t size = dtypeSize(view.dtype);
     const std::size_t count = view.storage.bytes.size() / size;
     const std::size_t skipped = std::min<std::size_t>(reference.firstElement, count);
@@ -95,13 +97,14 @@ std::optional<StorageReference> readStorageReference(Value value, const std::str
         return std::nullopt;
     const auto dtype = storageType(lastNamePart(id[1]));
     if (!dtype)
-        badInput("{} holds a {}, which Tensorbench does not read. Save the tensors in an ordinary type.", origin, lastNamePart(id[1]));
+        badInput("{} holds a {}, which Tensorbench does not read. Save the tensors in an ordinary type.",
+                 origin, lastNamePart(id[1]));
     const auto view = id.size() > 5 ? id[5].items() : std::span<const Value>();
     return StorageReference{id[2].text(), *dtype, view.size() == 3 ? view[1].integer().value_or(0) : 0};
 }
 
-std::optional<TorchTensor> readTorchTensor(Value value, const std::string& path, const StorageSource& storages,
-                                           const std::string& origin)
+std::optional<TorchTensor> readTorchTensor(Value value, const std::string& path,
+                                           const StorageSource& storages, const std::string& origin)
 {
     if (const auto bare = readStorageReference(value, origin))
         return TorchTensor{viewOfStorage(*bare, path, storages)};
@@ -109,7 +112,8 @@ std::optional<TorchTensor> readTorchTensor(Value value, const std::string& path,
     const auto [function, arguments] = unwrapTensor(value);
     const bool isQuantised = function == "torch._utils._rebuild_qtensor";
     const bool namesItsType = function == "torch._utils._rebuild_tensor_v3";
-    if (!isQuantised && !namesItsType && function != "torch._utils._rebuild_tensor_v2" && function != "torch._utils._rebuild_tensor")
+    if (!isQuantised && !namesItsType && function != "torch._utils._rebuild_tensor_v2" &&
+        function != "torch._utils._rebuild_tensor")
         return std::nullopt;
 
     // (storage, offset, shape, strides, requires_grad, hooks), then the type if any, then the flags if any.
@@ -123,8 +127,8 @@ std::optional<TorchTensor> readTorchTensor(Value value, const std::string& path,
     if (namesItsType) {
         const auto dtype = dtypeFromName(lastNamePart(arguments[typePosition]));
         if (!dtype)
-            badInput("{} stores '{}' as {}, which Tensorbench does not read. Save it in an ordinary type.", origin,
-                     path, lastNamePart(arguments[typePosition]));
+            badInput("{} stores '{}' as {}, which Tensorbench does not read. Save it in an ordinary type.",
+                     origin, path, lastNamePart(arguments[typePosition]));
         view.dtype = *dtype;
     }
     view.offset = arguments[1].integer().value_or(-1);

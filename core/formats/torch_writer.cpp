@@ -27,8 +27,10 @@ StoragePlan planStorages(const std::vector<TensorToWrite>& tensors)
             plan.owners.push_back(&tensor);
         } else {
             const auto found = plan.keys.find(tensor.tiedTo);
-            if (found == plan.keys.end() || plan.owners[found->second]->dtype != tensor.dtype || plan.owners[found->second]->shape != tensor.shape)
-                runFailed("'{}' cannot be tied to '{}', which is no earlier tensor like it.", tensor.name, tensor.tiedTo);
+            if (found == plan.keys.end() || plan.owners[found->second]->dtype != tensor.dtype ||
+                plan.owners[found->second]->shape != tensor.shape)
+                runFailed("'{}' cannot be tied to '{}', which is no earlier tensor like it.", tensor.name,
+                          tensor.tiedTo);
             key = found->second;
         }
         if (!plan.keys.emplace(tensor.name, key).second)
@@ -40,7 +42,8 @@ StoragePlan planStorages(const std::vector<TensorToWrite>& tensors)
 /// Writes protocol 2, in the few instructions that torch.load(weights_only=True) accepts.
 class CheckpointPickler {
 public:
-    CheckpointPickler(const std::vector<TensorToWrite>& tensors, const StoragePlan& plan, const PythonTypes& types)
+    CheckpointPickler(const std::vector<TensorToWrite>& tensors, const StoragePlan& plan,
+                      const PythonTypes& types)
         : m_tensors(tensors), m_plan(plan), m_types(types)
     {
     }
@@ -48,7 +51,8 @@ public:
     std::string pickled(Json values, const std::string& weightsRoot)
     {
         m_weights = &values;
-        for (const std::string& key : weightsRoot.empty() ? std::vector<std::string>() : split(weightsRoot, ".")) {
+        for (const std::string& key :
+             weightsRoot.empty() ? std::vector<std::string>() : split(weightsRoot, ".")) {
             m_weights = &(*m_weights)[key];
             if (!m_weights->is_object())
                 *m_weights = Json::object();
@@ -135,7 +139,8 @@ private:
         emit(Opcode::Mark);
         for (const auto& [key, value] : members.get_ref<const Json::object_t&>()) {
             std::int64_t number = 0;
-            if (m_types.integerKeys.contains(prefix + key) && std::from_chars(key.data(), key.data() + key.size(), number).ec == std::errc())
+            if (m_types.integerKeys.contains(prefix + key) &&
+                std::from_chars(key.data(), key.data() + key.size(), number).ec == std::errc())
                 writeInteger(number);
             else
                 writeString(key);
@@ -192,7 +197,8 @@ void writeTorchFile(const std::filesystem::path& path, const std::vector<TensorT
                     const std::string& weightsRoot, const Metadata& metadata, const WriteProgress& progress)
 {
     const StoragePlan plan = planStorages(tensors);
-    const std::string pickled = CheckpointPickler(tensors, plan, metadata.types).pickled(metadata.values, weightsRoot);
+    const std::string pickled =
+        CheckpointPickler(tensors, plan, metadata.types).pickled(metadata.values, weightsRoot);
     std::uint64_t total = 0;
     for (const TensorToWrite* owner : plan.owners)
         total += owner->byteCount();
@@ -204,7 +210,8 @@ void writeTorchFile(const std::filesystem::path& path, const std::vector<TensorT
     TensorStream stream(total, progress);
     for (std::size_t key = 0; key < plan.owners.size(); ++key) {
         const TensorToWrite& tensor = *plan.owners[key];
-        archive.add(fmt::format("archive/data/{}", key), tensor.byteCount(), [&](const ByteSink& sink) { stream.send(tensor, sink); });
+        archive.add(fmt::format("archive/data/{}", key), tensor.byteCount(),
+                    [&](const ByteSink& sink) { stream.send(tensor, sink); });
     }
     archive.add("archive/version", "3\n");
     archive.commit();

@@ -30,9 +30,11 @@ void appendNormalised(std::string& out, std::string_view text, NormalForm form)
 {
     const bool composes = form == NormalForm::NFC || form == NormalForm::NFKC;
     const bool isCompatible = form == NormalForm::NFKC || form == NormalForm::NFKD;
-    const int options = UTF8PROC_STABLE | (composes ? UTF8PROC_COMPOSE : UTF8PROC_DECOMPOSE) | (isCompatible ? UTF8PROC_COMPAT : 0);
+    const int options = UTF8PROC_STABLE | (composes ? UTF8PROC_COMPOSE : UTF8PROC_DECOMPOSE) |
+                        (isCompatible ? UTF8PROC_COMPAT : 0);
     utf8proc_uint8_t* mapped = nullptr;
-    const utf8proc_ssize_t length = utf8proc_map(codeUnits(text), std::ssize(text), &mapped, static_cast<utf8proc_option_t>(options));
+    const utf8proc_ssize_t length =
+        utf8proc_map(codeUnits(text), std::ssize(text), &mapped, static_cast<utf8proc_option_t>(options));
     const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(mapped, std::free);
     if (length < 0)
         throw std::runtime_error(utf8proc_errmsg(length));
@@ -69,21 +71,24 @@ std::string normalised(std::string_view text, NormalForm form)
 
 bool Character::isSpace() const
 {
-    return (code >= '\t' && code <= '\r') || code == 0x85 || (category(code) >= UTF8PROC_CATEGORY_ZS && category(code) <= UTF8PROC_CATEGORY_ZP);
+    return (code >= '\t' && code <= '\r') || code == 0x85 ||
+           (category(code) >= UTF8PROC_CATEGORY_ZS && category(code) <= UTF8PROC_CATEGORY_ZP);
 }
 
 bool Character::isWordCharacter() const
 {
     // Letters, marks, digits and letter-like numbers are consecutive categories.
     const bool isJoiner = code == 0x200C || code == 0x200D;
-    return (category(code) >= UTF8PROC_CATEGORY_LU && category(code) <= UTF8PROC_CATEGORY_NL) || category(code) == UTF8PROC_CATEGORY_PC || isJoiner;
+    return (category(code) >= UTF8PROC_CATEGORY_LU && category(code) <= UTF8PROC_CATEGORY_NL) ||
+           category(code) == UTF8PROC_CATEGORY_PC || isJoiner;
 }
 
 Character firstCharacter(std::string_view text)
 {
     utf8proc_int32_t code = 0;
     const utf8proc_ssize_t length = utf8proc_iterate(codeUnits(text), std::ssize(text), &code);
-    return length <= 0 ? Character() : Character{static_cast<char32_t>(code), static_cast<std::size_t>(length)};
+    return length <= 0 ? Character()
+                       : Character{static_cast<char32_t>(code), static_cast<std::size_t>(length)};
 }
 
 Character lastCharacter(std::string_view text)

@@ -13,11 +13,12 @@ namespace {
 
 /// By preference.
 constexpr std::array<std::string_view, 12> weightsKeys{
-    "model",         "state_dict", "model_state_dict", "model_state", "module", "net", "network",
-    "model_weights", "weights",    "params",           "state.model", "ema"};
+    "model",   "state_dict",    "model_state_dict", "model_state", "module",      "net",
+    "network", "model_weights", "weights",          "params",      "state.model", "ema"};
 
 /// Left anywhere in a name by torch.compile, FSDP, activation checkpointing and Lightning Fabric.
-constexpr std::array<std::string_view, 4> wrapperParts{"_orig_mod.", "_fsdp_wrapped_module.", "_checkpoint_wrapped_module.", "_forward_module."};
+constexpr std::array<std::string_view, 4> wrapperParts{"_orig_mod.", "_fsdp_wrapped_module.",
+                                                       "_checkpoint_wrapped_module.", "_forward_module."};
 
 bool isWrapperPart(std::string_view part)
 {
@@ -40,19 +41,21 @@ std::string_view firstKey(std::string_view path)
 bool isTrainingState(std::string_view path)
 {
     const std::string key = lowerCase(firstKey(path));
-    return key.find("optimizer") != std::string::npos || key == "optim" || key == "opt" || key.starts_with("optim_")
-           || key == "rng" || key.find("rng_state") != std::string::npos;
+    return key.find("optimizer") != std::string::npos || key == "optim" || key == "opt" ||
+           key.starts_with("optim_") || key == "rng" || key.find("rng_state") != std::string::npos;
 }
 
 std::string_view belowRoot(const Checkpoint& checkpoint, const TensorView& tensor)
 {
-    return std::string_view(tensor.path).substr(checkpoint.weightsRoot.empty() ? 0 : checkpoint.weightsRoot.size() + 1);
+    return std::string_view(tensor.path)
+        .substr(checkpoint.weightsRoot.empty() ? 0 : checkpoint.weightsRoot.size() + 1);
 }
 
 bool anyPathHas(const Checkpoint& checkpoint, std::initializer_list<std::string_view> marks)
 {
     return std::ranges::any_of(checkpoint.tensors, [&](const TensorView& tensor) {
-        return std::ranges::any_of(marks, [&](std::string_view mark) { return tensor.path.find(mark) != std::string::npos; });
+        return std::ranges::any_of(
+            marks, [&](std::string_view mark) { return tensor.path.find(mark) != std::string::npos; });
     });
 }
 
@@ -108,7 +111,8 @@ bool Checkpoint::isWeight(const TensorView& tensor) const
 {
     if (weightsRoot.empty())
         return !isTrainingState(tensor.path);
-    return tensor.path.size() > weightsRoot.size() && tensor.path.starts_with(weightsRoot) && tensor.path[weightsRoot.size()] == '.';
+    return tensor.path.size() > weightsRoot.size() && tensor.path.starts_with(weightsRoot) &&
+           tensor.path[weightsRoot.size()] == '.';
 }
 
 std::string Checkpoint::weightName(const TensorView& tensor) const
@@ -134,19 +138,26 @@ std::vector<TensorView> Checkpoint::weights() const
 std::optional<std::string> whyNotPlainWeights(const Checkpoint& checkpoint)
 {
     const std::string origin = checkpoint.path.string();
-    if (anyPathHas(checkpoint, {".lora_A", ".lora_B", ".lora_embedding_A", ".lora_down.", ".lora_up.", ".lora_a"}))
-        return fmt::format("{} is a LoRA adapter, which holds changes to a model rather than the model. Merge it "
-                           "into its base model (merge_and_unload in PEFT) and use the result.",
-                           origin);
+    if (anyPathHas(checkpoint,
+                   {".lora_A", ".lora_B", ".lora_embedding_A", ".lora_down.", ".lora_up.", ".lora_a"}))
+        return fmt::format(
+            "{} is a LoRA adapter, which holds changes to a model rather than the model. Merge it "
+            "into its base model (merge_and_unload in PEFT) and use the result.",
+            origin);
 
     const Json& config = checkpoint.config;
-    const Json quantisation = config.contains("quantization_config") ? config.at("quantization_config") : Json();
-    if (quantisation.is_object() || checkpoint.hasQuantisedTensors
-        || anyPathHas(checkpoint, {".qweight", ".qzeros", ".absmax", ".SCB", ".weight_scale", ".weight_packed", "._packed_params"})) {
-        const bool namesMethod = quantisation.contains("quant_method") && quantisation.at("quant_method").is_string();
-        return fmt::format("{} is a quantised model{}: its tensors are codes and scales rather than weights. Use the "
-                           "model that it was made from, or dequantise it.",
-                           origin, namesMethod ? fmt::format(" ({})", quantisation.at("quant_method").get<std::string>()) : "");
+    const Json quantisation =
+        config.contains("quantization_config") ? config.at("quantization_config") : Json();
+    if (quantisation.is_object() || checkpoint.hasQuantisedTensors ||
+        anyPathHas(checkpoint, {".qweight", ".qzeros", ".absmax", ".SCB", ".weight_scale", ".weight_packed",
+                                "._packed_params"})) {
+        const bool namesMethod =
+            quantisation.contains("quant_method") && quantisation.at("quant_method").is_string();
+        return fmt::format(
+            "{} is a quantised model{}: its tensors are codes and scales rather than weights. Use the "
+            "model that it was made from, or dequantise it.",
+            origin,
+            namesMethod ? fmt::format(" ({})", quantisation.at("quant_method").get<std::string>()) : "");
     }
     return std::nullopt;
 }

@@ -16,7 +16,8 @@ WordSplitter::WordSplitter(const nlohmann::json& preTokenizer, const std::string
 void WordSplitter::addStep(const nlohmann::json& step, const std::string& origin)
 {
     constexpr std::size_t mostSteps = 32;
-    constexpr std::string_view gpt2Words = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+    constexpr std::string_view gpt2Words =
+        R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
     const std::string_view type = textOf(memberOf(step, "type"));
     if (type == "Sequence") {
         for (const nlohmann::json& inner : memberOf(step, "pretokenizers"))
@@ -34,7 +35,8 @@ void WordSplitter::addStep(const nlohmann::json& step, const std::string& origin
             added.pattern.emplace(gpt2Words, SplitPattern::Syntax::Regex, origin);
         m_endsInByteLevel = true;
     } else if (type == "Digits") {
-        m_steps.push_back({SplitPattern(flagOf(step, "individual_digits") ? "\\p{N}" : "\\p{N}+", SplitPattern::Syntax::Regex, origin)});
+        m_steps.push_back({SplitPattern(flagOf(step, "individual_digits") ? "\\p{N}" : "\\p{N}+",
+                                        SplitPattern::Syntax::Regex, origin)});
     } else if (type == "Split") {
         m_steps.push_back(readSplit(step, origin));
     } else {
@@ -53,7 +55,8 @@ WordSplitter::Step WordSplitter::readSplit(const nlohmann::json& step, const std
     if (source.empty())
         refuseDamagedTokenizer(origin, "a Split has no pattern");
     const bool inverted = flagOf(step, "invert");
-    return {.pattern = SplitPattern(source, isRegex ? SplitPattern::Syntax::Regex : SplitPattern::Syntax::Literal, origin),
+    return {.pattern = SplitPattern(
+                source, isRegex ? SplitPattern::Syntax::Regex : SplitPattern::Syntax::Literal, origin),
             .keepsMatches = behaviour == "Isolated" || inverted,
             .keepsRest = behaviour == "Isolated" || !inverted};
 }

@@ -70,7 +70,8 @@ bool looksLikeOnnx(std::string_view content)
     if (content[2] == '\x3a')
         return content.substr(4, 8).find('\x0a') != std::string_view::npos;
     const auto isName = [](char letter) { return letter >= '0' && letter <= 'z'; };
-    return content[2] == '\x12' && (content.substr(3, 2) == "\0\x1a"sv || std::ranges::all_of(content.substr(4, 4), isName));
+    return content[2] == '\x12' &&
+           (content.substr(3, 2) == "\0\x1a"sv || std::ranges::all_of(content.substr(4, 4), isName));
 }
 
 } // namespace
@@ -80,7 +81,8 @@ std::optional<std::string> describeWrongFile(std::string_view content)
     if (content.empty())
         return "is empty, as after a failed download or save. Get the file again.";
     for (const Signature& signature : signatures) {
-        if (content.size() > signature.offset && content.substr(signature.offset).starts_with(signature.magic))
+        if (content.size() > signature.offset &&
+            content.substr(signature.offset).starts_with(signature.magic))
             return fmt::format("is {}. {}", signature.what, signature.remedy);
     }
     if (looksLikeOnnx(content))
@@ -91,9 +93,9 @@ std::optional<std::string> describeWrongFile(std::string_view content)
     const std::string start = lowerCaseStart(content);
     if (startsWithAny(start, {"<!doctype html", "<html", "<head>", "<body"}))
         return fmt::format("is an HTML page, not the file itself. {}", downloadAgain);
-    if (content.size() < longestErrorMessage
-        && startsWithAny(start, {"<?xml", "<error>", "{\"error\"", "entry not found", "repository not found",
-                                 "invalid username or password", "access to model", "404"}))
+    if (content.size() < longestErrorMessage &&
+        startsWithAny(start, {"<?xml", "<error>", "{\"error\"", "entry not found", "repository not found",
+                              "invalid username or password", "access to model", "404"}))
         return fmt::format("is a server's error message, not the file itself. {}", downloadAgain);
     return std::nullopt;
 }

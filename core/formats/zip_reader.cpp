@@ -77,9 +77,10 @@ std::uint64_t ZipReader::findEnd() const
     const std::size_t start = file.size() - std::min(file.size(), reach);
     const std::size_t found = file.substr(start).rfind("PK\x05\x06");
     if (found == std::string_view::npos || start + found + sizeof(zip::End) > file.size())
-        badInput("{} is truncated: the zip archive lacks its directory, as after an unfinished download or an "
-                 "interrupted save. Get the file again.",
-                 m_origin);
+        badInput(
+            "{} is truncated: the zip archive lacks its directory, as after an unfinished download or an "
+            "interrupted save. Get the file again.",
+            m_origin);
     return start + found;
 }
 
@@ -108,7 +109,8 @@ std::uint64_t ZipReader::readEntry(std::uint64_t offset)
     const zip::EntryFields fields = header.fields;
     const std::uint64_t nameOffset = offset + sizeof header;
     const std::uint64_t extraOffset = nameOffset + fields.nameLength;
-    Entry entry{fields.method, (fields.flags & 1) != 0, fields.crc, fields.size, fields.packedSize, header.headerOffset};
+    Entry entry{fields.method, (fields.flags & 1) != 0, fields.crc,
+                fields.size,   fields.packedSize,       header.headerOffset};
 
     std::string_view wide = findZip64Field(slice(extraOffset, fields.extraLength).text());
     for (std::uint64_t* value : {&entry.size, &entry.packedSize, &entry.headerOffset}) {
@@ -128,12 +130,14 @@ void ZipReader::checkInflatedSize() const
         total += entry.method == zip::stored ? 0 : static_cast<double>(entry.size);
     if (total <= limits::inflatedAllowance)
         return;
-    constexpr std::string_view remedy = "Repack it without compression (zip -0), which needs no memory to read.";
+    constexpr std::string_view remedy =
+        "Repack it without compression (zip -0), which needs no memory to read.";
     if (total > static_cast<double>(limits::inflatedAllowance + limits::inflatedRatio * m_file.bytes.size()))
         badInput("{} would inflate to {}, past the limit of 256 MiB plus {} times its size. {}", m_origin,
                  formatBytes(total), limits::inflatedRatio, remedy);
     if (total > static_cast<double>(availableMemoryBytes()))
-        badInput("{} would inflate to {}, more than the free memory. {}", m_origin, formatBytes(total), remedy);
+        badInput("{} would inflate to {}, more than the free memory. {}", m_origin, formatBytes(total),
+                 remedy);
 }
 
 std::vector<std::string_view> ZipReader::names() const
@@ -154,11 +158,14 @@ Storage ZipReader::read(std::string_view name)
     if (entry.content)
         return *entry.content;
     if (entry.encrypted || (entry.method != zip::stored && entry.method != zip::deflated))
-        badInput("{} is encrypted, or compressed by another method than deflate. Repack it with zip -0.", m_origin);
+        badInput("{} is encrypted, or compressed by another method than deflate. Repack it with zip -0.",
+                 m_origin);
 
     // Only the local header knows the padding, and only the directory knows the sizes.
     const zip::EntryFields local = record<zip::LocalHeader>(entry.headerOffset).fields;
-    const Storage packed = slice(entry.headerOffset + sizeof(zip::LocalHeader) + local.nameLength + local.extraLength, entry.packedSize);
+    const Storage packed =
+        slice(entry.headerOffset + sizeof(zip::LocalHeader) + local.nameLength + local.extraLength,
+              entry.packedSize);
     entry.content = entry.method == zip::stored ? packed : inflated(name, entry, packed);
     return *entry.content;
 }
@@ -167,10 +174,11 @@ Storage ZipReader::inflated(std::string_view name, const Entry& entry, const Sto
 {
     const std::shared_ptr<std::byte[]> buffer(new (std::nothrow) std::byte[entry.size]);
     if (!buffer)
-        badInput("{} does not fit in memory once inflated. Repack it without compression (zip -0).", m_origin);
+        badInput("{} does not fit in memory once inflated. Repack it without compression (zip -0).",
+                 m_origin);
     const std::span content(buffer.get(), entry.size);
-    if (!inflateInto(packed.bytes, content)
-        || crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()) != entry.crc)
+    if (!inflateInto(packed.bytes, content) ||
+        crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()) != entry.crc)
         damaged(fmt::format("the entry '{}' does not inflate to what was packed", name));
     return {buffer, content};
 }

@@ -26,7 +26,8 @@ std::string zip64Field(std::initializer_list<std::uint64_t> values)
     }
     std::string field;
     if (!wide.empty())
-        appendLittleEndian(field, zip::ExtraField{zip::zip64FieldId, static_cast<std::uint16_t>(wide.size())});
+        appendLittleEndian(field,
+                           zip::ExtraField{zip::zip64FieldId, static_cast<std::uint16_t>(wide.size())});
     return field + wide;
 }
 
@@ -42,7 +43,8 @@ std::string paddingField(std::uint64_t position)
 
 } // namespace
 
-void ZipWriter::add(const std::string& name, std::uint64_t size, const std::function<void(const ByteSink&)>& produce)
+void ZipWriter::add(const std::string& name, std::uint64_t size,
+                    const std::function<void(const ByteSink&)>& produce)
 {
     const std::uint64_t offset = m_file.size();
     std::string extra = zip64Field({size, size});
@@ -80,7 +82,10 @@ void ZipWriter::commit()
     const std::uint64_t offset = m_file.size();
     const std::uint64_t size = m_directory.size();
     std::string end;
-    appendLittleEndian(end, zip::End64{.entriesOnDisk = m_entries, .entries = m_entries, .directorySize = size, .directoryOffset = offset});
+    appendLittleEndian(end, zip::End64{.entriesOnDisk = m_entries,
+                                       .entries = m_entries,
+                                       .directorySize = size,
+                                       .directoryOffset = offset});
     appendLittleEndian(end, zip::End64Locator{.offset = offset + size});
     appendLittleEndian(end, zip::End{.entriesOnDisk = clampedTo<std::uint16_t>(m_entries),
                                      .entries = clampedTo<std::uint16_t>(m_entries),

@@ -12,7 +12,8 @@ public:
     explicit ZipWriter(const std::filesystem::path& path) : m_file(path) {}
 
     /// `produce` gives its sink exactly `size` bytes.
-    void add(const std::string& name, std::uint64_t size, const std::function<void(const ByteSink&)>& produce);
+    void add(const std::string& name, std::uint64_t size,
+             const std::function<void(const ByteSink&)>& produce);
     void add(const std::string& name, std::string_view content);
     void commit();
 

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/inspection/export.h"
+
+#include "core/base/atomic_output.h"
+#include "core/base/errors.h"
+#include "core/inspection/value_pieces.h"
+
+namespace tensorbench::inspection {
+
+void checkExportPath(const Checkpoint& checkpoint, const std::filesystem::path& path, bool mayReplace)
+{
+    std::vector<std::filesystem::path> inputs = checkpoint.files;
+    inputs.insert(inputs.end(), {checkpoint.path, checkpoint.configPath});
+    std::error_code ignored;
+    for (const std::filesystem::path& input : inputs) {
+        if (std::filesystem::equivalent(input, path, ignored))
+            badInput("{} is part of the input, which is never overwritten. Export to another file.",
+                     path.string());
+    }
+    requireWritable(path);
+    if (!mayReplace && std::filesystem::is_regular_file(path, ignored))
+        badInput("{} already exists. Export to another file, or replace it with --force.", path.string());
+}
+
+std::vector<std::string> exportTensors(const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,
+                                       const std::filesystem::path& path, const WriteProgress& progress)
+{
+    std::vector<TensorToWrite> copies;
+    std::vector<std::string> notes;
+    for (const TensorView& tensor : tensors) {
+        TensorToWrite& copy = copies.emplace_back(copyOf(tensor, tensor.path));
+        if (!dtypeInfo(tensor.dtype).safetensorsName.empty())
+            continue;
+        copy.dtype = isComplex(tensor.dtype) ? partType(tensor.dtype) : DType::UInt8;
+        if (isComplex(tensor.dtype))
+            copy.shape.push_back(2);
+        notes.push_back(fmt::format(
+            "Safetensors has no {}, so '{}' was exported as {} {} with the same bytes.",
+            dtypeName(tensor.dtype), tensor.path, dtypeName(copy.dtype), formatShape(copy.shape)));
+    }
+    Json metadata = checkpoint.metadata.values;
+    if (!checkpoint.configPath.empty())
+        metadata["config"] = checkpoint.config;
+    writeSafetensors(path, copies, metadata, progress);
+    return notes;
+}
+
+} // namespace tensorbench::inspection

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/formats/checkpoint.h"
+#include "core/formats/checkpoint_writer.h"
+
+namespace tensorbench::inspection {
+
+/// Throws BadInput for a file of the checkpoint itself, and for any existing file unless `mayReplace`.
+void checkExportPath(const Checkpoint& checkpoint, const std::filesystem::path& path, bool mayReplace);
+
+/// Writes these tensors of the checkpoint, with its metadata, as one safetensors file. Returns a note on each
+/// tensor whose type that format lacks, and which was stored in another without loss.
+std::vector<std::string> exportTensors(const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,
+                                       const std::filesystem::path& path, const WriteProgress& progress);
+
+} // namespace tensorbench::inspection

@@ -1,0 +1,1 @@
+tensorbench_plugin(inspect SOURCES comparison_report.cpp inspect.cpp values_report.cpp LINK inspection)

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/inspection/export.h"
+#include "core/inspection/inventory.h"
+#include "plugins/inspect/reports.h"
+
+namespace tensorbench::inspection {
+
+namespace {
+
+Checkpoint openAndWarn(const Job& job, const std::string& parameter)
+{
+    Checkpoint checkpoint = openCheckpoint(job.get<std::string>(parameter));
+    for (const std::string& note : checkpoint.notes)
+        job.warn(note);
+    if (const auto obstacle = whyNotPlainWeights(checkpoint))
+        job.warn(*obstacle);
+    return checkpoint;
+}
+
+std::vector<TensorView> selectTensors(const Job& job, const Checkpoint& checkpoint)
+{
+    std::vector<TensorView> tensors =
+        job.get<bool>("weights_only") ? checkpoint.weights() : checkpoint.tensors;
+    if (const auto filter = job.find<std::string>("filter")) {
+        std::erase_if(tensors,
+                      [&](const TensorView& tensor) { return !matchesFilter(tensor.path, *filter); });
+        if (tensors.empty())
+            badInput("No tensor of {} matches the filter '{}'. Give a part of a path, or a pattern such as "
+                     "'*.weight'.",
+                     checkpoint.path.string(), *filter);
+    }
+    return tensors;
+}
+
+/// By its path, or by the model's own name for it.
+const TensorView& findTensor(const Checkpoint& checkpoint, const std::string& name)
+{
+    if (const auto found = std::ranges::find(checkpoint.tensors, name, &TensorView::path);
+        found != checkpoint.tensors.end())
+        return *found;
+    std::vector<std::string> paths;
+    for (const TensorView& tensor : checkpoint.tensors) {
+        if (checkpoint.isWeight(tensor) && checkpoint.weightName(tensor) == name)
+            return tensor;
+        paths.push_back(tensor.path);
+    }
+    badInput("{} has no tensor '{}'.{} Without --tensor, all are listed.", checkpoint.path.string(), name,
+             didYouMean(name, paths));
+}
+
+std::string reportOverview(const Job& job, const Checkpoint& checkpoint, const Inventory& inventory)
+{
+    job.headline({"tensor_count", "", "Tensors"}, checkpoint.tensors.size());
+    job.headline({"parameters"}, inventory.parameters);
+    job.headline({"file_bytes", "B", "On disk"}, inventory.fileBytes);
+    job.summary("format", formatName(checkpoint.format));
+    job.summary("file", checkpoint.path.string());
+    job.summary("weights_root", checkpoint.weightsRoot);
+    job.summary("wrapper_prefix", checkpoint.wrapperPrefix);
+    job.summary("tied_tensors", inventory.tiedCount);
+    job.summary("unique_elements", inventory.uniqueElements);
+    job.summary("tensor_bytes", inventory.tensorBytes);
+
+    std::string sentence = fmt::format("{} holds {}", checkpoint.path.filename().string(),
+                                       counted(checkpoint.tensors.size(), "tensor"));
+    if (inventory.mainType)
+        sentence += fmt::format(", with {} parameters, most of them {}",
+                                formatCount(static_cast<double>(inventory.parameters)),
+                                dtypeName(*inventory.mainType));
+    return sentence + (inventory.tiedCount > 0 ? "; tied weights are counted once." : ".");
+}
+
+void reportMetadata(const Job& job, const Checkpoint& checkpoint)
+{
+    job.table("metadata", "Metadata", {{"key"}, {"value"}});
+    RowBatches rows(job, "metadata");
+    for (auto& [key, value] : listMetadata(checkpoint))
+        rows.add({std::move(key), std::move(value)});
+    rows.send();
+}
+
+void reportTensors(const Job& job, const std::vector<TensorView>& tensors)
+{
+    job.table(
+        "tensors", "Tensors",
+        {{"path"}, {"dtype", "", "Type"}, {"shape"}, {"elements"}, {"bytes", "B", "Size"}, {"tied_to"}});
+    job.chart({.id = "tensors",
+               .kind = "tree",
+               .title = "Tensors",
+               .table = "tensors",
+               .x = "path",
+               .y = {"dtype", "shape", "elements", "bytes"},
+               .options = {{"activate", {{"tensor", "path"}}}}});
+    const std::vector<std::size_t> ties = findTies(tensors);
+    RowBatches rows(job, "tensors");
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+        const TensorView& tensor = tensors[i];
+        rows.add({tensor.path, dtypeName(tensor.dtype), tensor.shape, tensor.elementCount(),
+                  tensor.byteCount(), ties[i] == i ? Json() : Json(tensors[ties[i]].path)});
+    }
+    rows.send();
+}
+
+void reportLayers(const Job& job, const Inventory& inventory)
+{
+    constexpr int mostBars = 200;
+    job.table("layers", "Parameters by layer", {{"layer"}, {"parameters"}, {"bytes", "B", "Size"}});
+    RowBatches rows(job, "layers");
+    for (const LayerSize& layer : inventory.layers)
+        rows.add({layer.name, layer.parameters, layer.bytes});
+    rows.send();
+    job.chart({.id = "layers",
+               .kind = "bar",
+               .title = "Parameters by layer",
+               .table = "layers",
+               .x = "layer",
+               .y = {"parameters"},
+               .options = {{"limit", mostBars}}});
+}
+
+std::string runExport(const Job& job, const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,
+                      const std::string& path)
+{
+    Pace pace(job, "Exporting");
+    const auto progress = [&](std::uint64_t written, std::uint64_t total) { pace.reached(written, total); };
+    for (const std::string& note : exportTensors(checkpoint, tensors, path, progress))
+        job.warn(note);
+    job.summary("output", path);
+    return fmt::format("Exported {} to {}.", counted(tensors.size(), "tensor"), path);
+}
+
+void inspect(Job& job)
+{
+    // Whatever can be refused is, before any result is sent.
+    const Checkpoint checkpoint = openAndWarn(job, "checkpoint");
+    const auto other = job.has("compare") ? std::optional(openAndWarn(job, "compare")) : std::nullopt;
+    const std::vector<TensorView> tensors = selectTensors(job, checkpoint);
+    const TensorView* chosen =
+        job.has("tensor") ? &findTensor(checkpoint, job.get<std::string>("tensor")) : nullptr;
+    const auto exportPath = job.find<std::string>("export");
+    if (exportPath) {
+        checkExportPath(checkpoint, *exportPath, job.get<bool>("force"));
+        if (other)
+            checkExportPath(*other, *exportPath, true);
+    }
+
+    const Inventory inventory = takeInventory(checkpoint);
+    std::string answer = reportOverview(job, checkpoint, inventory);
+    job.answer(answer);
+    reportTensors(job, tensors);
+    reportMetadata(job, checkpoint);
+    reportLayers(job, inventory);
+
+    const auto addFinding = [&](const std::string& sentence) { job.answer(answer += " " + sentence); };
+    if (chosen)
+        addFinding(reportHistogram(job, *chosen));
+    if (job.get<bool>("stats"))
+        addFinding(reportStatistics(job, tensors));
+    if (other)
+        addFinding(reportComparison(job, checkpoint, *other));
+    if (exportPath)
+        addFinding(runExport(job, checkpoint, tensors, *exportPath));
+}
+
+} // namespace
+
+} // namespace tensorbench::inspection
+
+TENSORBENCH_PLUGIN(tensorbench::inspection::inspect)
