@@ -36,3 +36,10 @@ file(MAKE_DIRECTORY "${private_folder}")
 file(CREATE_LINK "${TORCH_ROOT}" "${private_folder}/libtorch" SYMBOLIC)
 get_filename_component(python_environment "${TORCH_ROOT}/../../../.." ABSOLUTE)
 file(CREATE_LINK "${python_environment}" "${private_folder}/venv" SYMBOLIC)
+
+# The wheel ships the headers of a newer fmt without its compiled part, and they would hide the
+# system's. A folder that holds only the system's fmt therefore comes first.
+get_target_property(fmt_headers fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/system-fmt")
+file(CREATE_LINK "${fmt_headers}/fmt" "${PROJECT_BINARY_DIR}/system-fmt/fmt" SYMBOLIC)
+target_include_directories(libtorch BEFORE INTERFACE "${PROJECT_BINARY_DIR}/system-fmt")
