@@ -168,12 +168,14 @@ private:
     std::optional<Json> visitObject(Value object)
     {
         const Value state = object.state();
-        const auto slots = state.items().size() == 2 ? state.items() : std::span<const Value>();
-        const Entries attributes = slots.empty() ? state.entries() : slots[0].entries();
-        const Entries slotValues = slots.empty() ? Entries() : slots[1].entries();
-        charge(sizeof(Value::Entry) * (attributes.size() + slotValues.size()));
+        const auto pair = state.items();
+        const bool hasSlots =
+            pair.size() == 2 && (pair[0].is(Kind::None) || pair[0].is(Kind::Dict)) && pair[1].is(Kind::Dict);
+        const Entries attributes = hasSlots ? pair[0].entries() : state.entries();
+        const Entries slotValues = hasSlots ? pair[1].entries() : Entries();
+        charge(sizeof(Value::Entry) * state.entries().size());
 
-        if (object.attribute("_modules") && object.attribute("_parameters"))
+        if (state.find("_modules") && state.find("_parameters"))
             return visitModule(object);
         if (auto known = visitKnownClass(object))
             return known;

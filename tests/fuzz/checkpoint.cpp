@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/formats/file_readers.h"
+#include "core/formats/weight_names.h"
+
+using namespace tensorbench;
+
+/// A torch or safetensors file, as the seeds decide. Both ends of every tensor must be readable.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
+{
+    Checkpoint checkpoint;
+    try {
+        checkpoint = readCheckpointFile({nullptr, std::as_bytes(std::span(data, size))}, "input");
+    } catch (const BadInput&) {
+        return 0;
+    }
+    checkpoint.wrapperPrefix = findWrapperPrefix(checkpoint);
+    findTies(checkpoint.weights());
+    for (const TensorView& tensor : checkpoint.tensors) {
+        std::vector<double> values(std::min<std::int64_t>(tensor.elementCount(), 64));
+        tensor.readDoubles(0, values);
+        tensor.readDoubles(tensor.elementCount() - std::ssize(values), values);
+    }
+    return 0;
+}
