@@ -144,7 +144,8 @@ std::string namePattern(const fs::path& path)
 std::optional<fs::path> latestOf(const Paths& candidates)
 {
     // These are numbered by the process that saved them, and each holds a slice of the same model.
-    if (std::ranges::any_of(candidates, [](const fs::path& path) { return nameHas(path, {"consolidated.", "_rank_"}); }))
+    if (std::ranges::any_of(candidates,
+                            [](const fs::path& path) { return nameHas(path, {"consolidated.", "_rank_"}); }))
         return std::nullopt;
     Paths finals;
     std::map<std::string, Paths> series;

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from support import rows
 
 ERRORS = {"git_lfs_pointer": "Git LFS pointer", "truncated": "is truncated"}

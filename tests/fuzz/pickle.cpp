@@ -8,7 +8,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
 {
     try {
         const pickle::Document document({data, size}, "input");
-        const auto storages = [&](std::string_view) { return Storage{nullptr, std::as_bytes(std::span(data, size))}; };
+        const auto storages = [&](std::string_view) {
+            return Storage{nullptr, std::as_bytes(std::span(data, size))};
+        };
         readTorchObject(document.root(), storages, "input");
     } catch (const BadInput&) {
         return 0;

@@ -11,7 +11,6 @@ import zipfile
 import pytest
 import torch
 from safetensors.torch import save, save_file
-
 from support import PROGRAM, rows
 
 
