@@ -3,6 +3,7 @@
 
 #include <ATen/Context.h>
 #include <torch/csrc/autograd/custom_function.h>
+#include <torch/csrc/autograd/engine.h>
 
 namespace tensorbench {
 namespace {
@@ -10,23 +11,23 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-/// An undefined state for the meta device, which draws no numbers.
-at::Tensor randomState(c10::Device device)
+/// A copy of the device's generator. The meta device draws no numbers, and has none.
+at::Generator randomState(c10::Device device)
 {
-    return device.is_meta() ? at::Tensor() : at::globalContext().defaultGenerator(device).get_state();
+    return device.is_meta() ? at::Generator() : at::globalContext().defaultGenerator(device).clone();
 }
 
-void setRandomState(c10::Device device, const at::Tensor& state)
+void setRandomState(c10::Device device, const at::Generator& state)
 {
     if (state.defined()) {
         at::Generator generator = at::globalContext().defaultGenerator(device);
-        generator.set_state(state);
+        generator.set_state(state.get_state());
     }
 }
 
 struct Replay : torch::CustomClassHolder {
     LayerFunction layer;
-    at::Tensor randomState;
+    at::Generator randomState;
 };
 
 struct Recomputed : torch::autograd::Function<Recomputed> {
@@ -44,12 +45,14 @@ struct Recomputed : torch::autograd::Function<Recomputed> {
     {
         const auto replay = c10::static_intrusive_pointer_cast<Replay>(context->saved_data["replay"].toCapsule());
         const at::Tensor input = context->get_saved_variables().front().detach().requires_grad_();
-        const at::Tensor laterState = randomState(input.device());
+        const at::Generator laterState = randomState(input.device());
         setRandomState(input.device(), replay->randomState);
         const at::AutoGradMode recording(true);
-        const at::Tensor output = replay->layer(input);
+        // Only the output's place in the graph is needed, so its memory is given back at once.
+        const torch::autograd::Edge output = torch::autograd::impl::gradient_edge(replay->layer(input));
         setRandomState(input.device(), laterState);
-        output.backward(gradients.front());
+        torch::autograd::Engine::get_default_engine().execute({output}, gradients, /*keep_graph=*/false,
+                                                              /*create_graph=*/false, /*accumulate_grad=*/true);
         return {input.grad(), at::Tensor()};
     }
 };

@@ -41,6 +41,7 @@ std::vector<at::Tensor> Network::parameterValues() const
 
 at::Tensor Network::hidden(const at::Tensor& ids) const
 {
+    m_autocastCache.clear();
     const Operators operators(*this);
     operators.enter("embedding");
     if (m_config.family == Family::TinyLiquid)
@@ -62,7 +63,9 @@ at::Tensor Network::loss(const at::Tensor& ids, const at::Tensor& targets) const
 {
     const at::Tensor scores = logits(ids);
     Operators(*this).enter("loss");
-    return at::cross_entropy_loss(Operators::widened(scores).flatten(0, 1), targets.flatten());
+    at::Tensor loss = at::cross_entropy_loss(Operators::widened(scores).flatten(0, 1), targets.flatten());
+    m_autocastCache.clear();
+    return loss;
 }
 
 Precision parsePrecision(const std::string& name)

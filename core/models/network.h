@@ -22,9 +22,12 @@ struct NetworkOptions {
     c10::Device device = c10::kCPU;
     Precision precision = Precision::Fp32;
     AttentionKernel attention = AttentionKernel::Automatic;
+    bool imitatesCuda = false;  ///< On the meta device, choose the other operators as CUDA does.
     bool checkpointing = false; ///< Recompute each layer in the backward pass, when training.
     /// Told the name of each part as its forward pass begins: "embedding", "model.layers.0", "head", "loss".
     std::function<void(const std::string& part)> onEnter{};
+    /// Told when a layer's forward pass is over, also where the backward pass repeats it.
+    std::function<void()> onLeave{};
 };
 
 struct NamedParameter {
@@ -60,11 +63,15 @@ public:
     at::Tensor loss(const at::Tensor& ids, const at::Tensor& targets) const;
 
 private:
+    friend class Operators;
+
     ModelConfig m_config;
     NetworkOptions m_options;
     std::vector<NamedParameter> m_parameters;
     std::unordered_map<std::string, std::size_t> m_index;
     bool m_training = false;
+    /// Autocast keeps its casts of the weights until the loss is known, even those of checkpointed layers.
+    mutable std::vector<at::Tensor> m_autocastCache;
 };
 
 /// "fp32", "amp" or "bf16".

@@ -39,10 +39,12 @@ at::Tensor causalAttention(AttentionKernel kernel, const at::Tensor& q, const at
 }
 
 /// transformers spells gelu_new out, and keeps each of these intermediate results for the backward pass.
-at::Tensor spelledOutGelu(const at::Tensor& x)
+at::Tensor spelledOutGelu(const at::Tensor& x, bool widensPower)
 {
     const at::Tensor half = 0.5 * x;
-    at::Tensor inner = x + 0.044715 * x.pow(3.0);
+    at::Tensor inner = (widensPower ? x.to(at::kFloat) : x).pow(3.0);
+    inner = 0.044715 * inner;
+    inner = x + inner;
     inner = std::sqrt(2 / std::numbers::pi) * inner;
     inner = inner.tanh();
     return half * (1.0 + inner);
@@ -60,7 +62,10 @@ at::Tensor Operators::layer(const std::string& prefix, const LayerFunction& func
 {
     const auto announced = [self = *this, name = prefix.substr(0, prefix.size() - 1), function](const at::Tensor& x) {
         self.enter(name);
-        return function(x);
+        at::Tensor output = function(x);
+        if (const auto& onLeave = self.m_network->options().onLeave)
+            onLeave();
+        return output;
     };
     const bool recompute = m_network->options().checkpointing && m_network->training() && input.requires_grad();
     return recompute ? runCheckpointed(announced, input) : announced(input);
@@ -68,7 +73,17 @@ at::Tensor Operators::layer(const std::string& prefix, const LayerFunction& func
 
 at::Tensor Operators::lowered(const at::Tensor& x) const
 {
-    return m_network->options().precision == Precision::Amp ? x.to(at::kBFloat16) : x;
+    if (m_network->options().precision != Precision::Amp)
+        return x;
+    at::Tensor cast = x.to(at::kBFloat16);
+    if (m_network->training() && !at::GradMode::is_enabled() && x.requires_grad() && !x.is_view())
+        m_network->m_autocastCache.push_back(cast);
+    return cast;
+}
+
+bool Operators::runsOnCuda() const
+{
+    return m_network->options().device.is_cuda() || m_network->options().imitatesCuda;
 }
 
 at::Tensor Operators::widened(const at::Tensor& x)
@@ -119,8 +134,9 @@ at::Tensor Operators::activate(const at::Tensor& x) const
     case Activation::Gelu:
         return at::gelu(x);
     case Activation::GeluNew:
+        // CUDA's autocast raises to a power in float32, and the CPU's does not.
         if (m_network->training())
-            return spelledOutGelu(x);
+            return spelledOutGelu(x, runsOnCuda() && m_network->options().precision == Precision::Amp);
         break;
     case Activation::GeluTanh:
         break;
@@ -130,6 +146,8 @@ at::Tensor Operators::activate(const at::Tensor& x) const
 
 at::Tensor Operators::dropout(const at::Tensor& x, double probability) const
 {
+    if (runsOnCuda() && m_network->training() && probability > 0)
+        return std::get<0>(at::native_dropout(x, probability, true));
     return at::dropout(x, probability, m_network->training());
 }
 

@@ -42,6 +42,8 @@ public:
     at::Tensor ropeAngles(const at::Tensor& x, std::int64_t size) const;
 
 private:
+    bool runsOnCuda() const;
+
     const Network* m_network;
 };
 

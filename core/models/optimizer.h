@@ -8,7 +8,7 @@
 
 namespace tensorbench {
 
-enum class OptimizerKind : std::uint8_t { AdamW, Sgd, Momentum };
+enum class OptimizerKind : std::uint8_t { AdamW, FusedAdamW, Sgd, Momentum };
 
 /// The defaults are PyTorch's.
 struct OptimizerOptions {
@@ -17,6 +17,8 @@ struct OptimizerOptions {
     double weightDecay = 0.01; ///< AdamW only.
     double beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
     double momentum = 0.9;
+    /// AdamW updates all tensors together, as PyTorch does on CUDA. Its temporaries then span them all.
+    bool allAtOnce = false;
 };
 
 /// As in PyTorch, state appears at the first step, and a parameter without a gradient is left alone.
@@ -37,14 +39,20 @@ private:
         std::int64_t steps = 0;
     };
 
-    void stepAdamW(Slot& slot) const;
+    struct Tensors;
+
+    void stepAdamW(const std::vector<Slot*>& slots) const;
+    void stepAdamWAtOnce(const Tensors& tensors) const;
+    void stepFusedAdamW(const Tensors& tensors) const;
+    double stepSize(double steps) const;
+    double deviationCorrection(double steps) const;
     void stepMomentum(Slot& slot) const;
 
     std::vector<Slot> m_slots;
     OptimizerOptions m_options;
 };
 
-/// "adamw", "sgd" or "momentum".
+/// "adamw", "adamw-fused", "sgd" or "momentum".
 OptimizerKind parseOptimizerKind(const std::string& name);
 
 } // namespace tensorbench
