@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/memory/workload.h"
+
+#include <functional>
+
+namespace tensorbench::memory {
+
+/// Auto predicts, then confirms by real trials.
+enum class Mode : std::uint8_t { Auto, Measure, Predict };
+
+struct Question {
+    Mode mode = Mode::Auto;
+    Settings settings{};
+    Target target{};
+    std::vector<std::int64_t> batches{}; ///< The sizes to try. Without any, the exact limit is sought.
+    std::int64_t ceiling = 0;
+    std::optional<std::int64_t> globalBatch{};
+    /// How long the two steps of a dry run's trace would take on the target. For the first time estimate.
+    std::function<double(const Trace&)> expectedSeconds{};
+};
+
+/// Finds the batch size, explains it, and reports to the job as it goes.
+void runStudy(const Job& job, Workload& workload, const Question& question);
+
+} // namespace tensorbench::memory

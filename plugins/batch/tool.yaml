@@ -1,0 +1,176 @@
+interface: 1
+name: batch
+title: Batch size
+icon: memory
+question: What batch size fits?
+description: >
+  Finds the largest batch whose training step fits in memory. It predicts the answer from a dry run that needs
+  no tensor memory, confirms it with real steps, and shows what the peak is made of. With a target card it
+  predicts for a GPU that you do not have.
+drop_hint: Drop a checkpoint, a config.json or a model script, or choose a preset.
+order: 10
+modules:
+  - {name: batch, torch: true}
+print_tables: [trials, remedies]
+preview: {mode: predict}
+
+parameters:
+  - name: model
+    type: path
+    label: Model
+    positional: true
+    opens: [checkpoint, config]
+    suggestions_from: presets
+    help: A checkpoint, a config alone, or a preset such as gpt2 or llama-3.1-8b. Only its config is used.
+  - name: script
+    type: path
+    label: Model script
+    opens: [script]
+    executes: true
+    placeholder: a built-in model
+    help: A Python file that builds your own model. examples/batch/template.py in the resources shows how.
+  - name: target
+    type: text
+    label: Card
+    suggestions_from: cards.yaml
+    placeholder: this machine
+    help: Predict for this GPU, such as a100-80gb or rtx-4090. For any other, give gpu and a memory limit.
+  - name: memory_limit
+    type: size
+    label: Memory
+    minimum: 1
+    placeholder: what is free
+    help: The memory to fit in, such as 24GiB. The default is the card's, or most of what is free here.
+  - name: seq
+    type: integer
+    label: Sequence length
+    unit: tokens
+    default: 256
+    minimum: 1
+    maximum: 16777216
+    help: The tokens in a sample. Give the longest that you train on.
+  - name: precision
+    type: choice
+    label: Precision
+    choices: [fp32, amp, bf16]
+    placeholder: amp on a GPU, fp32 on a CPU
+    help: amp keeps fp32 weights and computes in bf16. bf16 also casts the weights and the optimizer's state.
+  - name: optimizer
+    type: choice
+    label: Optimizer
+    choices: [adamw, adamw-fused, sgd, momentum]
+    default: adamw
+    help: As torch.optim has them. momentum is SGD with momentum; adamw-fused needs no temporaries.
+  - name: grad_checkpoint
+    type: choice
+    label: Checkpointing
+    choices: ["on", "off"]
+    default: "on"
+    help: Recompute each layer in the backward pass instead of keeping its activations.
+  - name: global_batch
+    type: integer
+    label: Global batch
+    minimum: 1
+    placeholder: no accumulation
+    help: The samples that you want in each optimizer step. Gives a micro-batch and accumulation steps for it.
+
+  - name: mode
+    type: choice
+    label: Mode
+    choices: [auto, measure, predict]
+    placeholder: auto; measure for listed sizes
+    advanced: true
+    help: auto predicts and then confirms. measure uses real steps alone, and predict dry runs alone.
+  - name: batches
+    type: integer
+    label: Sizes to try
+    list: true
+    minimum: 1
+    maximum: 1073741824
+    placeholder: search for the exact limit
+    advanced: true
+    help: Try these sizes in rising order, and stop at the first that does not fit.
+  - name: max_batch
+    type: integer
+    label: Ceiling
+    default: 65536
+    minimum: 1
+    maximum: 1073741824
+    advanced: true
+    help: The largest size that the search considers.
+  - name: override
+    type: text
+    label: Overrides
+    list: true
+    advanced: true
+    help: key=value settings for the model's config. Dotted keys reach into nested ones.
+  - name: data
+    type: path
+    label: Data
+    opens: [tokens, text]
+    placeholder: random token ids
+    advanced: true
+    help: A token file or a text that fills the batches of real trials.
+  - name: data_format
+    type: choice
+    label: Data format
+    choices: [auto, uint16, uint32, text]
+    default: auto
+    advanced: true
+    help: How to read the data.
+  - name: tokenizer
+    type: path
+    label: Tokenizer
+    placeholder: the model's own
+    advanced: true
+    help: A tokenizer.json for text data.
+  - name: python
+    type: text
+    label: Python
+    executes: true
+    placeholder: the active one if it has PyTorch
+    advanced: true
+    help: The interpreter, or the virtual environment, that runs the script.
+  - name: root
+    type: path
+    label: Data folder
+    folder: true
+    advanced: true
+    help: Reaches the script as config["data"]["root"].
+  - name: n_sup
+    type: integer
+    label: Supervision views
+    default: 4
+    minimum: 0
+    advanced: true
+    help: Reaches the script as config["n_sup"].
+  - name: device
+    type: text
+    label: Device
+    default: auto
+    suggestions: [auto, cpu, cuda]
+    advanced: true
+    help: auto, cpu, cuda or cuda:N. auto takes a GPU where there is one.
+  - name: threads
+    type: integer
+    label: Threads
+    minimum: 1
+    maximum: 1024
+    placeholder: one per core
+    advanced: true
+    help: The CPU threads of a step.
+  - name: seed
+    type: integer
+    label: Seed
+    default: 0
+    minimum: 0
+    advanced: true
+    help: For the weights and batches of real trials.
+
+examples:
+  - title: Find and confirm the limit of a small Llama in 96 MiB
+    parameters: {model: "${resources}/examples/batch/small-llama.yaml", memory_limit: 96 MiB, seq: 128, device: cpu}
+  - title: Predict Llama 3.2 1B on an RTX 4090
+    parameters: {model: llama-3.2-1b, target: rtx-4090, seq: 512, precision: bf16, global_batch: 128}
+  - title: A model script
+    parameters: {script: "${resources}/examples/batch/template.py", memory_limit: 64 MiB, device: cpu}
