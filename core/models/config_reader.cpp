@@ -40,8 +40,8 @@ std::int64_t ConfigReader::integer(const std::string& key, std::optional<std::in
     const auto value = number(key);
     if (!value && fallback)
         return *fallback;
-    if (!value || *value != std::floor(*value) || *value < static_cast<double>(minimum)
-        || *value > static_cast<double>(maximum))
+    if (!value || *value != std::floor(*value) || *value < static_cast<double>(minimum) ||
+        *value > static_cast<double>(maximum))
         invalid(key, fmt::format("a whole number from {} to {}", minimum, maximum));
     return static_cast<std::int64_t>(*value);
 }

@@ -96,17 +96,19 @@ void refuseUnimplemented(ConfigReader& reader, Family family)
     if (!reader.flag("is_causal", true))
         reader.unimplemented("is_causal", "bidirectional attention");
     if (const Json* types = reader.find("layer_types")) {
-        if (std::any_of(types->begin(), types->end(), [](const Json& type) { return type != "full_attention"; }))
-            reader.unimplemented("layer_types", "layers other than full_attention, such as sliding_attention");
+        if (std::any_of(types->begin(), types->end(),
+                        [](const Json& type) { return type != "full_attention"; }))
+            reader.unimplemented("layer_types",
+                                 "layers other than full_attention, such as sliding_attention");
     }
 }
 
 Activation readActivation(ConfigReader& reader, const std::string& key, const std::string& fallback)
 {
     const std::map<std::string, Activation> known{
-        {"silu", Activation::Silu},        {"swish", Activation::Silu},
-        {"relu", Activation::Relu},        {"gelu", Activation::Gelu},
-        {"gelu_new", Activation::GeluNew}, {"gelu_pytorch_tanh", Activation::GeluTanh},
+        {"silu", Activation::Silu},         {"swish", Activation::Silu},
+        {"relu", Activation::Relu},         {"gelu", Activation::Gelu},
+        {"gelu_new", Activation::GeluNew},  {"gelu_pytorch_tanh", Activation::GeluTanh},
         {"gelu_fast", Activation::GeluNew},
     };
     const auto found = known.find(reader.text(key, fallback));
@@ -124,8 +126,8 @@ void readLlamaHeads(ConfigReader& reader, ModelConfig& config)
     if (config.family == Family::Llama && config.width % config.heads != 0)
         reader.invalid("num_attention_heads", fmt::format("a divisor of hidden_size, {}", config.width));
     constexpr std::int64_t qwen3HeadDim = 128;
-    config.headDim =
-        reader.integer("head_dim", config.family == Family::Qwen3 ? qwen3HeadDim : config.width / config.heads);
+    config.headDim = reader.integer("head_dim", config.family == Family::Qwen3 ? qwen3HeadDim
+                                                                               : config.width / config.heads);
     if (config.headDim % 2 != 0 || config.headDim == 0 || config.headDim * config.heads > maxModelDimension)
         reader.invalid("head_dim", fmt::format("even for RoPE, and at most {} (it is {} here)",
                                                maxModelDimension / config.heads, config.headDim));
@@ -139,7 +141,8 @@ void readLlama(ConfigReader& reader, ModelConfig& config)
     config.layers = reader.integer("num_hidden_layers", std::nullopt, 1, maxModelLayers);
     config.mlp = reader.integer("intermediate_size", std::nullopt);
     readLlamaHeads(reader, config);
-    config.positions = reader.integer("max_position_embeddings", isLlama ? 2048 : 32'768, 1, maxModelPositions);
+    config.positions =
+        reader.integer("max_position_embeddings", isLlama ? 2048 : 32'768, 1, maxModelPositions);
     config.tied = reader.flag("tie_word_embeddings", false);
     config.normEps = reader.fraction("rms_norm_eps", 1e-6);
     config.activation = readActivation(reader, "hidden_act", "silu");
@@ -195,8 +198,8 @@ void readTinyLiquid(ConfigReader& reader, ModelConfig& config)
     config.basisSize = reader.integer("basis_b", std::nullopt, 1, maxModelDimension / config.basisGroups);
     config.towerWidth = reader.integer("tower_d", 0, 0);
     config.towerLayers = reader.integer("tower_blocks", 0, 0, maxModelLayers);
-    config.mlpRatio =
-        reader.integer("mlp_ratio", std::nullopt, 1, maxModelDimension / std::max(config.width, config.towerWidth));
+    config.mlpRatio = reader.integer("mlp_ratio", std::nullopt, 1,
+                                     maxModelDimension / std::max(config.width, config.towerWidth));
     config.mlp = config.mlpRatio * config.width;
     config.personas = reader.integer("n_personas", 3);
     config.normEps = reader.fraction("norm_eps", 1e-6);
@@ -252,8 +255,9 @@ std::vector<std::string> lossCaveats(const ModelConfig& config)
 {
     if (config.family != Family::TinyLiquid)
         return {};
-    return {"TinyLiquid's true forward pass is unknown: these losses come from an assumed one, and may be far "
-            "from the real model's. Give the model's own class with --script for figures to trust."};
+    return {
+        "TinyLiquid's true forward pass is unknown: these losses come from an assumed one, and may be far "
+        "from the real model's. Give the model's own class with --script for figures to trust."};
 }
 
 void requireSequenceLength(const ModelConfig& config, std::int64_t length)

@@ -17,7 +17,8 @@ DataChoice dataChoice(const Job& job, const std::string& pathParameter)
 ModelData::ModelData(const DataChoice& choice, const ModelSource& model, std::int64_t vocabulary,
                      std::int64_t minimumTokens)
 {
-    const auto tokenizer = choice.tokenizer ? std::optional<std::filesystem::path>(*choice.tokenizer) : model.tokenizer;
+    const auto tokenizer =
+        choice.tokenizer ? std::optional<std::filesystem::path>(*choice.tokenizer) : model.tokenizer;
     if (choice.path) {
         m_tokens.emplace(DataRequest{*choice.path, vocabulary, tokenizer, choice.format, minimumTokens});
         m_description = fmt::format("{} ({})", *choice.path, m_tokens->description());
@@ -38,9 +39,10 @@ ModelData::ModelData(const DataChoice& choice, const ModelSource& model, std::in
     if (!m_tokens) {
         for (const char byte : readTextFile(sample))
             m_sampleBytes.push_back(static_cast<unsigned char>(byte) % vocabulary);
-        *m_notice += fmt::format(" {} The text's bytes serve as token ids: such a loss compares two models, but "
-                                 "says nothing of their quality.",
-                                 obstacle);
+        *m_notice +=
+            fmt::format(" {} The text's bytes serve as token ids: such a loss compares two models, but "
+                        "says nothing of their quality.",
+                        obstacle);
     }
     m_description = fmt::format("the sample text ({} tokens)", size());
 }

@@ -25,8 +25,8 @@ bool isConfigFile(const fs::path& path)
     if (isBinary && !isUtf16)
         return false;
     const std::string extension = lowerCase(path.extension().string());
-    const bool isNamedAsWeights = extension == ".pt" || extension == ".pth" || extension == ".bin"
-        || extension == ".safetensors" || extension == ".ckpt";
+    const bool isNamedAsWeights = extension == ".pt" || extension == ".pth" || extension == ".bin" ||
+                                  extension == ".safetensors" || extension == ".ckpt";
     return !isNamedAsWeights && file.text().find("\"weight_map\"") == std::string_view::npos;
 }
 
@@ -34,9 +34,10 @@ void readConfigFile(const fs::path& path, ModelSource& source)
 {
     source.document = readDocument(path);
     if (!source.document.is_object())
-        badInput("{} is neither a checkpoint nor a model config, which maps keys to values. Give a checkpoint, "
-                 "a config.json or a preset's name.",
-                 path.string());
+        badInput(
+            "{} is neither a checkpoint nor a model config, which maps keys to values. Give a checkpoint, "
+            "a config.json or a preset's name.",
+            path.string());
     if (const fs::path tokenizer = path.parent_path() / "tokenizer.json"; fs::exists(tokenizer))
         source.tokenizer = tokenizer;
 }
@@ -59,7 +60,9 @@ void overrideConfig(const std::vector<std::string>& overrides, ModelSource& sour
         if (!original.contains(key))
             source.addedKeys.push_back(key);
     }
-    const auto changed = [&](const char* key) { return document.value(key, Json()) != original.value(key, Json()); };
+    const auto changed = [&](const char* key) {
+        return document.value(key, Json()) != original.value(key, Json());
+    };
 
     if (changed("rope_theta") && document.value("rope_parameters", Json()).is_object()) {
         const Json theta = document["rope_theta"];
@@ -67,25 +70,28 @@ void overrideConfig(const std::vector<std::string>& overrides, ModelSource& sour
     }
     if (changed("num_hidden_layers") && !changed("layer_types") && document.contains("layer_types")) {
         const Json& types = document["layer_types"];
-        if (std::all_of(types.begin(), types.end(), [](const Json& type) { return type == "full_attention"; }))
+        if (std::all_of(types.begin(), types.end(),
+                        [](const Json& type) { return type == "full_attention"; }))
             document.erase("layer_types");
     }
 }
 
-/// TinyLiquid's own code takes these sizes from elsewhere, so its configs may lack them.
-Json withSizesFromWeights(Json document, const Checkpoint& checkpoint)
+} // namespace
+
+Json ModelSource::completedDocument() const
 {
-    for (const TensorView& tensor : checkpoint.weights()) {
-        for (const auto& [name, key] :
+    Json completed = document;
+    if (!checkpoint || !describesTinyLiquid(document))
+        return completed;
+    for (const TensorView& tensor : checkpoint->weights()) {
+        for (const auto& [tensorName, key] :
              {std::pair{"tok_emb.weight", "vocab_size"}, std::pair{"persona_emb.weight", "n_personas"}}) {
-            if (tensor.path == name && !tensor.shape.empty() && document.value(key, Json()).is_null())
-                document[key] = tensor.shape.front();
+            if (tensor.path == tensorName && !tensor.shape.empty() && completed.value(key, Json()).is_null())
+                completed[key] = tensor.shape.front();
         }
     }
-    return document;
+    return completed;
 }
-
-} // namespace
 
 ModelConfig ModelSource::config() const
 {
@@ -94,8 +100,7 @@ ModelConfig ModelSource::config() const
     if (const auto reason = whyNotPlainWeights(*checkpoint))
         throw BadInput(*reason);
     const std::string origin = checkpoint->configPath.empty() ? name : checkpoint->configPath.string();
-    return parseModelConfig(describesTinyLiquid(document) ? withSizesFromWeights(document, *checkpoint) : document,
-                            origin, addedKeys);
+    return parseModelConfig(completedDocument(), origin, addedKeys);
 }
 
 std::vector<std::string> ModelSource::notes() const
@@ -122,9 +127,10 @@ ModelSource openModel(const std::string& model, const std::vector<std::string>& 
     } else if (const auto preset = findPreset(model)) {
         readConfigFile(*preset, source);
     } else {
-        badInput("{}: there is no such file, folder or preset.{} Give a checkpoint, a config.json, or a preset "
-                 "such as gpt2 or llama-3.2-1b.",
-                 model, didYouMean(lowerCase(model), presetNames()));
+        badInput(
+            "{}: there is no such file, folder or preset.{} Give a checkpoint, a config.json, or a preset "
+            "such as gpt2 or llama-3.2-1b.",
+            model, didYouMean(lowerCase(model), presetNames()));
     }
     overrideConfig(overrides, source);
     return source;

@@ -18,10 +18,12 @@ struct ModelSource {
     std::string name; ///< The path or the preset, for messages.
     /// The config with the overrides applied, or an empty object. It need not be of a built-in family.
     Json document = Json::object();
-    std::shared_ptr<const Checkpoint> checkpoint; ///< Null for a config or a preset.
+    std::shared_ptr<const Checkpoint> checkpoint;   ///< Null for a config or a preset.
     std::optional<std::filesystem::path> tokenizer; ///< The tokenizer.json that belongs to it.
-    std::vector<std::string> addedKeys; ///< Top-level keys that only the overrides have.
+    std::vector<std::string> addedKeys;             ///< Top-level keys that only the overrides have.
 
+    /// The document, with those of TinyLiquid's sizes that only its weights tell.
+    Json completedDocument() const;
     /// Throws BadInput unless the document describes a built-in model.
     ModelConfig config() const;
     /// What the user should know of how it was opened, such as which of several checkpoints was taken.

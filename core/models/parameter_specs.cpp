@@ -30,8 +30,14 @@ private:
     {
         m_specs.push_back({std::move(name), {rows, columns}, 0, scale * m_config.initializerRange});
     }
-    void gain(const std::string& module, std::int64_t size) { m_specs.push_back({module + ".weight", {size}, 1, 0}); }
-    void bias(const std::string& module, std::int64_t size) { m_specs.push_back({module + ".bias", {size}, 0, 0}); }
+    void gain(const std::string& module, std::int64_t size)
+    {
+        m_specs.push_back({module + ".weight", {size}, 1, 0});
+    }
+    void bias(const std::string& module, std::int64_t size)
+    {
+        m_specs.push_back({module + ".bias", {size}, 0, 0});
+    }
     void affineNorm(const std::string& module, std::int64_t size)
     {
         gain(module, size);

@@ -23,8 +23,8 @@ std::vector<double> readPairFactors(ConfigReader& section, const std::string& ke
 {
     const Json* list = section.find(key);
     const auto isFactor = [](const Json& item) { return item.is_number() && item.get<double>() > 0; };
-    if (list == nullptr || !list->is_array() || std::ssize(*list) != pairs
-        || !std::all_of(list->begin(), list->end(), isFactor))
+    if (list == nullptr || !list->is_array() || std::ssize(*list) != pairs ||
+        !std::all_of(list->begin(), list->end(), isFactor))
         section.invalid(key, fmt::format("a list of {} numbers above 0", pairs));
     return list->get<std::vector<double>>();
 }
@@ -49,7 +49,8 @@ void readLongRope(ConfigReader& section, std::int64_t headDim, RopeConfig& rope)
     rope.shortFactors = readPairFactors(section, "short_factor", headDim / 2);
     rope.longFactors = readPairFactors(section, "long_factor", headDim / 2);
     const double stretch = std::log(rope.factor) / std::log(static_cast<double>(rope.originalPositions));
-    rope.attentionFactor = section.positive("attention_factor", rope.factor <= 1 ? 1 : std::sqrt(1 + stretch));
+    rope.attentionFactor =
+        section.positive("attention_factor", rope.factor <= 1 ? 1 : std::sqrt(1 + stretch));
 }
 
 void readScaling(ConfigReader& section, const ModelConfig& config, std::int64_t outerOriginalPositions,
@@ -98,8 +99,8 @@ double llama3Frequency(const RopeConfig& rope, double frequency)
 double yarnFrequency(const RopeConfig& rope, double frequency, double pair, double size)
 {
     const auto pairThatTurns = [&](double turns) {
-        return size * std::log(static_cast<double>(rope.originalPositions) / (turns * fullTurn))
-            / (2 * std::log(rope.theta));
+        return size * std::log(static_cast<double>(rope.originalPositions) / (turns * fullTurn)) /
+               (2 * std::log(rope.theta));
     };
     const double fast = pairThatTurns(rope.betaFast);
     const double slow = pairThatTurns(rope.betaSlow);

@@ -14,8 +14,8 @@ namespace {
 /// Older releases of transformers saved masks and frequencies that follow from the config.
 bool isDerivedBuffer(std::string_view name)
 {
-    return name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias")
-        || name.ends_with("rotary_emb.inv_freq");
+    return name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
+           name.ends_with("rotary_emb.inv_freq");
 }
 
 bool holdSameValues(const TensorView& first, const TensorView& second)
@@ -40,9 +40,10 @@ bool holdSameValues(const TensorView& first, const TensorView& second)
 
 [[noreturn]] void weightsDisagree(const ModelSource& model, const std::string& cause)
 {
-    badInput("{}: the weights disagree with the config: {}. Use the config that was saved with them, or correct "
-             "it with --override.",
-             model.name, cause);
+    badInput(
+        "{}: the weights disagree with the config: {}. Use the config that was saved with them, or correct "
+        "it with --override.",
+        model.name, cause);
 }
 
 } // namespace
@@ -65,7 +66,8 @@ StoredWeights::StoredWeights(const ModelSource& model, const ModelConfig& config
     if (head) {
         const auto [stored, isOnlyCopy] = unmatched.try_emplace(storedName(embedding), head.mapped());
         if (!isOnlyCopy && !holdSameValues(stored->second, head.mapped()))
-            weightsDisagree(model, "lm_head.weight differs from the embedding, but tie_word_embeddings is true");
+            weightsDisagree(model,
+                            "lm_head.weight differs from the embedding, but tie_word_embeddings is true");
         m_hasTiedHead = true;
     }
 
@@ -78,13 +80,14 @@ StoredWeights::StoredWeights(const ModelSource& model, const ModelConfig& config
             weightsDisagree(model, fmt::format("{} has the shape {} where the config implies {}", tensor.path,
                                                formatShape(tensor.shape), formatShape(spec.shape)));
         if (!isFloating(tensor.dtype) || dtypeSize(tensor.dtype) < 2)
-            badInput("{}: {} is stored as {}, so the model is quantised. Use its unquantised weights.", model.name,
-                     tensor.path, dtypeName(tensor.dtype));
+            badInput("{}: {} is stored as {}, so the model is quantised. Use its unquantised weights.",
+                     model.name, tensor.path, dtypeName(tensor.dtype));
         m_tensors.emplace(spec.name, std::move(found.mapped()));
     }
     if (!unmatched.empty())
-        weightsDisagree(model, fmt::format("a {} of this config has no place for {} ({} left over in all)",
-                                           familyName(config.family), unmatched.begin()->first, unmatched.size()));
+        weightsDisagree(model,
+                        fmt::format("a {} of this config has no place for {} ({} left over in all)",
+                                    familyName(config.family), unmatched.begin()->first, unmatched.size()));
 }
 
 std::string StoredWeights::storedName(const std::string& name) const

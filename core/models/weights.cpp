@@ -27,8 +27,8 @@ at::Tensor copyStored(const TensorView& stored, const at::TensorOptions& options
 at::Tensor borrowStored(const TensorView& stored, const at::TensorOptions& options)
 {
     const auto bytes = stored.contiguousBytes();
-    if (!bytes || stored.dtype != DType::Float32 || options.device().is_meta()
-        || reinterpret_cast<std::uintptr_t>(bytes->data()) % alignof(float) != 0)
+    if (!bytes || stored.dtype != DType::Float32 || options.device().is_meta() ||
+        reinterpret_cast<std::uintptr_t>(bytes->data()) % alignof(float) != 0)
         return copyStored(stored, options);
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): LibTorch has no read-only tensors.
     auto* elements = const_cast<std::byte*>(bytes->data());

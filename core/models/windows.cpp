@@ -51,10 +51,9 @@ std::uint64_t pythonRandomBelow(std::mt19937& generator, std::uint64_t limit)
 
 } // namespace
 
-Windows chooseWindows(std::int64_t tokens, std::int64_t rows, std::int64_t length, std::int64_t count,
-                      std::uint32_t seed)
+Windows chooseWindows(std::int64_t tokens, std::int64_t rows, std::int64_t length, std::int64_t count)
 {
-    PythonSeeding seeding{seed};
+    PythonSeeding seeding{42};
     std::mt19937 generator(seeding);
     Windows windows{.rows = rows, .length = length};
     const auto limit = static_cast<std::uint64_t>(std::max<std::int64_t>(1, tokens - length - 1));
@@ -64,6 +63,16 @@ Windows chooseWindows(std::int64_t tokens, std::int64_t rows, std::int64_t lengt
         windows.movedBack += start > lastStart ? 1 : 0;
         windows.starts.push_back(std::min(start, lastStart));
     }
+    return windows;
+}
+
+Windows tileWindows(std::int64_t tokens, std::int64_t rows, std::int64_t length, std::int64_t count)
+{
+    Windows windows{.length = std::min(length, tokens - 1)};
+    const std::int64_t allRows = (tokens - 1) / windows.length;
+    windows.rows = std::clamp<std::int64_t>(allRows / count, 1, rows);
+    for (std::int64_t window = 0; window < std::min(count, allRows / windows.rows); ++window)
+        windows.starts.push_back(window * windows.rows * windows.length);
     return windows;
 }
 

@@ -16,9 +16,10 @@ struct Windows {
     std::int64_t tokensNeeded() const { return (rows * length) + 1; }
 };
 
-/// Starts are Python's `Random(seed).randrange(0, tokens - length - 1)`, moved back where the window would
+/// Starts are Python's `Random(42).randrange(0, tokens - length - 1)`, moved back where the window would
 /// overrun. There must be tokens for one window.
-Windows chooseWindows(std::int64_t tokens, std::int64_t rows, std::int64_t length, std::int64_t count,
-                      std::uint32_t seed = 42);
+Windows chooseWindows(std::int64_t tokens, std::int64_t rows, std::int64_t length, std::int64_t count);
+/// Windows side by side, no more and no larger than asked, that read the data at most once.
+Windows tileWindows(std::int64_t tokens, std::int64_t rows, std::int64_t length, std::int64_t count);
 
 } // namespace tensorbench

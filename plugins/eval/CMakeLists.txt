@@ -1,0 +1,1 @@
+tensorbench_plugin(eval TORCH SOURCES eval.cpp LINK evaluation)
