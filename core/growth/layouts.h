@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/growth/tensor_recipe.h"
+#include "core/growth/tensor_roles.h"
+#include "core/models/model_config.h"
+
+// Where the old heads, coordinates and layers go in the grown model.
+namespace tensorbench::growth {
+
+/// Every old query stays with a copy of its own KV head.
+Layout headLayout(Units units, const ModelConfig& base, const ModelConfig& grown);
+/// Moves RoPE's pair i to pair `stride` × i.
+Layout spreadPairs(std::int64_t oldWidth, std::int64_t newWidth, std::int64_t stride);
+
+struct LayerOrigin {
+    std::int64_t source = 0; ///< The old layer that this one is, or starts as a copy of.
+    bool isNew = false;
+};
+
+/// Interleaved, a new layer follows the one it copies. Appended ones repeat the top of the stack.
+std::vector<LayerOrigin> layerOrigins(std::int64_t oldLayers, std::int64_t newLayers, bool interleave);
+
+} // namespace tensorbench::growth

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/growth/output.h"
+
+#include "core/base/atomic_output.h"
+#include "core/base/errors.h"
+#include "core/base/mapped_file.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace tensorbench::growth {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool isHuggingFaceModelFile(const std::string& name)
+{
+    return name == "config.json" || name == "model.safetensors.index.json" ||
+           name == "pytorch_model.bin.index.json" || name == "model.safetensors" ||
+           name == "pytorch_model.bin" || (name.starts_with("model-") && name.ends_with(".safetensors")) ||
+           (name.starts_with("pytorch_model-") && name.ends_with(".bin"));
+}
+
+bool isSameFile(const fs::path& first, const fs::path& second)
+{
+    std::error_code error;
+    return fs::equivalent(first, second, error);
+}
+
+/// A sharded base gives shards of about its own size.
+std::uint64_t shardBytes(const Checkpoint& base)
+{
+    if (base.format != CheckpointFormat::SafetensorsSharded)
+        return std::numeric_limits<std::uint64_t>::max();
+    std::uint64_t largest = 0;
+    for (const fs::path& file : base.files)
+        largest = std::max<std::uint64_t>(largest, fs::file_size(file));
+    return largest;
+}
+
+} // namespace
+
+Output::Output(const ModelSource& base, fs::path folder, const std::string& stem)
+    : m_base(base.checkpoint),
+      m_folder(std::move(folder)),
+      m_isTinyLiquid(describesTinyLiquid(base.document)),
+      m_companions(companionFiles(*m_base))
+{
+    const bool inSafetensors = isSafetensors(m_base->format);
+    if (m_base->configPath.empty() || (m_isTinyLiquid && !inSafetensors))
+        m_fileName = stem + (inSafetensors ? ".safetensors" : ".pt");
+    const auto isTokenizer = [](const fs::path& file) { return file.filename() == "tokenizer.json"; };
+    if (base.tokenizer && std::ranges::none_of(m_companions, isTokenizer))
+        m_companions.push_back(*base.tokenizer);
+    // A single file shares its folder with other checkpoints, whose tokenizer stays.
+    if (!isHuggingFace())
+        std::erase_if(m_companions, [&](const fs::path& file) {
+            std::error_code error;
+            return fs::exists(m_folder / file.filename(), error);
+        });
+}
+
+fs::path Output::pathIn(const fs::path& folder) const
+{
+    return isHuggingFace() ? folder : folder / m_fileName;
+}
+
+std::vector<fs::path> Output::outdatedFiles() const
+{
+    std::vector<fs::path> files = entriesOf(m_folder);
+    std::erase_if(files, [&](const fs::path& file) {
+        const std::string name = file.filename().string();
+        const auto hasName = [&](const fs::path& companion) { return companion.filename() == name; };
+        return isHuggingFace() ? !isHuggingFaceModelFile(name) && std::ranges::none_of(m_companions, hasName)
+                               : name != m_fileName;
+    });
+    return files;
+}
+
+void Output::requireAllowed(bool force) const
+{
+    if (std::error_code error; fs::exists(m_folder, error) && !fs::is_directory(m_folder, error))
+        badInput("--ckpt {} is a file. Name a folder for the grown model.", m_folder.string());
+    const std::vector<fs::path> outdated = outdatedFiles();
+    for (const fs::path& file : outdated) {
+        const auto isFile = [&](const fs::path& input) { return isSameFile(input, file); };
+        if (std::ranges::any_of(m_base->files, isFile) || isFile(m_base->configPath))
+            badInput("{} is the base model, which is never overwritten. Choose another folder with --ckpt.",
+                     path().string());
+    }
+    if (!outdated.empty() && !force)
+        badInput("{} already exists. Choose another folder with --ckpt, or replace it with --force.",
+                 outdated.front().string());
+    requireWritable(m_folder / keyFile());
+}
+
+void Output::requireRoom(std::uint64_t tensorBytes) const
+{
+    std::uint64_t bytes = tensorBytes;
+    for (const fs::path& companion : m_companions)
+        bytes += fs::file_size(companion);
+    requireDiskSpace(m_folder / keyFile(), bytes);
+}
+
+/// Optimizer and scheduler state fit only the old shapes, so of all beside the weights only plain values
+/// stay.
+Metadata Output::metadataFor(const GrownModel& grown) const
+{
+    Metadata metadata{.types = m_base->metadata.types};
+    metadata.values[m_base->configKey.empty() ? "config" : m_base->configKey] = grown.document;
+    for (const auto& [key, value] : m_base->metadata.values.items()) {
+        if (value.is_primitive() && !metadata.values.contains(key))
+            metadata.values[key] = value;
+    }
+    if (m_isTinyLiquid) {
+        metadata.values["step"] = 0;
+        metadata.values["best_val"] = std::numeric_limits<double>::infinity();
+    }
+    return metadata;
+}
+
+void Output::write(const GrownModel& grown, const StagedFolder& staged, const WriteProgress& progress) const
+{
+    const fs::path& folder = staged.path();
+    const bool inSafetensors = isSafetensors(m_base->format);
+    if (isHuggingFace() && inSafetensors)
+        writeSafetensorsFolder(folder, grown.tensors, shardBytes(*m_base), progress);
+    else if (isHuggingFace())
+        writeTorchFile(folder / "pytorch_model.bin", grown.tensors, "", {}, progress);
+    else if (inSafetensors)
+        writeSafetensors(folder / m_fileName, grown.tensors, metadataFor(grown).values, progress);
+    else
+        writeTorchFile(folder / m_fileName, grown.tensors,
+                       m_base->weightsRoot.empty() ? "model" : m_base->weightsRoot, metadataFor(grown),
+                       progress);
+
+    for (const fs::path& companion : m_companions)
+        writeFileAtomically(folder / companion.filename(), MappedFile(companion).text());
+    if (isHuggingFace())
+        writeFileAtomically(folder / "config.json", grown.document.dump(2) + "\n");
+}
+
+void Output::commit(StagedFolder& staged) const
+{
+    staged.commit(outdatedFiles(), keyFile());
+}
+
+} // namespace tensorbench::growth

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/models/evaluation.h"
+
+#include <set>
+#include <string>
+
+// What is measured on a grown model. The only part of growth that needs LibTorch.
+namespace tensorbench::growth {
+
+/// Takes a few steps on the validation data, and returns the tensors that got a gradient in none of them.
+std::set<std::string> findDeadTensors(LanguageModel& model, const ValidationSet& set, const Job& job);
+
+struct TrainingPlan {
+    std::int64_t steps = 0;
+    std::int64_t rows = 0;
+    std::int64_t length = 0;
+    double rate = 0;
+    std::uint64_t seed = 0; ///< Equal seeds give equal batches.
+};
+
+struct TrainingPoint {
+    std::int64_t step = 0;
+    double seconds = 0; ///< Spent in training steps, without the evaluations.
+    double loss = 0;
+};
+
+/// Trains with Adam, and reports the validation loss before the first step and up to ten times after it.
+void trainAndValidate(LanguageModel& model, const TrainingPlan& plan, const ModelData& data,
+                      const ValidationSet& validation, WorkMeter& steps,
+                      const std::function<void(const TrainingPoint&)>& onPoint);
+
+} // namespace tensorbench::growth

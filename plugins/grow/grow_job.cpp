@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "plugins/grow/grow_job.h"
+
+#include "core/base/errors.h"
+#include "core/base/stopwatch.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/growth/target_config.h"
+#include "core/models/parameter_specs.h"
+
+#include <fmt/ranges.h>
+
+#include <map>
+
+namespace tensorbench::growth {
+namespace {
+
+ModelSource openBase(const Job& job)
+{
+    const auto path = job.get<std::string>("base");
+    if (std::error_code error; !std::filesystem::exists(path, error))
+        badInput("{}: there is no such file or folder. Name the checkpoint to grow with --base.", path);
+    ModelSource base =
+        openModel(path, job.find<std::vector<std::string>>("override").value_or(std::vector<std::string>()));
+    if (!base.checkpoint)
+        badInput("{} is a config without weights. Name a checkpoint with --base.", path);
+    for (const std::string& note : base.notes())
+        job.log(note);
+    return base;
+}
+
+ShapeRequest shapeRequest(const Job& job, const ModelSource& base)
+{
+    const std::map<std::string, Mode> modes{
+        {"", Mode::Any}, {"depth", Mode::Depth}, {"width", Mode::Width}, {"tower", Mode::Tower}};
+    ShapeRequest request{.mode = modes.at(job.find<std::string>("mode").value_or(""))};
+    bool hasSize = false;
+    for (const auto& [name, size] : {std::pair{"layers", &request.layers},
+                                     {"width", &request.width},
+                                     {"heads", &request.heads},
+                                     {"kv_heads", &request.kvHeads},
+                                     {"mlp", &request.mlp},
+                                     {"tower_width", &request.towerWidth},
+                                     {"tower_layers", &request.towerLayers},
+                                     {"parameters", &request.parameters}}) {
+        *size = job.find<std::int64_t>(name);
+        hasSize = hasSize || size->has_value();
+    }
+
+    const auto config = job.get<std::string>("config");
+    if (lowerCase(config) != "tiny13m") {
+        const auto kept = requestFromConfig(config, base.document, base.config(), request);
+        if (!kept.empty())
+            job.warn(fmt::format("Growth takes only sizes from {}. These keys stay as in the base model: {}.",
+                                 config, fmt::join(kept, ", ")));
+    } else if (!hasSize) {
+        request.parameters = 13'000'000;
+        if (request.mode == Mode::Any)
+            request.mode = Mode::Depth;
+        if (const std::int64_t count = parameterCount(base.config()); count > request.parameters)
+            badInput(
+                "{} has {} parameters, more than the 13 M of the default, tiny13m. Say how large to make it "
+                "with --layers, --width or --parameters.",
+                base.name, formatCount(static_cast<double>(count)));
+    }
+    return request;
+}
+
+RecipeOptions recipeOptions(const Job& job)
+{
+    const std::map<std::string, Init> inits{
+        {"exact", Init::Exact}, {"stack", Init::Stack}, {"noise", Init::Noise}, {"zeros", Init::Zeros}};
+    return {.init = inits.at(job.get<std::string>("init")),
+            .interleave = job.get<std::string>("placement") == "interleave",
+            .dtype = dtypeFromName(job.get<std::string>("dtype")),
+            .seed = job.get<std::uint64_t>("seed")};
+}
+
+std::string fileStem(const Job& job, const ModelConfig& before, const ModelConfig& after)
+{
+    const bool towerGrew = after.towerWidth != before.towerWidth || after.towerLayers != before.towerLayers;
+    const bool isTowerMode = job.has("mode") ? job.get<std::string>("mode") == "tower" : towerGrew;
+    return isTowerMode ? "model_final" : "model_grown";
+}
+
+void reportShape(const Job& job, const ModelSource& base, const GrownModel& grown)
+{
+    const ModelConfig before = base.config();
+    job.table("shape", fmt::format("{} before and after", familyName(before.family)),
+              {{"size", "", "Size"}, {"before", "", "Before"}, {"after", "", "After"}});
+    for (const auto& [label, size] : {std::pair{"layers", &ModelConfig::layers},
+                                      {"width", &ModelConfig::width},
+                                      {"heads", &ModelConfig::heads},
+                                      {"KV heads", &ModelConfig::kvHeads},
+                                      {"head size", &ModelConfig::headDim},
+                                      {"MLP units", &ModelConfig::mlp},
+                                      {"basis groups", &ModelConfig::basisGroups},
+                                      {"tower width", &ModelConfig::towerWidth},
+                                      {"tower layers", &ModelConfig::towerLayers}}) {
+        if (grown.config.*size != 0)
+            job.row("shape", {label, before.*size, grown.config.*size});
+    }
+
+    std::uint64_t bytesBefore = 0;
+    for (const std::filesystem::path& file : base.checkpoint->files)
+        bytesBefore += std::filesystem::file_size(file);
+    job.row("shape", {"parameters", parameterCount(before), parameterCount(grown.config)});
+    job.headline({"parameters_before", "", "Parameters before"}, parameterCount(before));
+    job.headline({"parameters_after", "", "Parameters after"}, parameterCount(grown.config));
+    const Column oldSize{"bytes_before", "B", "File size before"};
+    const Column newSize{"bytes_after", "B", "File size after"};
+    for (const auto& [column, bytes] : {std::pair{oldSize, bytesBefore}, {newSize, grown.byteCount()}}) {
+        // A verified run has better things for its headlines.
+        if (job.get<bool>("verify") && !job.get<bool>("plan"))
+            job.summary(column.name, bytes);
+        else
+            job.headline(column, bytes);
+    }
+}
+
+} // namespace
+
+GrowJob::GrowJob(const Job& job)
+    : m_job(job),
+      m_base(openBase(job)),
+      m_grown(
+          planGrowth(m_base, targetShape(m_base.config(), shapeRequest(job, m_base)), recipeOptions(job))),
+      m_output(m_base, job.get<std::string>("ckpt"), fileStem(job, m_base.config(), m_grown.config))
+{
+    reportShape(job, m_base, m_grown);
+    for (const std::string& warning : m_grown.warnings)
+        job.warn(warning);
+    if (const auto init = job.get<std::string>("init"); init != "exact")
+        job.warn(
+            fmt::format("--init {} is there for comparison: it may change the model's output, or leave new "
+                        "parts unable to learn.",
+                        init));
+    else if (m_grown.isRounded)
+        job.warn("Storing in 16 bits rounds some of the grown values, so the logits will move slightly. "
+                 "--dtype float32 avoids that.");
+}
+
+void GrowJob::reserveOutput()
+{
+    m_output.requireAllowed(m_job.get<bool>("force"));
+    m_staged = std::make_unique<StagedFolder>(m_output.folder());
+    m_output.requireRoom(m_grown.byteCount());
+}
+
+std::filesystem::path GrowJob::stage()
+{
+    Stopwatch sinceReport;
+    const Stopwatch elapsed;
+    m_output.write(m_grown, *m_staged, [&](std::uint64_t written, std::uint64_t total) {
+        m_job.throwIfStopped();
+        if (sinceReport.seconds() < 0.2 || written == 0)
+            return;
+        sinceReport.restart();
+        const double fraction = static_cast<double>(written) / static_cast<double>(total);
+        m_job.progress(fraction, "Writing the grown model");
+        m_job.estimate(elapsed.seconds() * (1 - fraction) / fraction);
+    });
+    return m_output.pathIn(m_staged->path());
+}
+
+std::filesystem::path GrowJob::commit(const std::string& verdict)
+{
+    m_job.throwIfStopped();
+    m_output.requireAllowed(m_job.get<bool>("force"));
+    m_output.commit(*m_staged);
+    m_job.summary("output", m_output.path().string());
+    answer(verdict);
+    return m_output.path();
+}
+
+void GrowJob::answer(const std::string& verdict) const
+{
+    m_job.answer(
+        fmt::format("Grew the model {}{}, and saved it as {}.", change(), verdict, m_output.path().string()));
+}
+
+std::string GrowJob::change() const
+{
+    return fmt::format("from {} to {} parameters",
+                       formatCount(static_cast<double>(parameterCount(m_base.config()))),
+                       formatCount(static_cast<double>(parameterCount(m_grown.config))));
+}
+
+} // namespace tensorbench::growth

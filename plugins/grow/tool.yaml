@@ -1,0 +1,96 @@
+interface: 1
+name: grow
+title: Grow
+question: Can I grow this checkpoint and lose nothing?
+description: >-
+  Makes a checkpoint deeper or wider, by any ratio, so that it computes what it did before and every new part
+  can learn. Grows Llama, Qwen2, Qwen3, GPT-2 and TinyLiquid, and saves in the format of the input.
+drop_hint: Drop a checkpoint, then say how large to make it.
+icon: layers
+order: 50
+modules:
+  - {name: grow, when: [plan]}
+  - {name: grow_torch, when: [verify, train_steps], torch: true}
+  - {name: grow}
+print_tables: [shape]
+parameters:
+  - {name: base, type: path, default: ckpt/nlp_full, label: Checkpoint, opens: [checkpoint],
+     help: 'The checkpoint to grow: a file, a Hugging Face folder, or a folder of numbered checkpoints.'}
+  - {name: ckpt, type: path, default: ckpt/tiny13m_grown, output: true, folder: true, label: Save in,
+     help: The folder for the grown model.}
+  - {name: parameters, type: integer, minimum: 1, maximum: 10000000000000, label: Parameters,
+     placeholder: as the sizes give, help: 'A target such as 300M, for which the sizes left open are chosen.'}
+  - {name: layers, type: integer, minimum: 1, label: Layers, placeholder: unchanged, help: The new number of layers.}
+  - {name: width, type: integer, minimum: 1, label: Width, placeholder: unchanged, help: The new hidden size.}
+  - {name: heads, type: integer, minimum: 1, label: Heads, placeholder: follows the width,
+     help: The new number of attention heads. Each keeps its size.}
+  - {name: kv_heads, type: integer, minimum: 1, label: KV heads, placeholder: follows the heads,
+     help: The new number of key and value heads.}
+  - {name: mlp, type: integer, minimum: 1, label: MLP units, placeholder: follows the width,
+     help: The new size of the MLP.}
+  - {name: verify, type: flag, label: Verify,
+     help: 'Compare the saved model with its base, and check that every tensor can learn.'}
+  - {name: data, type: path, label: Validation data, opens: [tokens, text], placeholder: the sample text,
+     help: 'A uint16 or uint32 token file, or a text.'}
+  - {name: force, type: flag, label: Replace earlier output, help: Replace a checkpoint that is in the folder.}
+  - {name: mode, type: choice, choices: [depth, width, tower], advanced: true, label: Mode,
+     placeholder: as the sizes say, help: 'The axis on which a parameter target is reached. For tiny13m, depth by default.'}
+  - {name: config, type: text, default: tiny13m, suggestions: [tiny13m], opens: [config], advanced: true,
+     label: Target config,
+     help: 'A config file or model preset with the new sizes. tiny13m means 13M parameters, unless a size is given.'}
+  - {name: tower_width, type: integer, minimum: 1, advanced: true, label: Tower width, placeholder: unchanged,
+     help: The new width of TinyLiquid's tower.}
+  - {name: tower_layers, type: integer, minimum: 1, advanced: true, label: Tower layers, placeholder: unchanged,
+     help: The new number of blocks in TinyLiquid's tower.}
+  - {name: placement, type: choice, choices: [append, interleave], default: append, advanced: true,
+     label: New layers, help: 'Put new layers after the old ones, or spread them among them.'}
+  - {name: init, type: choice, choices: [exact, stack, noise, zeros], default: exact, advanced: true,
+     label: Method, help: 'How new parts start. All but exact are lossy or cannot learn, and are there for comparison.'}
+  - {name: dtype, type: choice, choices: [auto, float32, bfloat16, float16], default: auto, advanced: true,
+     label: Stored type, help: "auto keeps each tensor's type, but widens the few that rounding would spoil."}
+  - {name: plan, type: flag, advanced: true, label: Plan only, help: Show the new shape and write nothing.}
+  - {name: batch_size, type: integer, default: 16, minimum: 1, maximum: 1000000, advanced: true,
+     label: Rows per window, help: The sequences in a validation window and in a training batch.}
+  - {name: seq, type: integer, default: 256, minimum: 1, maximum: 1000000, advanced: true,
+     label: Sequence length, unit: tokens, help: The tokens in one sequence.}
+  - {name: n_batches, type: integer, default: 20, minimum: 1, maximum: 1000000, advanced: true, label: Windows,
+     help: How many validation windows are scored.}
+  - {name: tolerance, type: number, default: 0.001, minimum: 0, advanced: true, label: Loss tolerance,
+     unit: nats, help: Verification fails when the loss moves by more.}
+  - {name: logit_tolerance, type: number, minimum: 0, advanced: true, label: Logit tolerance,
+     placeholder: '0.01, or none where 16 bits round the result', help: Verification fails when a logit moves by more.}
+  - {name: train_steps, type: integer, minimum: 1, maximum: 1000000000, advanced: true, label: Training steps,
+     placeholder: no training, help: 'Train the grown, the ungrown and a fresh model for so many steps, and compare.'}
+  - {name: train_data, type: path, opens: [tokens, text], advanced: true, label: Training data, help: 'A token file or a text to train on.'}
+  - {name: train_lr, type: number, default: 0.0003, minimum: 0, advanced: true, label: Learning rate,
+     help: Adam's rate in that comparison.}
+  - {name: script, type: path, advanced: true, opens: [script], executes: true, label: Model script,
+     placeholder: the built-in model, help: A Python file whose build(config) gives your own class to verify with.}
+  - {name: python, type: text, advanced: true, executes: true, label: Python,
+     placeholder: the active one with PyTorch, help: The interpreter that runs the script.}
+  - {name: tokenizer, type: path, advanced: true, label: Tokenizer, placeholder: the model's own,
+     help: The tokenizer.json that encodes a text.}
+  - {name: data_format, type: choice, choices: [auto, uint16, uint32, text], default: auto, advanced: true,
+     label: Data format, help: How the data files are read.}
+  - {name: override, type: text, list: true, advanced: true, label: Config overrides,
+     help: "Corrections to the base's config, each as key=value."}
+  - {name: device, type: text, default: auto, suggestions: [auto, cpu, cuda], advanced: true, label: Device,
+     help: 'Where verification and training run: auto, cpu, cuda or cuda:N.'}
+  - {name: threads, type: integer, default: 4, minimum: 1, maximum: 1024, advanced: true, label: Threads,
+     help: The most CPU threads for verification and training.}
+  - {name: seed, type: integer, default: 0, minimum: 0, advanced: true, label: Seed,
+     help: The same seed gives the same bytes.}
+preview: {plan: true}
+actions:
+  - {title: Grow with a quick check, parameters: {verify: true, batch_size: 1, seq: 64, n_batches: 4}}
+examples:
+  - title: Grow a tiny Llama by a third, and prove it unchanged
+    parameters:
+      base: ${resources}/examples/tiny-llama
+      ckpt: ${scratch}/tiny-llama-grown
+      layers: 4
+      width: 64
+      verify: true
+      force: true
+      batch_size: 2
+      seq: 64

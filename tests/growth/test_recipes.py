@@ -1,0 +1,147 @@
+"""Grown checkpoints, reloaded by transformers and PyTorch, compute what their bases did and can learn."""
+
+import json
+import random
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from model_oracles import VOCABULARY, load_liquid, load_model, logits_of, make_model, save_liquid
+
+IDS = torch.randint(VOCABULARY, (2, 33), generator=torch.Generator().manual_seed(0))
+
+
+def assert_unchanged(base, grown):
+    assert (logits_of(base, IDS) - logits_of(grown, IDS)).abs().max() < 1e-4
+
+
+def assert_alive(model):
+    """Every row and column of every matrix, beyond the embeddings, gets a gradient within three steps."""
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    for _ in range(3):
+        optimizer.zero_grad()
+        output = model(IDS[:, :-1])
+        logits = getattr(output, "logits", output)
+        torch.nn.functional.cross_entropy(logits.flatten(0, 1), IDS[:, 1:].flatten()).backward()
+        optimizer.step()
+    for name, parameter in model.named_parameters():
+        moving = parameter.grad != 0
+        assert moving.any(), name
+        if parameter.ndim == 2 and not any(word in name for word in ("emb", "wte", "wpe")):
+            assert moving.any(0).all() and moving.any(1).all(), name
+
+
+@pytest.fixture
+def grow(tensorbench, tmp_path):
+    def run(base, *flags):
+        return tensorbench.report("grow", "--base", tmp_path / base, "--ckpt", tmp_path / "grown", *flags)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("family", "settings", "flags"),
+    [
+        ("llama", {"tie_word_embeddings": True}, "--width 64"),
+        ("llama", {"attention_bias": True, "mlp_bias": True}, "--width 72 --layers 5 --placement interleave"),
+        ("llama", {}, "--heads 8 --kv-heads 4"),
+        ("llama", {}, "--kv-heads 6"),
+        ("llama", {}, "--parameters 200k"),
+        ("qwen2", {}, "--width 50 --layers 3 --mlp 81"),
+        ("qwen3", {"attention_bias": True}, "--width 80 --layers 7"),
+        ("gpt2", {}, "--width 56 --layers 3"),
+        ("gpt2", {"tie_word_embeddings": False, "n_inner": 50}, "--heads 6 --mlp 77"),
+        ("gpt2", {"scale_attn_by_inverse_layer_idx": True}, "--mode depth --layers 4"),
+    ],
+)
+def test_transformers_are_unchanged_and_alive(grow, tmp_path, family, settings, flags):
+    base = make_model(family, **settings)
+    base.save_pretrained(tmp_path / "base")
+    summary = grow("base", *flags.split())["summary"]
+    grown = load_model(summary["output"])
+    assert summary["parameters_before"] == base.num_parameters() < grown.num_parameters()
+    assert summary["parameters_after"] == grown.num_parameters()
+    assert_unchanged(base, grown)
+    assert_alive(grown)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_shapes_are_exact(grow, tmp_path, seed):
+    draw = random.Random(seed).randint
+    kv_heads, group, new_group = draw(1, 3), draw(1, 4), draw(1, 5)
+    new_kv_heads = kv_heads * -(-group // new_group) + draw(0, 2)
+    heads, new_heads = kv_heads * group, new_kv_heads * new_group
+    width = heads * draw(3, 8)
+    new_width = new_heads * (width // new_heads + draw(1, 4))
+    base = make_model(
+        ("llama", "qwen2", "qwen3")[seed % 3],
+        hidden_size=width,
+        num_attention_heads=heads,
+        num_key_value_heads=kv_heads,
+        head_dim=2 * draw(1, 5),
+        tie_word_embeddings=bool(draw(0, 1)),
+    )
+    base.save_pretrained(tmp_path / "base")
+    sizes = ("--width", new_width, "--heads", new_heads, "--kv-heads", new_kv_heads, "--layers", draw(2, 5))
+    report = grow("base", *sizes, "--placement", ("append", "interleave")[seed % 2])
+    assert_unchanged(base, load_model(report["summary"]["output"]))
+
+
+@pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3"])
+def test_bfloat16_stays_exact_and_small(grow, tmp_path, family):
+    make_model(family).to(torch.bfloat16).save_pretrained(tmp_path / "base")
+    grow("base", "--width", 64)
+    assert_unchanged(load_model(tmp_path / "base"), load_model(tmp_path / "grown"))
+    for name, tensor in load_file(tmp_path / "grown" / "model.safetensors").items():
+        is_rescaled = "norm.weight" in name or (family == "qwen3" and "v_proj" in name)
+        assert is_rescaled or tensor.dtype == torch.bfloat16, name
+
+
+def test_a_chosen_type_holds_for_every_tensor(grow, tmp_path):
+    make_model("gpt2").save_pretrained(tmp_path / "base")
+    report = grow("base", "--width", 48, "--dtype", "bfloat16")
+    assert {each.dtype for each in load_file(tmp_path / "grown" / "model.safetensors").values()} == {
+        torch.bfloat16
+    }
+    assert json.loads((tmp_path / "grown" / "config.json").read_text())["dtype"] == "bfloat16"
+    assert "16 bits" in report["warnings"][0]
+
+
+TOWER = {"tower_d": 32, "tower_blocks": 1}
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "name"),
+    [
+        ({}, "--mode depth --layers 5", "model_grown.pt"),
+        ({}, "--mode width --width 38 --mlp 114", "model_grown.pt"),
+        ({}, "--width 250", "model_grown.pt"),
+        ({"rope_theta": None}, "--width 48", "model_grown.pt"),
+        ({"norm_eps": 1e-2, **TOWER}, "--width 32 --layers 3", "model_grown.pt"),
+        ({}, "--mode tower --tower-width 40 --tower-layers 2 --layers 3", "model_final.pt"),
+        ({"norm_eps": 1e-2, **TOWER}, "--tower-width 50 --tower-layers 3", "model_final.pt"),
+        (TOWER, "--width 30 --tower-width 64", "model_final.pt"),
+    ],
+)
+def test_tiny_liquid_is_unchanged_and_alive(grow, tmp_path, settings, flags, name):
+    base = save_liquid(tmp_path / "base.pt", custom={"sizes": (1, 2)}, **settings)
+    assert grow("base.pt", *flags.split())["summary"]["output"] == str(tmp_path / "grown" / name)
+    grown = load_liquid(tmp_path / "grown" / name)
+    assert_unchanged(base, grown)
+    assert_alive(grown)
+
+    before, after = (torch.load(path) for path in (tmp_path / "base.pt", tmp_path / "grown" / name))
+    assert (after["step"], after["best_val"]) == (0, float("inf"))
+    assert after["config"]["custom"] == {"sizes": (1, 2)}
+    assert set(after["config"]) - set(before["config"]) <= set(TOWER)
+
+
+def test_the_default_adds_blocks_until_nearest_13m(tensorbench, tmp_path):
+    (tmp_path / "ckpt" / "nlp_full").mkdir(parents=True)
+    sizes = {"vocab_size": 8192, "d_model": 320, "n_blocks": 6, "basis_n": 16}
+    save_liquid(tmp_path / "ckpt" / "nlp_full" / "step_100.pt", **sizes)
+    summary = tensorbench.report("grow", cwd=tmp_path)["summary"]
+    assert summary["output"] == "ckpt/tiny13m_grown/model_grown.pt"
+    assert torch.load(tmp_path / summary["output"])["config"]["n_blocks"] == 12
+    assert round(summary["parameters_after"] / 1e6, 2) == 12.95
