@@ -2,16 +2,18 @@
 
     python tests/benchmarks/checkpoints.py [--tokenizer tokenizer.json --text FILE]
 
-Needs 13 GB in TMPDIR. The files are in the page cache, and every figure is the best of its runs.
+Needs 9 GB in TMPDIR. The files are in the page cache, and every figure is the best of its runs.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
@@ -27,14 +29,20 @@ def inspect(*words):
     return program(BIN / "tensorbench", "inspect", *words)
 
 
+def clocks():
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
+
+
 def race(title, runs, contestants):
-    best = dict.fromkeys(contestants, float("inf"))
+    times = {name: [] for name in contestants}
     for _ in range(runs):
         for name, work in contestants.items():
-            start = time.perf_counter()
+            start = clocks()
             work()
-            best[name] = min(best[name], time.perf_counter() - start)
-    print(f"{title}: " + ", ".join(f"{name} {seconds:.3f} s" for name, seconds in best.items()), flush=True)
+            times[name].append(tuple(clocks() - start))
+    print(title, flush=True)
+    for name, measured in times.items():
+        print("  {:24}{:8.3f} s, {:.2f} s of CPU".format(name, *min(measured)), flush=True)
 
 
 def torch_statistics(path):
@@ -43,40 +51,51 @@ def torch_statistics(path):
         values.aminmax(), values.mean(), values.std(), values.isfinite().sum(), values.count_nonzero()
 
 
-def checkpoint_races(folder):
-    pickled, exported, copy = folder / "model.pt", folder / "model.safetensors", folder / "copy"
+def prepare(folder):
+    """Files of 4.1 GB and 0.4 GB, unless an earlier run left them."""
     block = torch.randn(2048, 3328).bfloat16()
     torch.save({f"layers.{i // 10}.w{i % 10}": block for i in range(300)}, folder / "tied.pt")
-    inspect(folder / "tied.pt", "--export", exported)()
+    steps = {
+        "model.safetensors": inspect(folder / "tied.pt", "--export", folder / "model.safetensors"),
+        "small.safetensors": inspect(
+            folder / "tied.pt", "--filter", "w0", "--export", folder / "small.safetensors"
+        ),
+        "model.pt": program(
+            BIN / "formats_driver", "rewrite", folder / "model.safetensors", folder / "model.pt"
+        ),
+    }
+    for name, step in steps.items():
+        if not (folder / name).exists():
+            step()
 
-    def fresh(work):
-        return lambda: (work(), copy.unlink())
 
-    race(
-        "write 4 GB and flush",
-        1,
-        {
-            "safetensors": fresh(inspect(exported, "--export", copy)),
-            "torch file": program(BIN / "formats_driver", "rewrite", exported, pickled),
-            "dd": fresh(program("dd", f"if={exported}", f"of={copy}", "bs=1M", "conv=fsync")),
-        },
+def checkpoint_races(folder):
+    pickled, large, small, copy = (
+        folder / name for name in ("model.pt", "model.safetensors", "small.safetensors", "copy")
     )
     load = f"import torch; torch.load({str(pickled)!r}, mmap=True, weights_only=True)"
-    listings = {"safetensors": inspect(exported), "torch file": inspect(pickled)}
+    listings = {"safetensors": inspect(large), "torch file": inspect(pickled)}
     race(
-        "list 4 GB, whole process",
+        "List 4.1 GB, whole process",
         2,
         listings | {"torch.load(mmap=True)": program(sys.executable, "-c", load)},
     )
     race(
-        "statistics of 4 GB, one thread",
-        1,
-        {"inspect": inspect(exported, "--stats"), "PyTorch": lambda: torch_statistics(exported)},
+        "Statistics of 0.4 GB, one thread",
+        2,
+        {"inspect": inspect(small, "--stats"), "PyTorch": lambda: torch_statistics(small)},
     )
+    writers = {
+        "safetensors": inspect(small, "--export", copy, "--force"),
+        "torch file": program(BIN / "formats_driver", "rewrite", small, copy),
+        "dd": program("dd", f"if={small}", f"of={copy}", "bs=1M", "conv=fsync"),
+    }
+    race("Write and flush 0.4 GB", 2, writers)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, help="keeps the files for another run")
     parser.add_argument("--tokenizer")
     parser.add_argument("--text", type=Path)
     options = parser.parse_args()
@@ -84,7 +103,7 @@ def main():
     if options.tokenizer:
         ours = program(BIN / "formats_driver", "data", options.text, 2**22, "text", 1, options.tokenizer)
         race(
-            f"load the tokenizer and encode {options.text.stat().st_size / 1e6:.1f} MB",
+            f"Load the tokenizer and encode {options.text.stat().st_size / 1e6:.1f} MB",
             2,
             {
                 "Tensorbench": ours,
@@ -92,8 +111,9 @@ def main():
             },
         )
         return
-    with tempfile.TemporaryDirectory() as folder:
-        checkpoint_races(Path(folder))
+    with tempfile.TemporaryDirectory() as temporary:
+        prepare(options.folder or Path(temporary))
+        checkpoint_races(options.folder or Path(temporary))
 
 
 if __name__ == "__main__":
