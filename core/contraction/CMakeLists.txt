@@ -1,0 +1,17 @@
+find_package(Boost REQUIRED)
+
+tensorbench_library(contraction
+    SOURCES
+        analysis.cpp count.cpp layout.cpp listing.cpp memory_profile.cpp network.cpp
+        files/equation.cpp files/json_tree.cpp files/linear_path.cpp files/network_builder.cpp
+        files/pickled_tree.cpp files/tree_file.cpp
+        search/annealer.cpp search/costs.cpp search/exact.cpp search/explorer.cpp search/greedy.cpp
+        search/label_bits.cpp search/partition.cpp search/population.cpp search/search.cpp search/slicer.cpp
+        search/windows.cpp
+    LINK base pickle Boost::headers)
+
+tensorbench_library(contraction_timing TORCH
+    SOURCES
+        timing/contract.cpp timing/kernel.cpp timing/kernel_timer.cpp timing/run_kernel.cpp timing/tensors.cpp
+        timing/workload.cpp
+    LINK contraction formats)

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/contraction/files/network_builder.h"
+
+#include "core/base/errors.h"
+
+#include <cmath>
+
+namespace tensorbench::contraction {
+namespace {
+
+/// A pickle can repeat one long term by reference, so its size does not bound the network's.
+constexpr std::size_t mostInputAxes = 50'000'000;
+
+} // namespace
+
+Label NetworkBuilder::label(std::string_view name, bool isString)
+{
+    const auto [position, isNew] =
+        (isString ? m_strings : m_others).try_emplace(std::string(name), m_network.labelCount());
+    if (isNew) {
+        m_network.names.emplace_back(name);
+        m_network.sizes.push_back(0);
+    }
+    return position->second;
+}
+
+std::optional<Label> NetworkBuilder::find(std::string_view name, bool isString) const
+{
+    const auto& labels = isString ? m_strings : m_others;
+    const auto found = labels.find(std::string(name));
+    return found == labels.end() ? std::nullopt : std::optional(found->second);
+}
+
+Labels NetworkBuilder::characterLabels(std::string_view text)
+{
+    Labels labels;
+    for (const std::string_view character : characters(text))
+        labels.push_back(label(character));
+    return labels;
+}
+
+void NetworkBuilder::addInput(Labels labels)
+{
+    m_axes += labels.size() + 1;
+    if (m_axes > mostInputAxes)
+        badInput("{}: the inputs have over {} axes in all. Use a smaller network.", m_origin, mostInputAxes);
+    m_network.inputs.push_back(std::move(labels));
+}
+
+void NetworkBuilder::setSize(Label label, std::optional<std::int64_t> size)
+{
+    if (size.value_or(0) < 1)
+        badInput("{}: the size of index '{}' must be a whole number from 1 to 2^63 - 1.", m_origin,
+                 m_network.names[label]);
+    m_network.sizes[label] = *size;
+}
+
+Network NetworkBuilder::finish() const
+{
+    Network network = m_network;
+    if (network.inputs.empty())
+        badInput("{}: the network has no tensors. List at least one under 'inputs'.", m_origin);
+    std::vector<bool> canBeOutput(network.sizes.size());
+    for (const Labels& input : network.inputs) {
+        for (const Label label : input)
+            canBeOutput[label] = true;
+    }
+    for (const Label label : network.output) {
+        if (!canBeOutput[label])
+            badInput("{}: the output's index '{}' is repeated or in no input. Remove it from the output.",
+                     m_origin, network.names[label]);
+        canBeOutput[label] = false;
+    }
+    for (Label label = 0; label < network.labelCount(); ++label) {
+        if (network.sizes[label] == 0)
+            badInput("{}: index '{}' has no size. Give every index one.", m_origin, network.names[label]);
+    }
+    for (const auto& [name, label] : m_others) {
+        while (m_strings.contains(network.names[label]))
+            network.names[label] += '#';
+    }
+    return network;
+}
+
+std::optional<std::int64_t> wholeNumber(double number)
+{
+    if (std::abs(number) < 0x1p63 && std::trunc(number) == number)
+        return static_cast<std::int64_t>(number);
+    return std::nullopt;
+}
+
+std::vector<std::string_view> characters(std::string_view text)
+{
+    std::vector<std::string_view> parts;
+    for (std::size_t start = 0, end = 1; start < text.size(); start = end++) {
+        while (end < text.size() && (text[end] & 0xC0) == 0x80)
+            ++end;
+        parts.push_back(text.substr(start, end - start));
+    }
+    return parts;
+}
+
+void checkSlices(const Tree& tree, const std::string& origin)
+{
+    std::vector<bool> isSliced(tree.network.sizes.size());
+    for (const auto& [label, projection] : tree.slices) {
+        const std::string& name = tree.network.names[label];
+        if (isSliced[label])
+            badInput("{}: index '{}' is sliced twice. List it once.", origin, name);
+        if (projection && (*projection < 0 || *projection >= tree.network.sizes[label]))
+            badInput("{}: index '{}' is projected to {}. Use a value from 0 to {}.", origin, name,
+                     *projection, tree.network.sizes[label] - 1);
+        isSliced[label] = true;
+    }
+}
+
+} // namespace tensorbench::contraction

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/contraction/network.h"
+#include "core/formats/pickle.h"
+
+namespace tensorbench::contraction {
+
+/// The trees of a pickle that holds one, a list or tuple of them, or {"trees": [...]}.
+std::vector<pickle::Value> pickledTrees(pickle::Value root, const std::string& origin);
+
+/// Reads a ContractionTree of cotengra 0.6 to 0.8.
+Tree readPickledTree(pickle::Value object, const std::string& origin);
+
+} // namespace tensorbench::contraction

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/contraction/files/tree_file.h"
+
+#include "core/base/documents.h"
+#include "core/base/errors.h"
+#include "core/contraction/files/json_tree.h"
+#include "core/contraction/files/pickled_tree.h"
+#include "core/formats/wrong_file.h"
+
+namespace tensorbench::contraction {
+namespace {
+
+/// Protocols 0 and 1 have no header. They start with a container or a class, and end with a full stop.
+bool isPickle(std::string_view content)
+{
+    return content.starts_with('\x80') ||
+           (content.ends_with('.') &&
+            std::string_view("(]}c").find(content.front()) != std::string_view::npos);
+}
+
+} // namespace
+
+TreeFile::TreeFile(const std::filesystem::path& path) : m_file(path)
+{
+    const std::string origin = path.string();
+    const std::string_view content = m_file.text();
+    if (isPickle(content)) {
+        m_pickledTrees = pickledTrees(m_pickle.emplace(content, origin).root(), origin);
+    } else if (const auto fault = describeWrongFile(content)) {
+        badInput("{} {}", origin, *fault);
+    } else if (content.starts_with("PK")) {
+        badInput("{} is a zip file, such as torch.save writes. Save the tree with pickle.dump.", origin);
+    } else {
+        Json document = parseDocument(decodeText(content), origin);
+        Json& trees = document.contains("trees") ? document.at("trees") : document;
+        if (trees.is_array())
+            m_jsonTrees = std::move(trees);
+        else
+            m_jsonTrees.push_back(std::move(trees));
+    }
+    if (size() == 0)
+        badInput("{}: its list of trees is empty. Save at least one.", origin);
+}
+
+std::size_t TreeFile::size() const
+{
+    return m_pickle ? m_pickledTrees.size() : m_jsonTrees.size();
+}
+
+std::size_t TreeFile::position(std::int64_t index) const
+{
+    const auto count = static_cast<std::int64_t>(size());
+    if (index < -count || index >= count)
+        badInput("{}: there is no tree {}, as the file holds {}. Give --index from {} to {}.",
+                 m_file.path().string(), index, count, -count, count - 1);
+    return index < 0 ? index + count : index;
+}
+
+Tree TreeFile::read(std::size_t position) const
+{
+    const std::string origin =
+        m_file.path().string() + (size() > 1 ? fmt::format(", tree {}", position) : "");
+    return m_pickle ? readPickledTree(m_pickledTrees[position], origin)
+                    : readJsonTree(m_jsonTrees[position], origin);
+}
+
+bool TreeFile::isCompressed(std::size_t position) const
+{
+    return m_pickle && m_pickledTrees[position].name().ends_with("Compressed");
+}
+
+} // namespace tensorbench::contraction

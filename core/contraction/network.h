@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tensorbench::contraction {
+
+/// An index of the network, as a position in Network::sizes.
+using Label = int;
+using Labels = std::vector<Label>;
+
+struct Network {
+    std::vector<Labels> inputs;
+    Labels output;
+    std::vector<std::int64_t> sizes;
+    std::vector<std::string> names; ///< Distinct. Empty in the networks that the search derives.
+
+    int inputCount() const { return static_cast<int>(inputs.size()); }
+    int labelCount() const { return static_cast<int>(sizes.size()); }
+};
+
+/// Pairwise contractions, operands first. Nodes 0 to n-1 are the inputs, and merge i makes node n+i.
+using Merges = std::vector<std::array<int, 2>>;
+
+/// A label that is looped over outside the contraction, or fixed at one value.
+struct Slice {
+    Label label = 0;
+    std::optional<std::int64_t> projection;
+};
+
+struct Tree {
+    Network network;
+    Merges merges;
+    std::vector<Slice> slices;
+    /// Axis orders that a file prescribes for some nodes.
+    std::map<int, Labels> axisOrders;
+};
+
+/// The labels of every node, inputs first, in cotengra's default order and without those in `removed`.
+/// An input loses its repeated labels and those that no other tensor has.
+/// Throws BadInput for a tree whose nodes have too many axes to hold in memory.
+std::vector<Labels> nodeLabels(const Network& network, const Merges& merges, const Labels& removed = {});
+
+Labels slicedLabels(const std::vector<Slice>& slices);
+
+/// The tree's network with size 1 for each projected label.
+Network projected(const Tree& tree);
+
+/// Puts the operand with more inputs on the left, as cotengra does with a path.
+Merges oriented(Merges merges);
+
+/// The merges in the order in which they run: depth first, left before right.
+std::vector<int> executionOrder(const Merges& merges);
+
+} // namespace tensorbench::contraction

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/contraction/search/costs.h"
+#include "core/contraction/search/label_bits.h"
+#include "core/contraction/search/random.h"
+
+namespace tensorbench::contraction {
+
+/// A tree under random local changes.
+///
+/// The tree is held without a root: the output is one more leaf, each tensor is an edge, and each
+/// contraction is a junction of three edges whose cost is the size of the union of any two.
+/// A move is judged by the ratio of the costs that it touches, so small steps improve along with large ones.
+class Annealer {
+public:
+    /// `labels` are those of the tree's nodes. Tensors wider than `maxWidth` are discouraged, not forbidden.
+    Annealer(const Network& network, const Merges& merges, const std::vector<Labels>& labels,
+             double maxWidth);
+
+    /// A move that multiplies the costs it touches by r > 1 is taken with probability r^(-1/temperature).
+    void setTemperature(double temperature);
+
+    /// Offers a rotation at every inner edge.
+    void rotateAll(Random& random);
+    /// Offers to cut off `count` random subtrees and graft each where it is cheapest.
+    void regraftSome(int count, Random& random);
+
+    /// Remembers the tree if it fits and is the cheapest so far.
+    void keepIfBest();
+    Merges currentMerges() const { return mergesOf(m_ends); }
+    Merges bestMerges() const { return mergesOf(m_bestEnds.empty() ? m_ends : m_bestEnds); }
+
+private:
+    using Word = LabelBits::Word;
+    class Projection;
+
+    /// Edge e has the ends 2e and 2e+1. An end that meets no junction has no siblings.
+    struct End {
+        std::array<int, 2> siblings{-1, -1};
+        double cost = 0;
+    };
+    /// An edge on which a subtree could be grafted, reached from the subtree's present place.
+    struct Site {
+        int end = 0;
+        int passed = 0;   ///< The edge that branched off at the last junction.
+        int previous = 0; ///< Negative for the two edges at the present place.
+        unsigned behind = 0;
+        unsigned ahead = 0;
+        double change = 0; ///< In the costs of the junctions on the way.
+    };
+
+    Word* labelsAt(int end) { return m_labels.data() + static_cast<std::ptrdiff_t>(end / 2) * m_wordCount; }
+    double junctionCost(int end, int otherEnd);
+    void join(int first, int second, int third, double cost);
+    void regroup(int end, std::array<int, 2> near, std::array<int, 2> far, double nearCost, double farCost);
+    double widthPenalty(int end, std::array<int, 2> near, std::array<int, 2> far);
+    int bestSite(int subtree, const Projection& projection, Random& random);
+    void slide(int subtree, int site);
+    Merges mergesOf(const std::vector<End>& ends) const;
+
+    int m_inputs;
+    double m_exponent; ///< Below 1 where true costs would overflow a double.
+    double m_maxSize;
+    LabelBits m_bits;
+    int m_wordCount;
+    std::vector<End> m_ends;
+    std::vector<Word> m_labels;
+    std::vector<double> m_sizes;
+    std::array<double, 256> m_tolerances{}; ///< Quantiles of the ratio that a move may reach.
+    std::vector<Site> m_sites;
+    std::vector<End> m_bestEnds;
+    double m_bestCost = unlimited;
+};
+
+} // namespace tensorbench::contraction

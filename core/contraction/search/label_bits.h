@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/contraction/network.h"
+
+#include <bit>
+
+namespace tensorbench::contraction {
+
+/// Lays labels out as bits, equal sizes in the same words, so that a tensor's size is a few popcounts.
+class LabelBits {
+public:
+    using Word = std::uint64_t;
+
+    /// Gives a bit to each label in `used`. Every size is raised to `exponent`.
+    LabelBits(const std::vector<std::int64_t>& sizes, const std::vector<Labels>& used, double exponent);
+
+    int wordCount() const { return m_groups.empty() ? 0 : m_groups.back().endWord; }
+    void insert(const Labels& labels, Word* set) const;
+    double sizeOfBit(int bit) const { return m_wordSizes[bit / 64]; }
+
+    /// The product of the sizes of a set, whose word `i` is `wordAt(i)`.
+    template <typename WordAt>
+    double product(const WordAt& wordAt) const
+    {
+        double result = 1;
+        int word = 0;
+        for (const Group& group : m_groups) {
+            int count = 0;
+            for (; word < group.endWord; word += 2)
+                count += std::popcount(wordAt(word)) + std::popcount(wordAt(word + 1));
+            result *= group.powers[count];
+        }
+        return result;
+    }
+
+private:
+    struct Group {
+        int endWord = 0; ///< Even, for the unrolled loop.
+        std::vector<double> powers;
+    };
+
+    std::vector<Group> m_groups;
+    std::vector<int> m_bits;
+    std::vector<double> m_wordSizes;
+};
+
+} // namespace tensorbench::contraction

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/contraction/search/population.h"
+
+#include <algorithm>
+
+namespace tensorbench::contraction {
+namespace {
+
+constexpr int mostLineages = 12;
+/// Fresh starts grow rarer, and end at this fraction of the time.
+constexpr double lastFreshStart = 0.6;
+constexpr double shareOfReheats = 0.2;
+/// Reheats lengthen as the field narrows, up to this many usual attempts.
+constexpr double longestReheat = 30;
+
+} // namespace
+
+Population::Population(const Network& network, Plan start, double maxWidth, double seconds)
+    : m_network(network), m_simpler(simplify(network, maxWidth)), m_maxWidth(maxWidth), m_seconds(seconds)
+{
+    m_lineages.push_back({0, std::move(start)});
+}
+
+void Population::evolve(const SearchClock& clock, std::uint64_t seed)
+{
+    Random random(seed);
+    Explorer explorer(m_network, m_simpler, m_maxWidth, clock, random());
+    // About a thousand sweeps in a search of ten seconds. More time buys both longer and more attempts.
+    const double usualSeconds =
+        std::min(m_seconds / 8, 0.002 + 3e-5 * std::sqrt(m_seconds) * m_simpler.network.inputCount());
+    while (true) {
+        const double left = m_seconds - clock();
+        if (left <= 0)
+            return;
+        const double progress = 1 - left / m_seconds;
+        const double seconds = std::min(usualSeconds * random.logBetween(0.5, 2), left / 2 + 0.001);
+        if (random.uniform() > progress / lastFreshStart) {
+            if (auto plan = explorer.startAfresh(seconds, bestCost()))
+                record(std::nullopt, std::move(*plan));
+            continue;
+        }
+        const auto [id, plan] = pick(progress, random);
+        if (Explorer::canReheat(m_network) && random.uniform() < shareOfReheats)
+            record(id,
+                   explorer.reheat(plan, std::min(seconds * std::pow(longestReheat, progress), 0.7 * left)));
+        else
+            record(id, explorer.polish(plan, seconds));
+    }
+}
+
+Population::Lineage Population::pick(double progress, Random& random) const
+{
+    const std::scoped_lock lock(m_mutex);
+    const double field = std::pow(mostLineages, std::min(1.0, 1.4 * (1 - progress)));
+    return m_lineages[random.below(std::min(m_lineages.size(), static_cast<std::size_t>(field)))];
+}
+
+void Population::record(std::optional<std::int64_t> id, Plan plan)
+{
+    const std::scoped_lock lock(m_mutex);
+    ++m_attempts;
+    const auto parent =
+        std::ranges::find_if(m_lineages, [&](const Lineage& other) { return other.id == id; });
+    if (parent == m_lineages.end())
+        m_lineages.push_back({m_attempts, std::move(plan)});
+    else if (plan.cost <= parent->plan.cost)
+        parent->plan = std::move(plan);
+    std::ranges::stable_sort(m_lineages, {}, [](const Lineage& lineage) { return lineage.plan.cost; });
+    if (std::ssize(m_lineages) > mostLineages)
+        m_lineages.pop_back();
+}
+
+Plan Population::best() const
+{
+    const std::scoped_lock lock(m_mutex);
+    return m_lineages.front().plan;
+}
+
+double Population::bestCost() const
+{
+    const std::scoped_lock lock(m_mutex);
+    return m_lineages.front().plan.cost;
+}
+
+std::int64_t Population::attempts() const
+{
+    const std::scoped_lock lock(m_mutex);
+    return m_attempts;
+}
+
+} // namespace tensorbench::contraction

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/contraction/search/search.h"
+
+#include "core/contraction/search/exact.h"
+#include "core/contraction/search/slicer.h"
+
+#include <numbers>
+
+namespace tensorbench::contraction {
+namespace {
+
+Labels loopedLabels(const Tree& tree)
+{
+    Labels labels;
+    for (const Slice& slice : tree.slices) {
+        if (!slice.projection)
+            labels.push_back(slice.label);
+    }
+    return labels;
+}
+
+Tree withSlices(Tree tree, const Labels& looped)
+{
+    std::erase_if(tree.slices, [](const Slice& slice) { return !slice.projection; });
+    for (const Label label : looped)
+        tree.slices.push_back({label});
+    return tree;
+}
+
+} // namespace
+
+Tree slicedToFit(const Tree& tree, double maxWidth)
+{
+    if (tree.merges.empty() || maxWidth == unlimited)
+        return withSlices(tree, {});
+    const Network network = projected(tree);
+    Random random(0);
+    Slicer best(network, tree.merges, loopedLabels(tree), maxWidth);
+    best.fit(random);
+    // Each label takes a pass over the steps, so large trees get fewer tries.
+    const std::size_t tries =
+        std::min<std::size_t>(16, 1'000'000 / (1 + best.sliced().size() * tree.merges.size()));
+    for (std::size_t done = 0; done < tries && !best.sliced().empty(); ++done) {
+        Slicer other(network, tree.merges, {}, maxWidth);
+        other.fit(random);
+        if (other.cost() < best.cost() - widthTolerance)
+            best = std::move(other);
+    }
+    return withSlices(tree, best.sliced());
+}
+
+Search::Search(Tree start, const SearchSettings& settings)
+    : m_start(std::move(start)),
+      m_network(projected(m_start)),
+      m_seconds(settings.seconds),
+      m_isOptimal(m_start.merges.empty())
+{
+    if (m_isOptimal)
+        return;
+    Plan plan(m_network, m_start.merges, loopedLabels(m_start));
+    m_startCost = plan.cost;
+    if (m_network.inputCount() <= mostInputsForExactSearch) {
+        Plan optimal(m_network, *optimalMerges(m_network, unlimited));
+        m_isOptimal = optimal.fits(settings.maxWidth);
+        if (m_isOptimal)
+            plan = std::move(optimal);
+    }
+    m_population.emplace(m_network, std::move(plan), settings.maxWidth, settings.seconds);
+
+    const SearchClock clock = [this] { return m_isStopped ? unlimited : elapsedSeconds(); };
+    Random seeds(settings.seed);
+    for (int thread = 0; thread < settings.threads && !m_isOptimal; ++thread)
+        m_threads.push_back(
+            std::async(std::launch::async, &Population::evolve, &*m_population, clock, seeds()));
+}
+
+bool Search::waitFor(std::chrono::milliseconds timeout)
+{
+    for (; !m_threads.empty(); m_threads.pop_back()) {
+        if (m_threads.back().wait_for(timeout) != std::future_status::ready) {
+            if (elapsedSeconds() > m_seconds)
+                stop();
+            return false;
+        }
+        m_threads.back().get();
+    }
+    return true;
+}
+
+Tree Search::best() const
+{
+    if (!m_population)
+        return m_start;
+    const Plan plan = m_population->best();
+    if (plan.cost > m_startCost - 1e-12) // Within rounding, it could be the costlier of the two.
+        return m_start;
+    return withSlices({m_start.network, oriented(plan.merges), m_start.slices}, plan.sliced);
+}
+
+double Search::bestLog10Flops() const
+{
+    return (m_population ? m_population->bestCost() : m_startCost) * std::numbers::ln2 / std::numbers::ln10;
+}
+
+} // namespace tensorbench::contraction

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/contraction/search/costs.h"
+#include "core/contraction/search/random.h"
+
+namespace tensorbench::contraction {
+
+/// A connected part of a tree, as a network of its own.
+struct Window {
+    Network network;
+    Merges merges;
+    std::vector<int> nodes; ///< The tree's node for each of the window's.
+    Labels labels;          ///< The tree's label for each of the window's.
+};
+
+/// A tree that is improved one window at a time. The work for a window depends little on the tree's size.
+class WindowedTree {
+public:
+    WindowedTree(const Network& network, const Plan& plan);
+
+    /// Grows a window of up to `inputs` inputs around a step, preferring costly steps.
+    Window open(int inputs, Random& random);
+    /// Takes the merges for that window if they fit and cost no more.
+    void offer(const Window& window, const Merges& merges, double maxWidth);
+
+    Merges merges() const;
+
+private:
+    struct Node {
+        std::array<int, 2> operands{-1, -1};
+        int parent = -1;
+        double cost = 0;
+        Labels labels;
+    };
+
+    int pickStep(Random& random) const;
+    std::vector<int> growSteps(int count, Random& random) const;
+    /// The steps under `top` for which `isInside` holds, operands first.
+    template <typename Predicate>
+    std::vector<int> stepsUnder(int top, const Predicate& isInside) const;
+
+    const Network& m_network;
+    std::vector<Node> m_nodes;
+    std::vector<int> m_localNodes; ///< Scratch, -1 between calls.
+    Labels m_localLabels;          ///< Likewise.
+};
+
+} // namespace tensorbench::contraction

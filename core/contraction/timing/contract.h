@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/contraction/analysis.h"
+
+#include <ATen/core/Tensor.h>
+
+#include <functional>
+
+namespace tensorbench::contraction {
+
+/// Contracts every slice of a tree. The inputs are contiguous. A projected axis of the output has size 1.
+/// `onProgress` is given the fraction done after each step, and may throw.
+at::Tensor contract(const Tree& tree, const Analysis& analysis, const std::vector<at::Tensor>& inputs,
+                    const std::function<void(double)>& onProgress);
+
+/// torch.einsum has a letter for each index.
+inline constexpr int mostEinsumLabels = 52;
+
+/// The largest difference from torch.einsum in double precision, over that result's largest magnitude.
+double errorAgainstEinsum(const Tree& tree, const std::vector<at::Tensor>& inputs, const at::Tensor& result);
+
+} // namespace tensorbench::contraction

@@ -1,0 +1,6 @@
+tensorbench_library(tree_tool SOURCES cost_report.cpp optimization.cpp tree_tool.cpp LINK contraction)
+
+tensorbench_plugin(tree SOURCES tree.cpp LINK tree_tool)
+tensorbench_plugin(tree MODULE tree_timed TORCH
+    SOURCES time_report.cpp tree_timed.cpp
+    LINK tree_tool contraction_timing networks)

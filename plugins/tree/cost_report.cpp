@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "plugins/tree/cost_report.h"
+
+#include "core/base/units.h"
+#include "core/contraction/listing.h"
+#include "core/contraction/memory_profile.h"
+#include "core/contraction/search/slicer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tensorbench::contraction {
+namespace {
+
+constexpr int barsShown = 12;
+
+std::string roughCount(const Count& count)
+{
+    return count < 1'000'000 ? decimal(count) : scientific(count, 2);
+}
+
+/// "3×2^40×5"
+std::string dimensionsText(const Labels& axes, const Network& network)
+{
+    std::string text;
+    for (auto axis = axes.begin(); axis != axes.end();) {
+        const std::int64_t size = network.sizes[*axis];
+        const auto run =
+            std::find_if(axis, axes.end(), [&](Label label) { return network.sizes[label] != size; }) - axis;
+        text += (text.empty() ? "" : "×") + std::to_string(size);
+        if (run > 3)
+            text += '^' + std::to_string(run);
+        axis += run > 3 ? run : 1;
+    }
+    return text.empty() ? "scalar" : text;
+}
+
+/// A step's place in the tree, and the sums over everything beneath it.
+struct Subtree {
+    std::optional<int> parent;
+    Count flops;
+    Count written;
+};
+
+std::vector<Subtree> subtreesOf(const Analysis& analysis)
+{
+    std::vector<Subtree> subtrees(analysis.axes.size());
+    for (const Step& step : analysis.steps) {
+        Subtree& subtree = subtrees[step.node] = {std::nullopt, step.flops, step.outputSize};
+        for (const int operand : step.operands) {
+            subtrees[operand].parent = step.number;
+            subtree.flops += subtrees[operand].flops;
+            subtree.written += subtrees[operand].written;
+        }
+    }
+    return subtrees;
+}
+
+void declareCharts(const Job& job, const Count& peakBytes, bool isSliced)
+{
+    const char* scope = isSliced ? ", one slice" : "";
+    job.chart({"flame",
+               "flame",
+               fmt::format("Where the cost goes{}", scope),
+               "ops",
+               "shape",
+               {"subtree_flops", "subtree_bytes"},
+               "",
+               {{"id", "op"},
+                {"parent", "parent"},
+                {"details", {"op", "kind", "lhs", "rhs", "flops", "output_bytes"}}}});
+    job.chart(
+        {"steps",
+         "scatter",
+         fmt::format("Multiply-adds by step{}", scope),
+         "ops",
+         "op",
+         {"flops", "cumulative_flops"},
+         "",
+         {{"y_log", true}, {"y_title", "Multiply-adds"}, {"lines", Json::array({"cumulative_flops"})}}});
+    job.chart({"shapes",
+               "bar",
+               fmt::format("Multiply-adds by matmul shape{}", scope),
+               "shapes",
+               "shape",
+               {"flops"},
+               "",
+               {{"limit", barsShown}, {"horizontal", true}}});
+    const Json peak{{"label", "Peak"}, {"y", toDouble(peakBytes)}};
+    job.chart({"memory",
+               "line",
+               "Live memory (predicted)",
+               "ops",
+               "op",
+               {"live_bytes", "output_bytes"},
+               "",
+               {{"y_title", "Memory"}, {"guides", Json::array({peak})}}});
+    job.chart({"intensity",
+               "scatter",
+               "Arithmetic intensity by step",
+               "ops",
+               "op",
+               {"intensity"},
+               "",
+               {{"y_log", true}}});
+}
+
+void reportSteps(const Job& job, const Study& study, const MemoryProfile& memory, const ElementType& type)
+{
+    job.table("ops", "Steps",
+              {{"op", "", "Step"},
+               {"kind", "", "Kind"},
+               {"shape", "", "Shape (batch, m, k, n)"},
+               {"flops", "", "Multiply-adds per slice"},
+               {"output_bytes", "B", "Result"},
+               {"live_bytes", "B", "Live memory"},
+               {"intensity", "FLOP/B", "Real FLOPs per byte"},
+               {"lhs", "", "Left operand"},
+               {"rhs", "", "Right operand"},
+               {"parent", "", "Used by step"},
+               {"cumulative_flops", "", "Cumulative, per slice"},
+               {"subtree_flops", "", "Multiply-adds in subtree"},
+               {"subtree_bytes", "B", "Memory written in subtree"}});
+    const Analysis& analysis = study.analysis;
+    const std::vector<Subtree> subtrees = subtreesOf(analysis);
+    Count cumulative;
+    Json rows = Json::array();
+    for (std::size_t at = 0; at < analysis.steps.size(); ++at) {
+        const Step& step = analysis.steps[at];
+        const Subtree& subtree = subtrees[step.node];
+        cumulative += step.flops;
+        rows.push_back(
+            Json::array({step.number, step.shape.kind(), shapeText(step.shape), countCell(step.flops),
+                         countCell(step.outputSize * type.bytes), countCell(memory.live[at] * type.bytes),
+                         type.intensity(step.flops, step.shape.elements()),
+                         dimensionsText(analysis.axes[step.operands[0]], study.tree.network),
+                         dimensionsText(analysis.axes[step.operands[1]], study.tree.network),
+                         subtree.parent ? Json(*subtree.parent) : Json(), countCell(cumulative),
+                         countCell(subtree.flops), countCell(subtree.written * type.bytes)}));
+    }
+    job.rows("ops", std::move(rows));
+}
+
+void reportShapes(const Job& job, const Analysis& analysis, const ElementType& type)
+{
+    job.table("shapes", "Matmul shapes",
+              {{"shape", "", "Shape (batch, m, k, n)"},
+               {"count", "", "Steps"},
+               {"flops", "", "Multiply-adds per slice"},
+               {"share", "%", "Share"},
+               {"output_bytes", "B", "Written per slice"},
+               {"intensity", "FLOP/B", "Real FLOPs per byte"},
+               {"batch", "", "batch"},
+               {"m", "", "m"},
+               {"k", "", "k"},
+               {"n", "", "n"}});
+    std::vector<ShapeTotal> totals = analysis.matmulShapes();
+    std::ranges::stable_sort(totals, std::greater(), &ShapeTotal::flops);
+    Json rows = Json::array();
+    for (const auto& [shape, count, flops, written] : totals) {
+        rows.push_back(Json::array({shapeText(shape), count, countCell(flops),
+                                    100 * ratio(flops, analysis.flops), countCell(written * type.bytes),
+                                    type.intensity(flops, shape.elements() * count), countCell(shape.batch),
+                                    countCell(shape.m), countCell(shape.k), countCell(shape.n)}));
+    }
+    job.rows("shapes", std::move(rows));
+}
+
+/// Slices the labels one by one, to show what each gains in width and costs in repeated work.
+double reportSlices(const Job& job, const Tree& tree)
+{
+    if (tree.slices.empty() || tree.merges.empty())
+        return 1;
+    job.table("slices", "Slices",
+              {{"sliced", "", "Indices sliced"},
+               {"label", "", "Index"},
+               {"size", "", "Size"},
+               {"projection", "", "Fixed at"},
+               {"log2_width", "", "log2 width"},
+               {"overhead", "×", "Multiply-adds against unsliced"}});
+    job.chart(
+        {"slices", "line", "Overhead of slicing", "slices", "sliced", {"overhead"}, "", {{"y_log", true}}});
+    Slicer slicer(projected(tree), tree.merges, {}, unlimited);
+    const double unsliced = slicer.cost();
+    double overhead = 1;
+    Json rows = Json::array();
+    for (const auto& [label, projection] : tree.slices) {
+        slicer.setSliced(label, true);
+        overhead = std::exp2(slicer.cost() - unsliced);
+        rows.push_back(Json::array({rows.size() + 1, tree.network.names[label], tree.network.sizes[label],
+                                    projection ? Json(*projection) : Json(), slicer.width(), overhead}));
+    }
+    job.rows("slices", std::move(rows));
+    return overhead;
+}
+
+void reportTotals(const Job& job, const Study& study, const Count& peakBytes, const ElementType& type)
+{
+    const Analysis& analysis = study.analysis;
+    job.headline({"log10_flops", "", "log10 multiply-adds, all slices"},
+                 logarithm(analysis.totalFlops(), 10));
+    job.headline({"log2_width", "", "log2 of the largest tensor"}, logarithm(analysis.largestOutput, 2));
+    job.headline({"peak_bytes", "B", "Peak memory (predicted)"}, countCell(peakBytes));
+    job.headline({"real_flops", "FLOP",
+                  fmt::format("Real FLOPs, all slices ({})", type.name.empty() ? "real" : type.name)},
+                 countCell(analysis.totalFlops() * type.realFlopsPerMultiplyAdd()));
+    job.summary("flops", countCell(analysis.totalFlops()));
+    job.summary("flops_per_slice", countCell(analysis.flops));
+    job.summary("log10_flops_per_slice", logarithm(analysis.flops, 10));
+    job.summary("log10_write", logarithm(analysis.written * analysis.slices, 10));
+    job.summary("slices", countCell(analysis.slices));
+    job.summary("tensors", study.tree.network.inputCount());
+    job.summary("dtype", type.name.empty() ? Json() : Json(type.name));
+}
+
+/// How few steps hold nine tenths of the work.
+std::string concentrationPhrase(const Analysis& analysis)
+{
+    std::vector<double> shares;
+    shares.reserve(analysis.steps.size());
+    for (const Step& step : analysis.steps)
+        shares.push_back(ratio(step.flops, analysis.flops));
+    std::ranges::sort(shares, std::greater());
+    double share = 0;
+    std::size_t count = 0;
+    while (count < shares.size() && share < 0.9)
+        share += shares[count++];
+    return shares.size() < 2
+               ? ""
+               : fmt::format(", {:.3g}% of them in {} of its {} steps", 100 * share, count, shares.size());
+}
+
+} // namespace
+
+void reportCosts(const Job& job, const Study& study, const ElementType& type)
+{
+    const Analysis& analysis = study.analysis;
+    const MemoryProfile memory(study.tree, analysis);
+    const Count peakBytes = memory.peak * type.bytes;
+    job.answer(fmt::format("The contraction takes {}{}, and {} at its peak.", costPhrase(analysis),
+                           concentrationPhrase(analysis), formatBytes(toDouble(peakBytes))));
+    reportTotals(job, study, peakBytes, type);
+    reportSteps(job, study, memory, type);
+    reportShapes(job, analysis, type);
+    declareCharts(job, peakBytes, analysis.slices > 1);
+    const double overhead = reportSlices(job, study.tree);
+    if (analysis.slices > 1)
+        job.headline({"slicing_overhead", "×", "Overhead of slicing"}, overhead);
+    else
+        job.summary("slicing_overhead", overhead);
+}
+
+void startTreeList(const Job& job)
+{
+    job.table("trees", "Trees in the file",
+              {{"index", "", "Tree"},
+               {"tensors", "", "Tensors"},
+               {"slices", "", "Slices"},
+               {"log10_flops", "", "log10 multiply-adds, all slices"},
+               {"log2_width", "", "log2 width"},
+               {"peak_bytes", "B", "Peak memory"}});
+    job.chart({"trees",
+               "tree",
+               "Trees in the file (open one to study it)",
+               "trees",
+               "index",
+               {"log10_flops", "log2_width", "slices", "peak_bytes"},
+               "",
+               {{"activate", {{"index", "index"}}}}});
+    job.chart({"tree_costs", "bar", "Cost of each tree", "trees", "index", {"log10_flops"}});
+}
+
+void addToTreeList(const Job& job, std::size_t position, const Study& study, const ElementType& type)
+{
+    const Analysis& analysis = study.analysis;
+    job.row("trees", {position, study.tree.network.inputCount(), countCell(analysis.slices),
+                      logarithm(analysis.totalFlops(), 10), logarithm(analysis.largestOutput, 2),
+                      countCell(MemoryProfile(study.tree, analysis).peak * type.bytes)});
+}
+
+std::string costPhrase(const Analysis& analysis)
+{
+    return roughCount(analysis.totalFlops()) + " multiply-adds" +
+           (analysis.slices > 1 ? fmt::format(" over {} slices", roughCount(analysis.slices)) : "");
+}
+
+Json countCell(const Count& count)
+{
+    return count <= std::int64_t{1} << 53 ? Json(count.convert_to<std::int64_t>()) : Json(decimal(count));
+}
+
+} // namespace tensorbench::contraction

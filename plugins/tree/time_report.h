@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/contraction/timing/kernel_timer.h"
+#include "plugins/tree/tree_tool.h"
+
+namespace tensorbench::contraction {
+
+/// Where a tree is timed and contracted.
+struct Bench {
+    ElementType type;
+    at::TensorOptions options;
+    double memoryBytes = 0;
+};
+
+/// Times the tree's kernels, and returns the estimate for all slices, in seconds.
+double reportTimes(const Job& job, const Study& study, const Bench& bench);
+
+} // namespace tensorbench::contraction

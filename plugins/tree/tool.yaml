@@ -1,0 +1,147 @@
+interface: 1
+name: tree
+title: Trees
+icon: tree
+order: 30
+question: Where do this contraction's FLOPs go?
+description: >
+  Shows what each step of a tensor contraction costs in multiply-adds and memory, times it on this machine,
+  and searches for a cheaper order. Reads cotengra's pickled trees and JSON networks, or an einsum equation.
+drop_hint: Drop a cotengra pickle or a JSON network, or type an einsum equation.
+stdout: verbatim
+modules:
+  - {name: tree_timed, when: [time, contract, tensors, save_result], torch: true}
+  - {name: tree}
+parameters:
+  - name: file
+    type: path
+    positional: true
+    opens: [tree, network]
+    label: Tree or network
+    help: A cotengra pickle, or JSON with inputs, output and size_dict. A network without a path gets a greedy one.
+  - name: equation
+    type: text
+    label: Or an equation
+    placeholder: ab,bc,cd->ad
+    help: An einsum equation, in place of a file.
+  - name: shapes
+    type: text
+    list: true
+    label: Shapes
+    placeholder: 8x64 64x512 512x4
+    help: The equation's shapes, one for each tensor (8x64 64x512), or a size for each index (a=8 b=64 c=512).
+  - name: optimize
+    type: number
+    unit: s
+    minimum: 0
+    label: Optimize for
+    placeholder: keep the tree
+    help: Seconds to search for a cheaper tree. Stopping early keeps the best so far.
+  - name: max_width
+    type: number
+    minimum: 0
+    label: Maximum width
+    placeholder: no limit
+    help: Slice until no intermediate has more than 2 to this power elements. 30 is 8 GiB of complex64.
+  - name: time
+    type: flag
+    label: Time it
+    help: Run the tree's matrix products and transposes, and estimate the whole contraction.
+  - name: save
+    type: path
+    output: true
+    label: Save tree as
+    help: Write the network, its path and its slices as JSON that cotengra can load.
+  - name: index
+    type: integer
+    default: 0
+    advanced: true
+    label: Tree number
+    help: Which tree of a file with several. A negative number counts from the end.
+  - name: top
+    type: integer
+    default: 20
+    minimum: 0
+    advanced: true
+    label: Lines per list
+    help: How many steps and shapes the text lists. The tables have them all.
+  - name: dtype_bytes
+    type: integer
+    default: 8
+    minimum: 1
+    advanced: true
+    label: Bytes per element
+    help: For the memory figures. 8 is taken as complex64 and 16 as complex128.
+  - name: dtype
+    type: choice
+    choices: [float16, bfloat16, float32, float64, complex64, complex128]
+    advanced: true
+    label: Element type
+    placeholder: from bytes per element
+    help: Sets the bytes per element, the real FLOPs in a multiply-add, and the type that is timed.
+  - name: contract
+    type: flag
+    advanced: true
+    label: Contract it
+    help: Time the tree, then contract it for real and compare the value with torch.einsum's.
+  - name: tensors
+    type: path
+    opens: [checkpoint]
+    advanced: true
+    label: Tensors
+    placeholder: random values
+    help: Contract these inputs, a list saved by torch.save or safetensors with numbered names.
+  - name: save_result
+    type: path
+    output: true
+    advanced: true
+    label: Save result as
+    help: Contract the tree, and write the tensor "result" to this .pt or .safetensors file.
+  - name: time_budget
+    type: number
+    unit: s
+    default: 10
+    minimum: 0.1
+    advanced: true
+    label: Timing budget
+    help: The most time to spend on timing. Steps that do not fit in it are extrapolated.
+  - name: memory_limit
+    type: size
+    minimum: 1048576
+    advanced: true
+    label: Memory limit
+    placeholder: most of the free memory
+    help: The most memory for timing and contracting.
+  - name: device
+    type: text
+    default: auto
+    suggestions: [auto, cpu, cuda]
+    advanced: true
+    label: Device
+    help: Where to time and contract. auto takes a GPU where there is one.
+  - name: threads
+    type: integer
+    minimum: 1
+    maximum: 1024
+    advanced: true
+    label: Threads
+    placeholder: all
+    help: For the search and for timing on a CPU.
+  - name: seed
+    type: integer
+    default: 0
+    advanced: true
+    label: Seed
+    help: For the search and for random tensors.
+actions:
+  - {title: Optimize for 10 s, parameters: {optimize: 10}}
+  - {title: Time it, parameters: {time: true}}
+examples:
+  - title: Improve a random circuit's contraction
+    parameters: {file: "${resources}/examples/tree/circuit.json", optimize: 2}
+  - title: Time an einsum
+    parameters:
+      equation: abc,adf,bdge,cgh->feh
+      shapes: [a=128, b=5, c=128, d=4, e=5, f=128, g=4, h=128]
+      contract: true
+      time_budget: 2

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "plugins/tree/tree_tool.h"
+
+#include "core/base/atomic_output.h"
+#include "core/base/errors.h"
+#include "core/contraction/files/equation.h"
+#include "core/contraction/files/json_tree.h"
+#include "core/contraction/files/tree_file.h"
+#include "core/contraction/listing.h"
+#include "core/contraction/search/search.h"
+#include "plugins/tree/cost_report.h"
+#include "plugins/tree/optimization.h"
+
+namespace tensorbench::contraction {
+namespace {
+
+constexpr std::size_t mostTreesListed = 1000;
+
+bool lacksPath(const Tree& tree)
+{
+    return std::ssize(tree.merges) + 1 < tree.network.inputCount();
+}
+
+Tree withPath(Tree tree)
+{
+    if (lacksPath(tree))
+        tree.merges = oriented(greedyMerges(projected(tree)));
+    return tree;
+}
+
+void listTrees(const Job& job, const TreeFile& file)
+{
+    const ElementType type = elementTypeOf(job);
+    startTreeList(job);
+    if (file.size() > mostTreesListed)
+        job.warn(fmt::format("Only the first {} of the file's {} trees are compared.", mostTreesListed,
+                             file.size()));
+    for (std::size_t position = 0; position < std::min(file.size(), mostTreesListed); ++position) {
+        job.throwIfStopped();
+        try {
+            addToTreeList(job, position, Study(withPath(file.read(position))), type);
+        } catch (const BadInput& error) {
+            job.warn(error.what());
+        }
+    }
+}
+
+Tree readTree(const Job& job)
+{
+    if (job.has("file") == job.has("equation"))
+        badInput("Give either a file (a cotengra pickle or a JSON network) or --equation with --shapes.");
+    const auto shapes = job.find<std::vector<std::string>>("shapes").value_or(std::vector<std::string>());
+    if (job.has("equation"))
+        return {parseEquation(job.get<std::string>("equation"), fmt::to_string(fmt::join(shapes, " ")))};
+    if (!shapes.empty())
+        badInput("--shapes belongs to --equation. A file brings its own sizes.");
+
+    const TreeFile file(job.get<std::string>("file"));
+    const std::size_t position = file.position(job.get<std::int64_t>("index"));
+    Tree tree = file.read(position);
+    if (file.isCompressed(position))
+        job.warn("This tree is meant for compressed contraction. The costs shown are those of contracting it "
+                 "exactly.");
+    job.summary("tree_count", file.size());
+    if (file.size() > 1)
+        listTrees(job, file);
+    return tree;
+}
+
+void save(const Job& job, const Tree& tree)
+{
+    if (const auto path = job.find<std::string>("save")) {
+        writeFileAtomically(*path, treeToJson(tree));
+        job.summary("output", *path);
+    }
+}
+
+void report(const Job& job, const Study& study, const ElementType& type)
+{
+    const ListingOptions options{job.get<std::string>(job.has("file") ? "file" : "equation"),
+                                 job.get<std::int64_t>("index"), job.get<std::size_t>("top"), type.bytes};
+    job.print(listing(study.tree, study.analysis, options));
+    reportCosts(job, study, type);
+}
+
+} // namespace
+
+ElementType elementTypeOf(const Job& job)
+{
+    // Of two types of one size, the first is the usual one in tensor networks.
+    const std::array<ElementType, 6> types{{{"bfloat16", 2},
+                                            {"float16", 2},
+                                            {"float32", 4},
+                                            {"complex64", 8},
+                                            {"float64", 8},
+                                            {"complex128", 16}}};
+    const auto bytes = job.get<std::int64_t>("dtype_bytes");
+    const auto name = job.find<std::string>("dtype");
+    for (const ElementType& type : types) {
+        if (name ? type.name != *name : type.bytes != bytes)
+            continue;
+        if (bytes != type.bytes && bytes != ElementType().bytes)
+            badInput("--dtype {} has {} bytes, not the {} of --dtype-bytes. Give one of the two.", type.name,
+                     type.bytes, bytes);
+        return type;
+    }
+    return {"", bytes};
+}
+
+Tree openTree(const Job& job)
+{
+    requireSafeOutput(job, "save");
+    Tree tree = readTree(job);
+    job.summary("path_source", lacksPath(tree) ? "greedy" : "file");
+    if (lacksPath(tree))
+        job.log("The network has no path, so it gets a greedy one.");
+    return withPath(std::move(tree));
+}
+
+Study studyTree(const Job& job, Tree tree, const ElementType& type)
+{
+    const double maxWidth = job.find<double>("max_width").value_or(unlimited);
+    if (job.has("max_width"))
+        tree = slicedToFit(tree, maxWidth);
+    Study given(std::move(tree));
+    if (job.find<double>("optimize").value_or(0) == 0) {
+        save(job, given.tree);
+        report(job, given, type);
+        return given;
+    }
+
+    if (given.analysis.slices > 1 && !job.has("max_width"))
+        job.warn(fmt::format("The search drops the tree's slices. Give --max-width {:g} to keep its width.",
+                             std::ceil(logarithm(given.analysis.largestOutput, 2) * 100 - 1e-6) / 100));
+    Search search(slicedToFit(given.tree, maxWidth), searchSettings(job, maxWidth));
+    followSearch(job, search);
+    Tree best = search.best();
+    save(job, best);
+    Study found(std::move(best));
+    report(job, found, type);
+    reportGain(job, search, given.analysis, found.analysis);
+    job.throwIfStopped();
+    return found;
+}
+
+void requireSafeOutput(const Job& job, const std::string& parameter)
+{
+    const auto output = job.find<std::string>(parameter);
+    if (!output)
+        return;
+    for (const char* input : {"file", "tensors"}) {
+        std::error_code ignored;
+        if (job.has(input) && std::filesystem::equivalent(job.get<std::string>(input), *output, ignored))
+            badInput("{}: this is an input, which is never overwritten. Save under another name.", *output);
+    }
+    requireWritable(*output);
+}
+
+} // namespace tensorbench::contraction

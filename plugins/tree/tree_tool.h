@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/contraction/analysis.h"
+
+#include <tensorbench/plugin.h>
+
+// What both modules of the tool do: the plain one, and the one that goes on to time the tree.
+namespace tensorbench::contraction {
+
+struct ElementType {
+    std::string name; ///< PyTorch's, or empty for a size that no type has.
+    std::int64_t bytes = 8;
+
+    int realFlopsPerMultiplyAdd() const { return name.starts_with("complex") ? 8 : 2; }
+    /// Real FLOPs for each byte that is read or written.
+    double intensity(const Count& multiplyAdds, const Count& elements) const
+    {
+        return ratio(multiplyAdds, elements) * realFlopsPerMultiplyAdd() / static_cast<double>(bytes);
+    }
+};
+
+/// From --dtype, or else from --dtype-bytes.
+ElementType elementTypeOf(const Job& job);
+
+/// A tree with its costs.
+struct Study {
+    explicit Study(Tree studied) : tree(std::move(studied)), analysis(tree) {}
+
+    Tree tree;
+    Analysis analysis;
+};
+
+/// The tree that the job names, with a greedy path if it has none. Lists the others in its file.
+Tree openTree(const Job& job);
+
+/// Slices, optimizes and saves the tree as the job asks, then reports its costs.
+Study studyTree(const Job& job, Tree tree, const ElementType& type);
+
+/// Throws BadInput unless that parameter's file, if given, can be written without harm to an input.
+void requireSafeOutput(const Job& job, const std::string& parameter);
+
+} // namespace tensorbench::contraction
