@@ -9,11 +9,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace tensorbench::contraction {
 namespace {
 
 constexpr int barsShown = 12;
+/// Few enough that the receiver parses one event while the next is written.
+constexpr std::size_t rowsPerEvent = 200;
 
 std::string roughCount(const Count& count)
 {
@@ -138,6 +141,8 @@ void reportSteps(const Job& job, const Study& study, const MemoryProfile& memory
                          dimensionsText(analysis.axes[step.operands[1]], study.tree.network),
                          subtree.parent ? Json(*subtree.parent) : Json(), countCell(cumulative),
                          countCell(subtree.flops), countCell(subtree.written * type.bytes)}));
+        if (rows.size() == rowsPerEvent)
+            job.rows("ops", std::exchange(rows, Json::array()));
     }
     job.rows("ops", std::move(rows));
 }
@@ -163,6 +168,8 @@ void reportShapes(const Job& job, const Analysis& analysis, const ElementType& t
                                     100 * ratio(flops, analysis.flops), countCell(written * type.bytes),
                                     type.intensity(flops, shape.elements() * count), countCell(shape.batch),
                                     countCell(shape.m), countCell(shape.k), countCell(shape.n)}));
+        if (rows.size() == rowsPerEvent)
+            job.rows("shapes", std::exchange(rows, Json::array()));
     }
     job.rows("shapes", std::move(rows));
 }
