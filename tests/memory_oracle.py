@@ -46,7 +46,7 @@ def transformers_peak(config, batch, seq, precision, optimizer, checkpointing):
             transformers.AutoConfig.for_model(**config, use_cache=False), dtype=dtype
         ).train()
         if checkpointing == "on":
-            model.gradient_checkpointing_enable()
+            model.activation_checkpointing_enable()
         updater = OPTIMIZERS[optimizer](model.parameters())
         for _ in range(2):
             ids = torch.randint(config["vocab_size"], (batch, seq))

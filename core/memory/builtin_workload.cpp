@@ -85,7 +85,8 @@ Trace BuiltInWorkload::dryRun(const Settings& settings, std::int64_t batch, cons
             badInput("At batch {} and sequence length {} the step's size overflows 64 bits. Choose a smaller "
                      "batch, sequence or model.",
                      batch, settings.seq);
-        runFailed("The dry run failed: {}", error.what_without_backtrace());
+        // Another release of LibTorch may use an operator that has no meta kernel.
+        throw Untraceable(error.msg().substr(0, error.msg().find(". ")));
     }
 }
 

@@ -2,6 +2,7 @@
 #include "core/memory/meta_kernels.h"
 
 #include <ATen/ATen.h>
+#include <ATen/ExpandUtils.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/add_meta_dispatch.h>
 #include <ATen/ops/mul_meta_dispatch.h>
@@ -63,6 +64,22 @@ Tensor multiply(const Tensor& a, const Tensor& b)
 Tensor sameShape(const Tensor& x)
 {
     return at::empty_like(x);
+}
+
+Tensor chosen(const Tensor& condition, const Tensor& a, const Tensor& b)
+{
+    const auto shape = at::infer_size(condition.sizes(), at::infer_size(a.sizes(), b.sizes()));
+    return at::empty(shape, condition.options().dtype(at::native::result_type(a, b)));
+}
+
+Tensor& chosenInto(const Tensor&, const Tensor&, const Tensor&, Tensor& result)
+{
+    return result;
+}
+
+Tensor& maskedFill(Tensor& x, const Tensor&, const at::Scalar&)
+{
+    return x;
 }
 
 Tensor indexSelect(const Tensor& x, std::int64_t dimension, const Tensor& index)
@@ -225,6 +242,10 @@ torch::Library registerKernels()
     aten.impl("add.Tensor", &add);
     aten.impl("mul.Tensor", &multiply);
     aten.impl("relu", &sameShape);
+    aten.impl("logical_not", &sameShape);
+    aten.impl("where.self", &chosen);
+    aten.impl("where.self_out", &chosenInto);
+    aten.impl("masked_fill_.Scalar", &maskedFill);
     aten.impl("index_select", &indexSelect);
     aten.impl("embedding_dense_backward", &embeddingBackward);
     aten.impl("native_layer_norm", &layerNorm);

@@ -118,6 +118,8 @@ void studyBuiltIn(const Job& job, const Question& question, int threads)
     const ModelSource model = openModel(job.get<std::string>("model"), listOf<std::string>(job, "override"));
     const ModelConfig config = model.config();
     requireSequenceLength(config, question.settings.seq);
+    for (const std::string& note : model.notes())
+        job.warn(note);
     job.summary("parameter_count", parameterCount(config));
     BuiltInWorkload workload(
         job, model, {tokensOf(job, model, config.vocabulary), threads, job.get<std::int64_t>("seed")});

@@ -23,6 +23,7 @@ def test_peak_is_within_five_percent(
     config = small_config(family, vocabulary)
     flags = f"--batches {batch} --seq {seq} --precision {precision} --optimizer {optimizer} --mode predict"
     flags += f" --grad-checkpoint {checkpointing} --device cpu --threads 1"
-    ours = tensorbench.report("batch", config_file(config), *flags.split())["summary"]["peak_bytes"]
+    ours = tensorbench.report("batch", config_file(config), *flags.split())["summary"]
     theirs = transformers_peak(config, batch, seq, precision, optimizer, checkpointing)
-    assert ours == pytest.approx(theirs, rel=0.05)
+    assert ours["prediction_method"] == "dry_run"
+    assert ours["peak_bytes"] == pytest.approx(theirs, rel=0.05)

@@ -18,7 +18,8 @@ class Trainer:
         self.optimizer = torch.optim.SGD(self.net.parameters(), lr=0.1)
 
 def build(config):
-    print("given", config["data"]["root"], config["data"]["frames"], config["n_sup"], config["grad_checkpoint"])
+    data = config["data"]
+    print("given", data["root"], data["frames"], config["n_sup"], config["grad_checkpoint"])
     return Trainer()
 
 def make_batch(size, config):
