@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/embedding/tables.h"
+#include "core/embedding/trace.h"
+
+namespace tensorbench::embedding {
+
+/// One point of a sweep.
+struct Configuration {
+    WeightType precision = WeightType::Fp16;
+    int threads = 1;
+    int batchSize = 0;
+    int bagSize = 0;              ///< For tables without one of their own.
+    std::vector<double> bagSizes; ///< For each table. A trace's are means.
+
+    double lookups() const;
+    double meanBagSize() const;
+};
+
+/// All that the user asks to measure.
+struct Experiment {
+    std::string origin; ///< Names the shapes in messages.
+    Shapes shapes;      ///< After any row cap.
+    std::vector<WeightType> precisions;
+    std::vector<int> threadCounts;
+    std::vector<int> batchSizes;
+    std::vector<int> bagSizes;
+
+    Fp8Format fp8;
+    std::string outputName; ///< FBGEMM's script also knows int8 and int4.
+    Pooling pooling = Pooling::Sum;
+    Distribution distribution;
+    std::optional<Trace> trace;
+
+    int warmupRuns = 0;
+    int testRuns = 1;
+    std::optional<int> iterations;
+    PageSize pageSize = PageSize::Huge;
+    int rowAlignment = cpuRowAlignment;
+    std::uint64_t seed = 0;
+
+    /// Throws BadInput for what FBGEMM's formats cannot express.
+    void validate() const;
+    /// Those of one precision, which share their tables, come together.
+    std::vector<Configuration> configurations() const;
+    Layout layout(WeightType precision) const;
+    RequestSource requests(const Configuration& configuration) const;
+    /// FBGEMM's 100, or fewer where they would take long to draw.
+    int batchesPerRun(const Configuration& configuration) const;
+
+    /// FBGEMM's count: the values read and written, without headers, indices or the rest of a cache line.
+    double tableBytesPerBatch(const Configuration& configuration, std::size_t table) const;
+    double bytesPerBatch(const Configuration& configuration) const;
+    /// The line in which FBGEMM's benchmark reports a time, from "fp16 Forward" on.
+    std::string resultLine(const Configuration& configuration, double seconds) const;
+
+    /// The memory that the largest configuration takes, with its requests and outputs.
+    double memoryNeeded(std::int64_t rowCap = mostRows) const;
+    /// Says what is needed and which row cap would fit. Nothing if the experiment fits.
+    std::optional<std::string> whyTooLarge(std::uint64_t availableBytes, std::string_view memoryName) const;
+};
+
+Shapes withRowCap(Shapes shapes, std::int64_t rowCap);
+
+inline double gigabytesPerSecond(double bytes, double seconds)
+{
+    return bytes / seconds / 1e9;
+}
+
+} // namespace tensorbench::embedding

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/embedding/race.h"
+
+namespace tensorbench::embedding {
+
+struct Lineup {
+    std::vector<Entrant> entrants; ///< Ours first.
+    std::vector<std::string> warnings;
+};
+
+/// Where the lookups run, and who races there.
+struct Platform {
+    std::string device = "cpu";
+    /// A GPU's free memory. The tables are made in the host's memory first.
+    std::optional<std::uint64_t> deviceBytes{};
+    /// `spareBytes` is the host's memory that is left for copies of the tables.
+    std::function<Lineup(const Problem&, ThreadTeam&, double spareBytes)> lineup{};
+};
+
+/// Our kernel and the gather that is its limit.
+Platform cpuPlatform(bool portable);
+
+// These two are in the library `embedding_torch`.
+
+/// Adds FBGEMM's kernels and PyTorch's operators.
+Platform comparingCpuPlatform(bool portable);
+/// The fused kernel if it was built and starts, else LibTorch's operators. Nothing without that GPU.
+std::optional<Platform> gpuPlatform(int deviceIndex, bool compare);
+
+} // namespace tensorbench::embedding

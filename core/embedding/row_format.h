@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+// FBGEMM's row layouts and the output types. nvcc compiles this too, so it keeps to C++17.
+
+#include <cstdint>
+#include <cstring>
+
+#ifdef __CUDACC__
+#define TENSORBENCH_ANY_DEVICE __host__ __device__ inline
+#else
+#define TENSORBENCH_ANY_DEVICE inline
+#endif
+
+namespace tensorbench::embedding {
+
+enum class WeightType { Fp32, Fp16, Fp8, Int8, Int4, Int2 };
+enum class OutputType { Fp32, Fp16, Bf16 };
+enum class Pooling { Sum, Mean, None };
+
+/// A sign, an exponent and a mantissa, with subnormals and without NaN or infinity.
+struct Fp8Format {
+    int exponentBits = 4;
+    int exponentBias = 7;
+};
+
+struct RowFormat {
+    WeightType type = WeightType::Fp16;
+    Fp8Format fp8{};
+};
+
+TENSORBENCH_ANY_DEVICE constexpr int bitsOf(WeightType type)
+{
+    switch (type) {
+    case WeightType::Fp32:
+        return 32;
+    case WeightType::Fp16:
+        return 16;
+    case WeightType::Int4:
+        return 4;
+    case WeightType::Int2:
+        return 2;
+    default:
+        return 8;
+    }
+}
+
+TENSORBENCH_ANY_DEVICE constexpr int bytesOf(OutputType type)
+{
+    return type == OutputType::Fp32 ? 4 : 2;
+}
+
+/// An integer row begins with an fp16 scale and an fp16 bias. Its codes are unsigned, lowest bits first.
+TENSORBENCH_ANY_DEVICE constexpr int headerBytes(WeightType type)
+{
+    return type == WeightType::Int8 || type == WeightType::Int4 || type == WeightType::Int2 ? 4 : 0;
+}
+
+TENSORBENCH_ANY_DEVICE constexpr int rowBytes(WeightType type, int dim)
+{
+    return headerBytes(type) + (dim * bitsOf(type) + 7) / 8;
+}
+
+template <typename T>
+TENSORBENCH_ANY_DEVICE T loadAs(const void* source)
+{
+    T value;
+    memcpy(&value, source, sizeof value);
+    return value;
+}
+
+TENSORBENCH_ANY_DEVICE float floatFromBits(std::uint32_t bits)
+{
+    return loadAs<float>(&bits);
+}
+
+/// Exact for finite values. Infinity and NaN come out as 65536 or more.
+TENSORBENCH_ANY_DEVICE float finiteHalfToFloat(std::uint32_t half)
+{
+    return floatFromBits((half & 0x8000U) << 16 | (half & 0x7FFFU) << 13) * 0x1p112F;
+}
+
+TENSORBENCH_ANY_DEVICE float halfToFloat(std::uint32_t half)
+{
+    if ((half & 0x7C00U) == 0x7C00U)
+        return floatFromBits((half & 0x8000U) << 16 | 0x7F800000U | (half & 0x3FFU) << 13);
+    return finiteHalfToFloat(half);
+}
+
+/// Rounds to the nearest, ties to even.
+TENSORBENCH_ANY_DEVICE std::uint16_t floatToHalf(float value)
+{
+    const auto bits = loadAs<std::uint32_t>(&value);
+    const std::uint32_t magnitude = bits & 0x7FFFFFFFU;
+    std::uint32_t half = 0;
+    if (magnitude >= 0x47800000U) {
+        half = magnitude > 0x7F800000U ? 0x7E00U : 0x7C00U;
+    } else if (magnitude < 0x38800000U) {
+        // Floats near 0.5 are spaced as fp16's subnormals are, so the addition does the rounding.
+        const float shifted = floatFromBits(magnitude) + 0.5F;
+        half = loadAs<std::uint32_t>(&shifted) - 0x3F000000U;
+    } else {
+        half = (magnitude - 0x38000000U + 0xFFFU + (magnitude >> 13 & 1U)) >> 13;
+    }
+    return static_cast<std::uint16_t>((bits >> 16 & 0x8000U) | half);
+}
+
+TENSORBENCH_ANY_DEVICE std::uint16_t floatToBfloat(float value)
+{
+    const auto bits = loadAs<std::uint32_t>(&value);
+    return static_cast<std::uint16_t>((bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16);
+}
+
+TENSORBENCH_ANY_DEVICE float fp8ToFloat(std::uint32_t code, Fp8Format format)
+{
+    const float unbiased = floatFromBits((code & 0x80U) << 24 | (code & 0x7FU) << (16 + format.exponentBits));
+    return unbiased * floatFromBits(static_cast<std::uint32_t>(254 - format.exponentBias) << 23);
+}
+
+/// Value number `column` of the bytes that follow a row's header, before any scale and bias.
+template <WeightType Type>
+TENSORBENCH_ANY_DEVICE float storedValue(const std::uint8_t* values, int column, Fp8Format fp8)
+{
+    if constexpr (Type == WeightType::Fp32) {
+        return loadAs<float>(values + 4 * column);
+    } else if constexpr (Type == WeightType::Fp16) {
+        return finiteHalfToFloat(loadAs<std::uint16_t>(values + 2 * column));
+    } else if constexpr (Type == WeightType::Fp8) {
+        return fp8ToFloat(values[column], fp8);
+    } else {
+        constexpr int bits = bitsOf(Type);
+        return static_cast<float>(values[column * bits >> 3] >> (column * bits & 7) & ((1 << bits) - 1));
+    }
+}
+
+TENSORBENCH_ANY_DEVICE void storeOutput(void* output, std::int64_t position, OutputType type, float value)
+{
+    if (type == OutputType::Fp32)
+        static_cast<float*>(output)[position] = value;
+    else
+        static_cast<std::uint16_t*>(output)[position] =
+            type == OutputType::Fp16 ? floatToHalf(value) : floatToBfloat(value);
+}
+
+template <WeightType Type>
+struct WeightTag {
+    static constexpr WeightType value = Type;
+};
+
+/// Calls `function(WeightTag<type>())`, which makes a type known at run time a template argument.
+template <typename Function>
+auto withWeightType(WeightType type, Function&& function)
+{
+    switch (type) {
+    case WeightType::Fp32:
+        return function(WeightTag<WeightType::Fp32>());
+    case WeightType::Fp16:
+        return function(WeightTag<WeightType::Fp16>());
+    case WeightType::Fp8:
+        return function(WeightTag<WeightType::Fp8>());
+    case WeightType::Int8:
+        return function(WeightTag<WeightType::Int8>());
+    case WeightType::Int4:
+        return function(WeightTag<WeightType::Int4>());
+    default:
+        return function(WeightTag<WeightType::Int2>());
+    }
+}
+
+} // namespace tensorbench::embedding

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/embedding/sheet.h"
+
+#include "core/base/text.h"
+#include "core/base/units.h"
+
+#include <algorithm>
+
+namespace tensorbench::embedding {
+namespace {
+
+bool isDigit(char character)
+{
+    return character >= '0' && character <= '9';
+}
+
+std::vector<std::string> splitCells(std::string_view line, char separator)
+{
+    std::vector<std::string> cells(1);
+    bool quoted = false;
+    for (const char character : line) {
+        if (character == '"')
+            quoted = !quoted;
+        else if (!quoted && character == '#' && (line.starts_with('#') || cells.back().ends_with(' ')))
+            break;
+        else if (!quoted && (character == separator || (separator == ' ' && character == '\t')))
+            cells.emplace_back();
+        else
+            cells.back() += character;
+    }
+    for (std::string& cell : cells)
+        cell = std::string(trimmed(cell));
+    if (separator == ' ') {
+        cells.erase(
+            std::ranges::find_if(cells, [](const std::string& cell) { return cell.starts_with('#'); }),
+            cells.end());
+        std::erase(cells, "");
+    }
+    return cells;
+}
+
+/// The separator that gives the most lines two numbers. A comma may also be part of a number, so it is tried
+/// late.
+char findSeparator(const std::vector<std::string>& lines)
+{
+    char best = ' ';
+    std::ptrdiff_t bestScore = 0;
+    for (const char separator : {'\t', ';', '|', ' ', ','}) {
+        const auto score = std::ranges::count_if(lines, [&](const std::string& line) {
+            return std::ranges::count_if(splitCells(line, separator), looksNumeric) >= 2;
+        });
+        if (score > bestScore) {
+            best = separator;
+            bestScore = score;
+        }
+    }
+    const auto hasLooseComma = [](const std::string& line) {
+        return line.find(", ") != std::string::npos &&
+               std::ranges::count_if(splitCells(line, ','), looksNumeric) >= 2;
+    };
+    return best == ' ' && std::ranges::any_of(lines, hasLooseComma) ? ',' : best;
+}
+
+/// How many marks the cell has, if they all stand where thousands marks do.
+std::size_t thousandsGroups(std::string_view cell, char mark)
+{
+    const std::vector<std::string> groups = split(cell, std::string(1, mark));
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+        const std::string& group = groups[index];
+        const bool fits =
+            index == 0 ? !group.empty() && group.size() <= 3 && group[0] != '0' : group.size() == 3;
+        if (!fits || !std::ranges::all_of(group, isDigit))
+            return 0;
+    }
+    return groups.size() - 1;
+}
+
+std::string withPlainSpaces(std::string_view text)
+{
+    std::string plain = replaceAll(text, "\u2019", "'");
+    for (const std::string_view space : {"\u00A0", "\u202F", "\u2009"})
+        plain = replaceAll(plain, space, " ");
+    return plain;
+}
+
+} // namespace
+
+bool looksNumeric(const std::string& cell)
+{
+    if (std::ranges::none_of(cell, isDigit))
+        return false;
+    return cell.find_first_not_of("0123456789.,'_ ") == std::string::npos || parseNumber(cell) ||
+           parseInteger(cell);
+}
+
+Sheet::Sheet(std::string_view text)
+{
+    std::vector<std::string> lines = split(withPlainSpaces(text), "\n");
+    for (std::string& line : lines) {
+        if (trimmed(line).starts_with('#') || trimmed(line).starts_with("//"))
+            line.clear();
+    }
+    m_separator = findSeparator(lines);
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+        std::vector<std::string> cells = splitCells(lines[index], m_separator);
+        while (!cells.empty() && cells.back().empty())
+            cells.pop_back();
+        if (!cells.empty())
+            m_rows.push_back({index + 1, std::move(cells)});
+    }
+
+    // Where a comma separates cells it is not the decimal mark. Nor is it in "1,234,567", or in a first
+    // number such as "1,234", which is a count.
+    for (const char mark : {',', '.'}) {
+        const auto settles = [&](const Row& row) {
+            const auto first = std::ranges::find_if(row.cells, looksNumeric);
+            return (first != row.cells.end() && thousandsGroups(*first, mark) == 1 &&
+                    !first->ends_with("000")) ||
+                   std::ranges::any_of(row.cells,
+                                       [&](const auto& cell) { return thousandsGroups(cell, mark) > 1; });
+        };
+        if (mark == m_separator || std::ranges::any_of(m_rows, settles))
+            m_thousandsMarks += mark;
+    }
+}
+
+bool Sheet::isAmbiguous(const std::string& cell) const
+{
+    return std::ranges::any_of(std::string_view(",."), [&](char mark) {
+        return thousandsGroups(cell, mark) == 1 && m_thousandsMarks.find(mark) == std::string::npos;
+    });
+}
+
+std::optional<std::int64_t> Sheet::count(const std::string& cell) const
+{
+    for (const char mark : m_thousandsMarks) {
+        if (thousandsGroups(cell, mark) > 0)
+            return parseInteger(replaceAll(cell, std::string(1, mark), ""));
+    }
+    // "1,460.00" and "1.460,00": the later mark is the decimal one.
+    const std::size_t last = cell.find_last_of(",.");
+    if (last == std::string::npos)
+        return parseInteger(cell);
+    std::string whole = cell.substr(0, last);
+    for (const char mark : {cell[last] == ',' ? '.' : ',', ' ', '\''}) {
+        if (thousandsGroups(whole, mark) > 0)
+            std::erase(whole, mark);
+    }
+    return parseInteger(whole + '.' + cell.substr(last + 1));
+}
+
+} // namespace tensorbench::embedding

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/units.h"
+#include "core/embedding/cuda_lookup.h"
+#include "core/embedding/fbgemm_lookup.h"
+#include "core/embedding/platform.h"
+#include "core/embedding/torch_lookup.h"
+
+#include <ATen/Context.h>
+#include <ATen/DeviceAccelerator.h>
+#include <ATen/Parallel.h>
+#include <fmt/format.h>
+
+namespace tensorbench::embedding {
+namespace {
+
+void addFbgemm(Lineup& lineup, const Problem& problem, ThreadTeam& team)
+{
+    if (!hasFbgemm()) {
+        lineup.warnings.emplace_back("This LibTorch was built without FBGEMM, so FBGEMM is not in the race.");
+        return;
+    }
+    Entrant entrant{Role::Fbgemm, "fbgemm", {[&] { return fbgemmLookup(problem, team, WorkSplit::ByBags); }}};
+    if (team.size() > 1)
+        entrant.variants.emplace_back([&] { return fbgemmLookup(problem, team, WorkSplit::ByTables); });
+    lineup.entrants.push_back(std::move(entrant));
+}
+
+Entrant torchEntrant(Role role, const Problem& problem, c10::Device device)
+{
+    const TorchRoute route = usualRoute(problem, device);
+    return {role,
+            route == TorchRoute::Composed ? "pytorch_composed" : "pytorch",
+            {[&problem, device, route] { return torchLookup(problem, device, route); }},
+            Arithmetic::Half};
+}
+
+} // namespace
+
+Platform comparingCpuPlatform(bool portable)
+{
+    const auto lineup = [portable](const Problem& problem, ThreadTeam& team, double spareBytes) {
+        Lineup all = cpuPlatform(portable).lineup(problem, team, spareBytes);
+        addFbgemm(all, problem, team);
+        at::set_num_threads(team.size());
+        const auto copy = static_cast<double>(repackedBytes(problem.layout()));
+        if (copy == 0 || copy <= spareBytes)
+            all.entrants.push_back(torchEntrant(Role::PyTorch, problem, c10::kCPU));
+        else
+            all.warnings.push_back(
+                fmt::format("PyTorch is not in the race: its operators need a copy of the tables in "
+                            "their own layout, and there is no room for another {}.",
+                            formatBytes(copy)));
+        return all;
+    };
+    return {.lineup = lineup};
+}
+
+std::optional<Platform> gpuPlatform(int deviceIndex, bool compare)
+{
+    if (!at::hasCUDA() || deviceIndex >= static_cast<int>(at::getNumGPUs()))
+        return std::nullopt;
+    const c10::Device device(c10::kCUDA, static_cast<c10::DeviceIndex>(deviceIndex));
+    at::globalContext().lazyInitDevice(c10::kCUDA);
+    at::accelerator::setDeviceIndex(device.index());
+
+    const auto lineup = [device, compare](const Problem& problem, ThreadTeam&, double) {
+        Lineup all;
+        if (const auto obstacle = whyNoFusedKernel(device)) {
+            all.warnings.push_back(
+                fmt::format("These are LibTorch's operators, one call a table, because {}.", *obstacle));
+            all.entrants.push_back(torchEntrant(Role::Ours, problem, device));
+        } else {
+            all.entrants.push_back(
+                {Role::Ours, "cuda", {[&problem, device] { return cudaLookup(problem, device); }}});
+            if (compare)
+                all.entrants.push_back(torchEntrant(Role::PyTorch, problem, device));
+        }
+        if (compare)
+            all.warnings.emplace_back(
+                "FBGEMM's GPU kernels are not in LibTorch. To time them, use --benchmark-path.");
+        return all;
+    };
+    // In a comparison, each of the two has its own copy of the tables.
+    const std::uint64_t freeBytes = at::accelerator::getMemoryInfo(device.index()).first;
+    return Platform{.device = device.str(), .deviceBytes = freeBytes / (compare ? 2 : 1), .lineup = lineup};
+}
+
+} // namespace tensorbench::embedding

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "plugins/embed/embed_tool.h"
+
+#include "core/base/atomic_output.h"
+#include "core/base/errors.h"
+#include "core/base/machine.h"
+#include "core/base/stopwatch.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/embedding/external.h"
+#include "core/embedding/names.h"
+#include "core/embedding/sample_file.h"
+#include "plugins/embed/reporter.h"
+
+#include <set>
+
+namespace tensorbench::embedding {
+namespace {
+
+bool isSameFile(const std::filesystem::path& first, const std::filesystem::path& second)
+{
+    std::error_code missing;
+    return std::filesystem::equivalent(first, second, missing);
+}
+
+void requireSafeOutputs(const Job& job)
+{
+    for (const char* output : {"output", "save_sample"}) {
+        const auto path = job.find<std::string>(output);
+        if (!path)
+            continue;
+        for (const char* input : {"shapes_file", "trace", "benchmark_path"}) {
+            if (job.has(input) && isSameFile(*path, job.get<std::string>(input)))
+                badInput(
+                    "{} is one of the inputs, and would be overwritten. Choose another name for the output.",
+                    *path);
+        }
+        requireWritable(*path);
+    }
+}
+
+std::uint64_t hostBytes(const Job& job)
+{
+    return std::min(availableMemoryBytes(), job.find<std::uint64_t>("memory_limit").value_or(UINT64_MAX));
+}
+
+std::optional<ExternalScript> externalScript(const Job& job, const std::optional<GpuWish>& gpu)
+{
+    if (!job.has("benchmark_path"))
+        return std::nullopt;
+    for (const char* flag : {"compare", "trace", "save_sample"}) {
+        if (job.has(flag) && job.parameters().at(flag) != false)
+            badInput(
+                "--{} works with the built-in kernels only. Leave it out, or leave out --benchmark-path.",
+                replaceAll(flag, "_", "-"));
+    }
+    if (gpu && gpu->index > 0)
+        badInput("FBGEMM's script always takes the first GPU. Choose one with CUDA_VISIBLE_DEVICES, not "
+                 "--device.");
+    return ExternalScript{job.find<std::string>("python").value_or(defaultPython()),
+                          job.get<std::string>("benchmark_path"), job.get<std::string>("benchmark_cmd"),
+                          gpu && gpu->isRequired};
+}
+
+/// This run with every value spelt out.
+std::vector<std::string> nativeCommand(const Job& job)
+{
+    std::vector<std::string> command{"tensorbench", "embed"};
+    for (const auto& [name, value] : job.parameters().items()) {
+        if (value.is_null() || value == false || name == "dry_run" || name == "benchmark_cmd" ||
+            name == "python")
+            continue;
+        command.push_back("--" + replaceAll(name, "_", "-"));
+        // Iterating over a single value visits that value.
+        for (const Json& item : value) {
+            if (!item.is_boolean())
+                command.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+        }
+    }
+    return command;
+}
+
+void runDry(const Job& job, const Experiment& experiment, const std::optional<ExternalScript>& script)
+{
+    const std::vector<Configuration> configurations = experiment.configurations();
+    job.print("Command to be executed:\n");
+    if (script) {
+        for (const Configuration& configuration : configurations)
+            job.print(shellCommand(externalCommand(*script, experiment, configuration)) + "\n");
+    } else {
+        job.print(shellCommand(nativeCommand(job)) + "\n");
+    }
+    // Only a warning: the command may be meant for another machine.
+    if (const auto refusal = experiment.whyTooLarge(hostBytes(job), "memory"))
+        job.warn(*refusal);
+
+    Reporter(job, experiment).reportSizes();
+    const Configuration& first = configurations.front();
+    const std::int64_t bytes = experiment.layout(first.precision).bytes;
+    job.headline({"table_bytes", "B", "Size of the tables"}, bytes);
+    job.headline({"bytes_per_batch", "B", "Bytes per batch"}, std::llround(experiment.bytesPerBatch(first)));
+    job.answer(fmt::format("The tables take {} in {}. Nothing has been run.",
+                           formatBytes(static_cast<double>(bytes)), nameOf(first.precision)));
+}
+
+void runScript(const Job& job, const Experiment& experiment, const ExternalScript& script)
+{
+    if (!std::filesystem::is_regular_file(script.path))
+        badInput("There is no script {}. Name FBGEMM's fbgemm_gpu/bench/tbe/tbe_inference_benchmark.py in "
+                 "--benchmark-path, or leave that out to use the built-in kernels.",
+                 script.path);
+    const std::string device = script.useGpu ? "cuda" : "cpu";
+    job.environment("device", device);
+    Reporter reporter(job, experiment);
+    reporter.begin(false);
+    for (const Configuration& configuration : experiment.configurations()) {
+        std::optional<ResultLine> average;
+        const auto onLine = [&](const std::string& line) {
+            reporter.printLine(line);
+            const std::optional<ResultLine> result = parseResultLine(line);
+            if (result && result->iteration)
+                reporter.addRun(configuration, *result->iteration, result->seconds,
+                                result->gigabytesPerSecond);
+            else if (result)
+                average = result;
+        };
+        job.progress(-1, "Running " + script.path);
+        runExternal(script, experiment, configuration, onLine, [&] { job.throwIfStopped(); });
+        if (average)
+            reporter.addMeasurement({configuration, average->seconds, average->gigabytesPerSecond});
+        else
+            job.warn(
+                fmt::format("{} printed no 'Average of all iterations' line, so its output is all there is.",
+                            script.path));
+    }
+    if (!script.useGpu)
+        job.warn("On a CPU, FBGEMM's script starts a new process for each run and times its page faults too. "
+                 "For a "
+                 "fair comparison, use --compare.");
+    reporter.conclude(device + ", by FBGEMM's script");
+}
+
+class NativeRun {
+public:
+    NativeRun(const Job& job, const Experiment& experiment, const Platform& platform)
+        : m_job(job),
+          m_experiment(experiment),
+          m_platform(platform),
+          m_reporter(job, experiment),
+          m_configurations(experiment.configurations()),
+          m_heartbeat([&job] { job.throwIfStopped(); })
+    {
+    }
+
+    void run()
+    {
+        m_job.environment("device", m_platform.device);
+        m_job.estimate(roughSeconds());
+        m_reporter.begin(true);
+        std::optional<Tables> tables;
+        for (const Configuration& configuration : m_configurations) {
+            if (!tables || tables->layout().format.type != configuration.precision)
+                fill(tables, configuration.precision);
+            measure(*tables, configuration);
+        }
+        m_reporter.conclude(m_platform.device);
+    }
+
+private:
+    /// Filling the tables, drawing the requests, and looking them up.
+    double roughSeconds() const
+    {
+        const double entrants = m_job.get<bool>("compare") ? 6 : 2;
+        double seconds = 0;
+        for (const WeightType precision : m_experiment.precisions)
+            seconds += static_cast<double>(m_experiment.layout(precision).bytes) * 1e-9;
+        for (const Configuration& configuration : m_configurations)
+            seconds += (m_experiment.warmupRuns + m_experiment.testRuns + 3) *
+                       m_experiment.batchesPerRun(configuration) *
+                       (configuration.lookups() * (30e-9 + entrants * 5e-9) +
+                        m_experiment.bytesPerBatch(configuration) * entrants * 1e-10);
+        return seconds;
+    }
+
+    void fill(std::optional<Tables>& tables, WeightType precision)
+    {
+        Layout layout = m_experiment.layout(precision);
+        const std::string size = formatBytes(static_cast<double>(layout.bytes));
+        m_job.progress(-1, fmt::format("Filling {} of {} tables", size, nameOf(precision)));
+        tables.reset();
+        const Stopwatch clock;
+        tables.emplace(std::move(layout), m_experiment.pageSize, m_experiment.seed, m_heartbeat);
+        m_job.summary("fill_seconds", m_fillSeconds += clock.seconds());
+        if (!m_platform.deviceBytes)
+            m_job.environment("huge_page_fraction", tables->memory().hugeFraction());
+    }
+
+    void warnOnce(const std::string& warning)
+    {
+        if (m_warnings.insert(warning).second)
+            m_job.warn(warning);
+    }
+
+    void warnOfMisleadingTimes(const Tables& tables, const Configuration& configuration)
+    {
+        if (m_platform.deviceBytes)
+            return;
+        if (configuration.threads > usableProcessorCount())
+            warnOnce(fmt::format(
+                "There are more threads than the {} processors here, so they wait for each other.",
+                usableProcessorCount()));
+        const auto cache = static_cast<double>(lastLevelCacheBytes());
+        if (m_experiment.trace && static_cast<double>(tables.layout().bytes) > cache &&
+            static_cast<double>(m_experiment.trace->batchCount(configuration.batchSize)) *
+                    configuration.lookups() * cacheLineBytes <
+                cache)
+            warnOnce("The trace is so short that its rows stay in the cache as it repeats. A longer one "
+                     "would be slower.");
+    }
+
+    void measure(const Tables& tables, const Configuration& configuration)
+    {
+        const Problem problem{tables, m_experiment.pooling,
+                              named<OutputType>(outputTypeNames, m_experiment.outputName).value(),
+                              m_experiment.distribution.weighted};
+        ThreadTeam team(configuration.threads);
+        const Lineup lineup = m_platform.lineup(problem, team, m_spareBytes);
+        for (const std::string& warning : lineup.warnings)
+            warnOnce(warning);
+        warnOfMisleadingTimes(tables, configuration);
+        m_job.environment("embedding_kernel", lineup.entrants.front().name);
+
+        const double bytes = m_experiment.bytesPerBatch(configuration);
+        const auto onRun = [&](int run, double seconds) {
+            m_reporter.printLine(
+                fmt::format("Iteration {}: {}", run, m_experiment.resultLine(configuration, seconds)));
+            m_reporter.addRun(configuration, run, seconds, gigabytesPerSecond(bytes, seconds));
+        };
+        const RaceRules rules{m_experiment.warmupRuns, m_experiment.testRuns,
+                              m_experiment.batchesPerRun(configuration), m_experiment.seed,
+                              !m_platform.deviceBytes};
+        const RaceResult result = race(problem, team, lineup.entrants, m_experiment.requests(configuration),
+                                       rules, onRun, m_heartbeat);
+
+        const double seconds = result.standings.front().mean;
+        m_reporter.printLine("Average of all iterations: " + m_experiment.resultLine(configuration, seconds));
+        m_reporter.addMeasurement({configuration, seconds, gigabytesPerSecond(bytes, seconds),
+                                   result.standings, result.tableSeconds,
+                                   m_platform.deviceBytes
+                                       ? std::nullopt
+                                       : std::optional(cacheLineTraffic(problem, result.lastBatch))});
+        if (const auto path = m_job.find<std::string>("save_sample"))
+            saveSample(*path, problem, result.lastBatch, result.lastOutput, m_heartbeat);
+    }
+
+    const Job& m_job;
+    const Experiment& m_experiment;
+    const Platform& m_platform;
+    Reporter m_reporter;
+    std::vector<Configuration> m_configurations;
+    Heartbeat m_heartbeat;
+    double m_spareBytes = static_cast<double>(hostBytes(m_job)) - m_experiment.memoryNeeded();
+    double m_fillSeconds = 0;
+    std::set<std::string> m_warnings;
+};
+
+void requireNativeSupport(const Job& job, const Experiment& experiment)
+{
+    if (!named<OutputType>(outputTypeNames, experiment.outputName))
+        badInput("The built-in kernels write fp32, fp16 or bf16. For {} output, run FBGEMM's script with "
+                 "--benchmark-path.",
+                 experiment.outputName);
+    if (job.has("save_sample") && experiment.configurations().size() > 1)
+        badInput("--save-sample saves one configuration. Give one batch size, bag size, precision and number "
+                 "of threads.");
+}
+
+} // namespace
+
+void runTool(const Job& job, const Platform& platform)
+{
+    Experiment experiment = readExperiment(job);
+    const std::optional<GpuWish> gpu = gpuWish(job);
+    const std::optional<ExternalScript> script = externalScript(job, gpu);
+    if (platform.deviceBytes || (gpu && gpu->isRequired)) {
+        experiment.rowAlignment = gpuRowAlignment;
+        if (experiment.threadCounts != std::vector{1})
+            job.warn("--threads has no effect on a GPU.");
+        experiment.threadCounts = {1};
+    }
+    if (!script)
+        requireNativeSupport(job, experiment);
+    if (job.get<bool>("dry_run")) {
+        runDry(job, experiment, script);
+        return;
+    }
+
+    // FBGEMM's script makes a GPU's tables on the GPU, whose size is not known here.
+    auto refusal = script && script->useGpu ? std::nullopt : experiment.whyTooLarge(hostBytes(job), "memory");
+    if (platform.deviceBytes && (!refusal || *platform.deviceBytes < hostBytes(job)))
+        refusal = experiment.whyTooLarge(*platform.deviceBytes, "the GPU's memory");
+    if (refusal)
+        throw BadInput(*refusal);
+    requireSafeOutputs(job);
+    if (script)
+        runScript(job, experiment, *script);
+    else
+        NativeRun(job, experiment, platform).run();
+}
+
+} // namespace tensorbench::embedding

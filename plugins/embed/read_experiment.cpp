@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "plugins/embed/read_experiment.h"
+
+#include "core/base/documents.h"
+#include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/embedding/names.h"
+
+namespace tensorbench::embedding {
+namespace {
+
+constexpr int defaultBagSize = 13;
+
+/// In the order given, each once.
+template <typename Value>
+std::vector<Value> distinct(const std::vector<Value>& values)
+{
+    std::vector<Value> kept;
+    for (const Value& value : values) {
+        if (std::ranges::find(kept, value) == kept.end())
+            kept.push_back(value);
+    }
+    return kept;
+}
+
+void readShapes(const Job& job, Experiment& experiment)
+{
+    const auto file = job.find<std::string>("shapes_file");
+    if (const std::string text = job.find<std::string>("shapes").value_or(""); !trimmed(text).empty()) {
+        experiment.origin = "--shapes";
+        experiment.shapes = parseShapes(decodeText(text), experiment.origin);
+    } else if (file) {
+        experiment.origin = *file;
+        experiment.shapes = readShapesFile(*file);
+    } else {
+        badInput("There are no tables to measure. Name a file in --shapes-file, or give --shapes '[[1460, "
+                 "16], [583, 32]]'.");
+    }
+
+    job.table("shapes", "Shapes", {{"rows", "", "Rows"}, {"dim", "", "Width"}, {"bag_size", "", "Bag size"}});
+    Json rows = Json::array();
+    for (const Shape& shape : experiment.shapes)
+        rows.push_back({shape.rows, shape.dim, shape.bagSize ? Json(*shape.bagSize) : Json()});
+    job.rows("shapes", std::move(rows));
+
+    if (const auto sizes = job.find<std::vector<int>>("bag_size_list")) {
+        if (sizes->size() != experiment.shapes.size())
+            badInput("--bag-size-list has {} sizes, and {} has {} tables. Give one for each table, or use "
+                     "--bag-size.",
+                     sizes->size(), experiment.origin, experiment.shapes.size());
+        for (std::size_t table = 0; table < sizes->size(); ++table)
+            experiment.shapes[table].bagSize = (*sizes)[table];
+    }
+}
+
+void readTrace(const Job& job, Experiment& experiment, std::int64_t rowCap)
+{
+    const auto path = job.get<std::string>("trace");
+    if (experiment.distribution.alpha > 1 || experiment.distribution.reuse > 0)
+        badInput("--alpha and --reuse shape random requests, and {} has its own. Leave them out, or leave "
+                 "out --trace.",
+                 path);
+    const Trace& trace = experiment.trace.emplace(path, experiment.shapes, rowCap);
+    if (experiment.distribution.weighted && !trace.isWeighted())
+        badInput("{} has no 'weights'. Save them with the indices, or leave out --weighted.", path);
+    experiment.distribution.weighted = trace.isWeighted();
+
+    if (std::ranges::max(experiment.batchSizes) > trace.largestBatch())
+        job.warn(fmt::format("{} has requests of {} samples, so no batch is larger than that.", path,
+                             trace.largestBatch()));
+    for (int& size : experiment.batchSizes)
+        size = std::min(size, trace.largestBatch());
+    experiment.batchSizes = distinct(experiment.batchSizes);
+}
+
+void dropUnusedBagSizes(const Job& job, Experiment& experiment)
+{
+    const bool used = !experiment.trace && std::ranges::any_of(experiment.shapes, [](const Shape& shape) {
+        return !shape.bagSize;
+    });
+    if (used || experiment.bagSizes == std::vector{defaultBagSize})
+        return;
+    job.warn(experiment.trace ? "--bag-size has no effect: the trace has its own bags."
+                              : "--bag-size has no effect: every table has a bag size of its own.");
+    experiment.bagSizes.resize(1);
+}
+
+} // namespace
+
+Experiment readExperiment(const Job& job)
+{
+    Experiment experiment{
+        .threadCounts = distinct(job.get<std::vector<int>>("threads")),
+        .batchSizes = distinct(job.get<std::vector<int>>("batch_size")),
+        .bagSizes = distinct(job.get<std::vector<int>>("bag_size")),
+        .fp8 = {job.get<int>("fp8_exponent_bits"), job.get<int>("fp8_exponent_bias")},
+        .outputName = job.get<std::string>("output_dtype"),
+        .pooling = named<Pooling>(poolingNames, job.get<std::string>("pooling")).value(),
+        .distribution = {job.get<double>("alpha"), job.get<double>("reuse"), job.get<bool>("weighted")},
+        .warmupRuns = job.get<int>("warmup_runs"),
+        .testRuns = job.get<int>("test_runs"),
+        .iterations = job.find<int>("iters"),
+        .pageSize = job.get<std::string>("huge_pages") == "on" ? PageSize::Huge : PageSize::Small,
+        .seed = job.get<std::uint64_t>("seed")};
+    for (const std::string& name : distinct(job.get<std::vector<std::string>>("weights_precision")))
+        experiment.precisions.push_back(named<WeightType>(weightTypeNames, name).value());
+
+    readShapes(job, experiment);
+    const std::int64_t rowCap = job.find<std::int64_t>("max_rows").value_or(mostRows);
+    if (job.has("trace"))
+        readTrace(job, experiment, rowCap);
+    experiment.shapes = withRowCap(std::move(experiment.shapes), rowCap);
+    dropUnusedBagSizes(job, experiment);
+    experiment.validate();
+    return experiment;
+}
+
+std::optional<GpuWish> gpuWish(const Job& job)
+{
+    const bool useGpu = job.get<bool>("use_gpu");
+    const std::string device =
+        lowerCase(trimmed(job.find<std::string>("device").value_or(useGpu ? "cuda" : "cpu")));
+    if (device == "cpu" && useGpu)
+        badInput("--use-gpu and --device cpu disagree. Leave one out.");
+    if (device == "cpu")
+        return std::nullopt;
+    if (device == "auto" || device == "cuda")
+        return GpuWish{.isRequired = useGpu || device == "cuda"};
+    const auto index = device.starts_with("cuda:") ? parseInteger(device.substr(5)) : std::nullopt;
+    if (!index || *index < 0 || *index > 127)
+        badInput("--device: '{}' is not one of auto, cpu, cuda and cuda:N.{}", device,
+                 didYouMean(device, {"auto", "cpu", "cuda"}));
+    return GpuWish{.index = static_cast<int>(*index)};
+}
+
+bool wantsPortableKernel(const Job& job)
+{
+    return job.get<std::string>("kernel") == "portable";
+}
+
+} // namespace tensorbench::embedding

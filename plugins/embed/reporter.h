@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/embedding/experiment.h"
+#include "core/embedding/race.h"
+
+#include <tensorbench/plugin.h>
+
+#include <fstream>
+
+namespace tensorbench::embedding {
+
+struct Measurement {
+    Configuration configuration;
+    double seconds = 0;
+    double gigabytesPerSecond = 0;
+    /// FBGEMM's script gives none of the rest.
+    std::vector<Standing> standings{};
+    std::vector<double> tableSeconds{};
+    std::optional<double> cacheLineBytes{};
+
+    const Standing* find(Role role) const;
+    /// That entrant's median time over ours.
+    std::optional<double> timeRatio(Role role) const;
+    std::optional<double> maxAbsError() const;
+};
+
+/// Turns an experiment's results into the report, the same way for our kernels and for FBGEMM's script.
+class Reporter {
+public:
+    Reporter(const Job& job, const Experiment& experiment);
+
+    /// What is known without running: the sizes of the tables and the error of each precision.
+    void reportSizes() const;
+    /// Opens the log, and declares the tables and charts that fill as results come.
+    void begin(bool withStandings);
+    /// To standard output and the log.
+    void printLine(const std::string& line);
+    void addRun(const Configuration& configuration, int run, double seconds, double bandwidth);
+    void addMeasurement(const Measurement& measurement);
+    void conclude(const std::string& device) const;
+
+private:
+    enum class Axis { Precision, BatchSize, BagSize, Threads };
+
+    bool isSwept(Axis axis) const;
+    /// What tells a configuration from the others, apart from one axis.
+    std::string labelOf(const Configuration& configuration, std::optional<Axis> without = std::nullopt) const;
+    std::optional<Axis> plottedAxis() const;
+    void declareSweepCharts(bool withStandings) const;
+    void reportTables(const Configuration& configuration, const std::vector<double>& seconds) const;
+    void addStandings(const Measurement& measurement) const;
+    std::optional<double> meanTimeRatio(Role role) const;
+
+    const Job& m_job;
+    const Experiment& m_experiment;
+    std::vector<Configuration> m_configurations;
+    std::vector<Measurement> m_measurements;
+    std::ofstream m_log;
+    int m_runsDone = 0;
+};
+
+} // namespace tensorbench::embedding

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/embedding/cuda_lookup.h"
+#include "core/embedding/torch_lookup.h"
+#include "tests/embedding/random_problem.h"
+
+#include <ATen/Context.h>
+#include <gtest/gtest.h>
+
+namespace tensorbench::embedding {
+namespace {
+
+TEST(RowFormat, ConvertsSixteenBitFloatsAsPyTorchDoes)
+{
+    for (std::uint32_t bits = 0; bits < 0x10000; ++bits) {
+        const float expected = c10::Half(static_cast<std::uint16_t>(bits), c10::Half::from_bits());
+        ASSERT_TRUE(halfToFloat(bits) == expected || (std::isnan(expected) && std::isnan(halfToFloat(bits))))
+            << bits;
+    }
+    // Every tie of either type, and its two neighbours.
+    for (std::uint64_t tie = 0x1000; tie < 0x100000000; tie += 0x1000) {
+        for (const std::uint64_t bits : {tie - 1, tie, tie + 1}) {
+            const float value = floatFromBits(static_cast<std::uint32_t>(bits));
+            if (!std::isnan(value) &&
+                (floatToHalf(value) != c10::Half(value).x || floatToBfloat(value) != c10::BFloat16(value).x))
+                FAIL() << value;
+        }
+    }
+}
+
+TEST(FusedKernel, EqualsTheReferenceWhenItsThreadsRunOnTheCpu)
+{
+    const auto launch = [](const FusedLookup& lookup) {
+        withWeightType(lookup.format.type, [&]<WeightType Type>(WeightTag<Type>) {
+            // Backwards and beyond the end, as a grid may be.
+            for (std::int64_t thread = lookup.threadCount() + 127; thread >= 0; --thread)
+                runFusedThread<Type>(lookup, thread);
+        });
+    };
+    for (std::uint64_t seed = 0; seed < 300; ++seed) {
+        const RandomProblem random(seed, gpuRowAlignment);
+        ASSERT_TRUE(random.check(*fusedLookup(random.problem, c10::kCPU, launch)).withinRounding)
+            << random.description;
+    }
+}
+
+void expectBothRoutesAgree(c10::Device device)
+{
+    for (std::uint64_t seed = 0; seed < 200; ++seed) {
+        const RandomProblem random(seed, seed % 2 == 0 ? gpuRowAlignment : cpuRowAlignment);
+        for (const TorchRoute route : {usualRoute(random.problem, device), TorchRoute::Composed})
+            ASSERT_TRUE(
+                random.check(*torchLookup(random.problem, device, route), Arithmetic::Half).withinRounding)
+                << random.description;
+    }
+}
+
+TEST(TorchOperators, EqualTheReference)
+{
+    expectBothRoutesAgree(c10::kCPU);
+}
+
+TEST(Gpu, TheFusedKernelAndTheOperatorsEqualTheReference)
+{
+    if (!at::hasCUDA())
+        GTEST_SKIP() << "There is no GPU.";
+    const c10::Device device(c10::kCUDA, 0);
+    expectBothRoutesAgree(device);
+    if (const auto obstacle = whyNoFusedKernel(device))
+        GTEST_SKIP() << *obstacle;
+    for (std::uint64_t seed = 0; seed < 300; ++seed) {
+        const RandomProblem random(seed, gpuRowAlignment);
+        ASSERT_TRUE(random.check(*cudaLookup(random.problem, device)).withinRounding) << random.description;
+    }
+}
+
+} // namespace
+} // namespace tensorbench::embedding

@@ -1,0 +1,87 @@
+"""Shapes as people type and save them."""
+
+import pytest
+
+EXPECTED = [[1460, 16, None], [1000000, 32, None]]
+
+
+def shapes_of(tensorbench, path):
+    return tensorbench.report("embed", "--shapes-file", path, "--dry-run")["tables"]["shapes"]["rows"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[[1460, 16], [1000000, 32]]",
+        "// sizes\n[\n  [1460, 16.0], /* large */\n\n  [1e6, 32],\n]\n",
+        "# sizes\n[(1460, 16), (1_000_000, 32)]",
+        '{"Shapes": [{"rows": 1460, "dim": 16}, {"name": "b", "num_embeddings": "1M", "embedding_dim": 32}]}',
+        "tables:\n  - [1460, 16]\n  - {rows: 1000000, dim: 32}\n",
+        "1460,16\n1000000,32",
+        "1460, 16,\n\n1e6, 32,  # large\n",
+        "1460 16\n  1000000.0   32\n",
+        "Our model, 2 tables\n\nRows,Width\n1460,16\n,\n1000000,32\nTotal,48\n",
+        "Model 7\nrows dim\n1460 16\n1000000 32\n",
+        ',Embedding Dim (D),Name,NUM_EMBEDDINGS\n0,16,"a, b","1,460"\n1,32,c,"1,000,000"\n',
+        "sep=;\nZeilen;Breite\n1.460;16\n1.000.000;32,0\n",
+        "user\t1,460\t16\nitem\t1,000,000\t32\n",
+        "1\u00a0460;16\n1 000 000,00;32\n",
+        "| rows | dim |\n|---|---|\n| 1460 | 16 |\n| 1.00E+06 | 32 |\n",
+    ],
+)
+def test_every_spelling_gives_the_same_shapes(tensorbench, tmp_path, text):
+    (tmp_path / "shapes").write_text(text, encoding="utf-8")
+    assert shapes_of(tensorbench, tmp_path / "shapes") == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["[[1460, 16],\n[1000000, 32]]\n", "rows\tdim\n1460\t16\n1000000\t32\n"])
+def test_files_from_windows(tensorbench, tmp_path, encoding, text):
+    path = tmp_path / "Таблицы 表.CSV"
+    path.write_text(text, encoding=encoding, newline="\r\n")
+    assert shapes_of(tensorbench, path) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text", ["[[5, 8, 3], [6, 4]]", "5 8 3\n6 4", "pooling factor,rows,dim\n3,5,8\n,6,4"]
+)
+def test_a_table_may_have_its_own_bag_size(tensorbench, tmp_path, text):
+    (tmp_path / "shapes").write_text(text)
+    assert shapes_of(tensorbench, tmp_path / "shapes") == [[5, 8, 3], [6, 4, None]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no tables"),
+        ("[]", "no tables"),
+        ("[1460, 16]", "entry 1"),
+        ("[[1460, 16], [0, 16]]", "entry 2: the number of rows is '0'"),
+        ("[[1460, 16.5]]", "the width is '16.5'"),
+        ("[[1460, true]]", "the width is 'true'"),
+        ("[[1e30, 16]]", "from 1 to 2147483647"),
+        ('[{"rows": 5, "dim": 4, "bag_sise": 2}]', "bag_size"),
+        ("[[1460, 16], [583", "line"),
+        ("14o0,16\n583,16", "line 1"),
+        ("14o0 16\n583 16", "line 1"),
+        ("rows,dim\n1460,16\n583\n", "line 3: the width is missing"),
+        ("1460,16\n-583,16", "line 2"),
+        ("1460,16\n583 16\n24,16", "line 2"),
+        ("1.000;16", "thousands mark or a decimal mark"),
+        ("id,size,breadth\n1,1460,16", "not clear which is which"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", "Git LFS"),
+        ("PK\x03\x04", "Save the sheet as CSV"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(tensorbench, tmp_path, text, cause):
+    (tmp_path / "shapes.txt").write_text(text)
+    message = tensorbench.refusal("embed", "--shapes-file", tmp_path / "shapes.txt")
+    assert "shapes.txt" in message and cause in message
+
+
+def test_edited_shapes_take_the_place_of_the_file(tensorbench, tmp_path):
+    (tmp_path / "shapes.json").write_text("[[1, 4]]")
+    report = tensorbench.report(
+        "embed", "--shapes-file", tmp_path / "shapes.json", "--shapes", "7\t8\n", "--dry-run"
+    )
+    assert report["tables"]["shapes"]["rows"] == [[7, 8, None]]
