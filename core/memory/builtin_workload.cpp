@@ -71,7 +71,10 @@ Environment allocatorSettings(const Target& target)
 } // namespace
 
 BuiltInWorkload::BuiltInWorkload(const Job& job, const ModelSource& model, Options options)
-    : m_job(job), m_document(model.document), m_config(model.config()), m_options(std::move(options))
+    : m_job(job),
+      m_document(model.completedDocument()),
+      m_config(model.config()),
+      m_options(std::move(options))
 {
 }
 

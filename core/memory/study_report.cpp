@@ -227,7 +227,11 @@ void StudyReport::showLayers(const Trace& trace, const std::string& subject) con
 
 void StudyReport::conclude(const Conclusion& conclusion) const
 {
-    m_job.answer(answerFor(m_question, conclusion));
+    const std::string answer = answerFor(m_question, conclusion);
+    m_job.answer(answer);
+    // A terminal shows the answer only at the end, which can be far off.
+    if (m_question.mode == Mode::Auto && conclusion.source == Source::Predicted)
+        m_job.log(answer + " Real trials now check this; --mode predict skips them.");
     m_job.summary("outcome", outcomeName(conclusion.result.outcome));
     m_job.summary("source", sourceName(conclusion.source));
     showFigures(conclusion);
