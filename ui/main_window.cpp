@@ -40,6 +40,14 @@ std::vector<std::filesystem::path> localFiles(const QMimeData& data)
     return paths;
 }
 
+/// A drop that counted as a move would have the file manager delete the file.
+bool acceptAsCopy(QDropEvent& event)
+{
+    event.setDropAction(Qt::CopyAction);
+    event.setAccepted(event.dropAction() == Qt::CopyAction && !localFiles(*event.mimeData()).empty());
+    return event.isAccepted();
+}
+
 const Parameter* pathParameterAround(QWidget* widget)
 {
     while (widget && !qobject_cast<Field*>(widget))
@@ -201,14 +209,16 @@ bool MainWindow::event(QEvent* event)
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)
 {
-    if (localFiles(*event->mimeData()).empty())
+    if (!acceptAsCopy(*event))
         return;
-    // A drop that counted as a move would have the file manager delete the file.
-    event->setDropAction(Qt::CopyAction);
-    event->accept();
     m_dropVeil->setGeometry(m_workspace->geometry().adjusted(4, 4, -4, -4));
     m_dropVeil->raise();
     m_dropVeil->show();
+}
+
+void MainWindow::dragMoveEvent(QDragMoveEvent* event)
+{
+    acceptAsCopy(*event);
 }
 
 void MainWindow::dragLeaveEvent(QDragLeaveEvent*)
@@ -219,8 +229,8 @@ void MainWindow::dragLeaveEvent(QDragLeaveEvent*)
 void MainWindow::dropEvent(QDropEvent* event)
 {
     m_dropVeil->hide();
-    event->setDropAction(Qt::CopyAction);
-    event->accept();
+    if (!acceptAsCopy(*event))
+        return;
     openFiles(*m_workspace, localFiles(*event->mimeData()),
               pathParameterAround(childAt(event->position().toPoint())));
 }

@@ -37,7 +37,8 @@ bool BoxedChart::refresh(Change change)
     if (change != Change::RowsAdded)
         m_markedRow = -1;
     m_placedWidth = -1;
-    setAccessibleDescription(caption());
+    m_caption = caption();
+    setAccessibleDescription(m_caption);
     updateGeometry();
     update();
     return true;
@@ -66,7 +67,7 @@ void BoxedChart::paintRows(QPainter& painter, int width, const QRectF& visible) 
     }
     painter.setFont(textFont(11));
     painter.setPen(colors().muted);
-    painter.drawText(QRect(0, 0, width, pageHeight(width)), Qt::AlignBottom, caption());
+    painter.drawText(QRect(0, 0, width, pageHeight(width)), Qt::AlignBottom, m_caption);
 }
 
 void BoxedChart::draw(Canvas& canvas, const QSize& size)

@@ -21,7 +21,7 @@ protected:
     virtual void paintRow(QPainter& painter, std::size_t row, const QRectF& box) const = 0;
     /// A line under the boxes.
     virtual QString caption() const = 0;
-    virtual QString hoverText(std::size_t /*row*/) const { return {}; }
+    virtual QString hoverText(std::size_t row) const = 0;
     /// The row's cell in a column that the chart names.
     const Json& cellIn(std::size_t row, const std::string& column) const;
 
@@ -38,6 +38,7 @@ private:
     int rowAt(const QPointF& position) const;
 
     int m_markedRow = -1;
+    QString m_caption;
     mutable int m_placedWidth = -1;
     mutable std::vector<QRectF> m_boxes;
 };

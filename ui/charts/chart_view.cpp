@@ -85,17 +85,21 @@ void ChartView::step()
     }
 }
 
-int ChartView::printHeight(int width)
+void ChartView::catchUp()
 {
     while (m_pending)
         step();
+}
+
+int ChartView::printHeight(int width)
+{
+    catchUp();
     return pageHeight(width);
 }
 
 void ChartView::print(Canvas& canvas, const QSize& size)
 {
-    while (m_pending)
-        step();
+    catchUp();
     m_printing = true;
     restyle();
     canvas.painter().save();

@@ -21,6 +21,8 @@ public:
     /// Cheap: the drawing follows later, as often as it can without being felt.
     void display(const Chart& chart, const TableRef& table);
     const Chart& chart() const { return m_chart; }
+    /// Takes in the whole table now, however long that takes.
+    void catchUp();
     /// Draws the whole table now, in the light theme, at the painter's origin.
     void print(Canvas& canvas, const QSize& size);
     /// The height that a page should give it. Zero if it has no printed form.

@@ -2,6 +2,7 @@
 #include "ui/charts/checklist_chart.h"
 
 #include "core/report/cells.h"
+#include "ui/charts/chart_options.h"
 #include "ui/support/icons.h"
 #include "ui/support/strings.h"
 
@@ -38,8 +39,10 @@ QString ChecklistChart::nameOf(std::size_t row) const
 
 QString ChecklistChart::textOf(std::size_t row) const
 {
+    // What follows the first text is advice, which only a failed check needs.
+    const std::size_t end = std::min<std::size_t>(chart().y.size(), resultOf(row) == "fail" ? SIZE_MAX : 2);
     QStringList lines;
-    for (std::size_t index = 1; index < chart().y.size(); ++index)
+    for (std::size_t index = 1; index < end; ++index)
         lines << toQt(exactCell(cellIn(row, chart().y[index])));
     lines.removeAll(QString(""));
     return lines.join('\n');
@@ -83,14 +86,20 @@ void ChecklistChart::paintRow(QPainter& painter, std::size_t row, const QRectF& 
     painter.drawText(places.text, Qt::TextWordWrap, textOf(row));
 }
 
+QString ChecklistChart::hoverText(std::size_t row) const
+{
+    return describeCells(row, columnsNamed(table().get(), chart().y));
+}
+
 QString ChecklistChart::caption() const
 {
     const std::size_t total = table().get().rows.size();
     std::size_t passed = 0;
     std::size_t failed = 0;
     for (std::size_t row = 0; row < total; ++row) {
-        passed += resultOf(row) == "pass" ? 1 : 0;
-        failed += resultOf(row) == "fail" ? 1 : 0;
+        const std::string result = resultOf(row);
+        passed += result == "pass" ? 1 : 0;
+        failed += result == "fail" ? 1 : 0;
     }
     return QString("%1 passed, %2 failed, %3 skipped").arg(passed).arg(failed).arg(total - passed - failed) +
            (total > mostChecks ? QString(". The first %1 are shown.").arg(mostChecks) : "");

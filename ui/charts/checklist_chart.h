@@ -11,6 +11,7 @@ protected:
     std::vector<QRectF> placeRows(int width) const override;
     void paintRow(QPainter& painter, std::size_t row, const QRectF& box) const override;
     QString caption() const override;
+    QString hoverText(std::size_t row) const override;
 
 private:
     std::string resultOf(std::size_t row) const;

@@ -11,6 +11,8 @@
 #include <QScrollBar>
 #include <QToolTip>
 
+#include <numeric>
+
 namespace tensorbench::ui {
 namespace {
 
@@ -28,8 +30,8 @@ QString percentOf(double part, double whole)
 
 QRectF FlameChart::Frame::placeOf(const FlameTree::Box& box) const
 {
-    return {area.left() + box.left * area.width(), area.top() + (box.depth - firstDepth) * rowHeight,
-            box.width * area.width(), rowHeight};
+    return {area.left() + box.left * area.width(), tops[box.depth], box.width * area.width(),
+            tops[box.depth + 1] - tops[box.depth]};
 }
 
 FlameChart::FlameChart() : m_scrollBar(new QScrollBar(this))
@@ -48,7 +50,7 @@ QString FlameChart::usage() const
 
 QSize FlameChart::sizeHint() const
 {
-    return {600, 15 * flameRowHeight + flameFooterHeight};
+    return {600, std::clamp(m_fullDepth + 1, 7, 16) * flameRowHeight + flameFooterHeight};
 }
 
 std::vector<QWidget*> FlameChart::makeControls()
@@ -66,10 +68,10 @@ std::vector<QWidget*> FlameChart::makeControls()
         m_query = text;
         search();
     });
-    QPushButton* fit = makeIconButton("layers", "Fit the whole depth", {});
+    QPushButton* fit = makeIconButton("layers", "Label every level, and scroll", {});
     fit->setCheckable(true);
     connect(fit, &QPushButton::toggled, this, [this](bool on) {
-        m_wholeDepth = on;
+        m_labelsAll = on;
         fitScrollBar();
     });
     return {m_measures, box, fit};
@@ -106,6 +108,9 @@ void FlameChart::rebuild()
     const bool zoomed = m_top != m_tree.root();
     m_tree = FlameTree(rows, rows.columnIndex(textOption(chart(), "id")),
                        rows.columnIndex(textOption(chart(), "parent")), measure());
+    const std::vector<FlameTree::Box> all = m_tree.layOut(m_tree.root(), narrowestBox);
+    m_fullDepth = all.empty() ? 0 : all.back().depth + 1;
+    updateGeometry();
     search();
     zoomTo(zoomed && m_tree.isLinked(m_top) ? m_top : m_tree.root());
 }
@@ -184,27 +189,49 @@ QString FlameChart::footer() const
     return "A box is as wide as all that is under it. The stronger its colour, the larger its own share.";
 }
 
-FlameChart::Frame FlameChart::frameFor(const QSize& size, bool wholeDepth, int firstDepth) const
+FlameChart::Frame FlameChart::overviewFrame(const QSize& size) const
 {
-    const QRectF area(0, 0, size.width(), size.height() - flameFooterHeight);
-    const double fitting = area.height() / std::max(depth(), 1);
-    return {area, std::clamp<double>(fitting, wholeDepth ? 1 : flameRowHeight, 1.5 * flameRowHeight),
-            firstDepth};
+    // A contraction tree is hundreds of levels deep. Those with the costliest nodes are tall enough
+    // for a label, and the others share what is left.
+    Frame frame{QRectF(0, 0, size.width(), std::max(size.height() - flameFooterHeight, flameRowHeight)), {0}};
+    const double room = frame.area.height();
+    std::vector<double> heights(depth(), std::min(room / std::max(depth(), 1), 1.5 * flameRowHeight));
+    if (depth() * (flameRowHeight - 3) > room) {
+        std::vector<double> weights(depth());
+        for (const FlameTree::Box& box : m_boxes) {
+            const bool isKept = box.depth == 0 || box.node == m_marked;
+            weights[box.depth] = std::max(weights[box.depth], isKept ? HUGE_VAL : m_tree.ownValue(box.node));
+        }
+        std::vector<int> levels(depth());
+        std::iota(levels.begin(), levels.end(), 0);
+        std::ranges::stable_sort(levels, {}, [&](int level) { return -weights[level]; });
+        const int labelled = static_cast<int>(room * 0.6 / (flameRowHeight - 2));
+        for (int rank = 0; rank < depth(); ++rank) {
+            heights[levels[rank]] = rank < labelled
+                                        ? flameRowHeight - 2
+                                        : (room - labelled * (flameRowHeight - 2)) / (depth() - labelled);
+        }
+    }
+    std::partial_sum(heights.begin(), heights.end(), std::back_inserter(frame.tops));
+    return frame;
 }
 
 FlameChart::Frame FlameChart::screenFrame() const
 {
-    return frameFor(size() - QSize(m_scrollBar->isHidden() ? 0 : flameScrollBarWidth, 0), m_wholeDepth,
-                    m_scrollBar->value());
+    if (!m_labelsAll)
+        return overviewFrame(size());
+    Frame frame{QRectF(0, 0, width() - flameScrollBarWidth, height() - flameFooterHeight), {}};
+    for (int level = 0; level <= depth(); ++level)
+        frame.tops.push_back((level - m_scrollBar->value()) * flameRowHeight);
+    return frame;
 }
 
 void FlameChart::fitScrollBar()
 {
-    const Frame frame = screenFrame();
-    const int rows = std::max(1, static_cast<int>(frame.area.height() / frame.rowHeight + 0.01));
-    m_scrollBar->setRange(0, std::max(0, depth() - rows));
+    const int rows = std::max(1, (height() - flameFooterHeight) / flameRowHeight);
+    m_scrollBar->setRange(0, m_labelsAll ? std::max(0, depth() - rows) : 0);
     m_scrollBar->setPageStep(rows);
-    m_scrollBar->setVisible(depth() > rows);
+    m_scrollBar->setVisible(m_scrollBar->maximum() > 0);
     m_scrollBar->setGeometry(width() - flameScrollBarWidth + 2, 0, flameScrollBarWidth - 2,
                              height() - flameFooterHeight);
     update();
@@ -219,11 +246,12 @@ void FlameChart::paintBoxes(QPainter& painter, const Frame& frame) const
     painter.setFont(textFont(11));
     for (const FlameTree::Box& box : m_boxes) {
         QRectF place = frame.placeOf(box);
-        if (box.depth < frame.firstDepth)
+        if (place.top() < 0)
             continue;
         if (place.bottom() > frame.area.bottom() + 0.5)
             break;
         place.adjust(0, 0, place.width() > 3 ? -1 : 0, place.height() > 5 ? -1 : 0);
+        place.setSize(place.size().expandedTo({0.6, 0.6}));
         const double heat = hottest > 0 ? std::sqrt(m_tree.ownValue(box.node) / hottest) : 0;
         const bool found = box.node < std::ssize(m_matches) && m_matches[box.node];
         const QColor warm =
@@ -248,12 +276,12 @@ void FlameChart::paintBoxes(QPainter& painter, const Frame& frame) const
 
 void FlameChart::draw(Canvas& canvas, const QSize& size)
 {
-    paintBoxes(canvas.painter(), frameFor(size, true, 0));
+    paintBoxes(canvas.painter(), overviewFrame(size));
 }
 
 int FlameChart::pageHeight(int) const
 {
-    return std::clamp(depth() * 14, 100, 620) + flameFooterHeight;
+    return std::clamp(depth() * flameRowHeight, 100, 380) + flameFooterHeight;
 }
 
 void FlameChart::paintEvent(QPaintEvent*)

@@ -35,8 +35,8 @@ protected:
 private:
     struct Frame {
         QRectF area;
-        double rowHeight;
-        int firstDepth;
+        /// Where each level starts, and last where the deepest ends.
+        std::vector<double> tops;
 
         QRectF placeOf(const FlameTree::Box& box) const;
     };
@@ -46,7 +46,7 @@ private:
     QString amount(double value) const;
     QString footer() const;
     int depth() const { return m_boxes.empty() ? 0 : m_boxes.back().depth + 1; }
-    Frame frameFor(const QSize& size, bool wholeDepth, int firstDepth) const;
+    Frame overviewFrame(const QSize& size) const;
     Frame screenFrame() const;
     int nodeAt(const QPointF& position) const;
     void paintBoxes(QPainter& painter, const Frame& frame) const;
@@ -62,7 +62,8 @@ private:
     int m_top = 0;
     int m_marked = FlameTree::none;
     std::size_t m_measure = 0;
-    bool m_wholeDepth = false;
+    bool m_labelsAll = false;
+    int m_fullDepth = 0;
     QString m_query;
     std::vector<bool> m_matches;
     QScrollBar* m_scrollBar;

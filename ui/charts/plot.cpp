@@ -34,6 +34,19 @@ int roughLength(const QCPAxis& axis)
                     axis.orientation() == Qt::Horizontal ? viewport.width() - 80 : viewport.height() - 56);
 }
 
+/// Breaks a title that is longer than its axis at the space nearest its middle.
+void wrapTitle(QCPAxis& axis, int room)
+{
+    QString title = axis.label().replace('\n', ' ');
+    const qsizetype middle = title.size() / 2;
+    const qsizetype before = title.lastIndexOf(' ', middle);
+    const qsizetype after = title.indexOf(' ', middle);
+    const qsizetype space = after < 0 || (before >= 0 && middle - before < after - middle) ? before : after;
+    if (space >= 0 && QFontMetrics(axis.labelFont()).horizontalAdvance(title) > room)
+        title[space] = '\n';
+    axis.setLabel(title);
+}
+
 class QuantityTicker : public QCPAxisTicker {
 public:
     QuantityTicker(const QCPAxis& axis, Scale scale) : m_axis(axis), m_scale(std::move(scale)) {}
@@ -189,6 +202,8 @@ QCPAbstractPlottable* Plot::legendEntryAt(const QPoint& position) const
 void Plot::updateLayout()
 {
     placeLegend();
+    for (QCPAxis* axis : {xAxis, yAxis})
+        wrapTitle(*axis, roughLength(*axis) - (axis == yAxis ? axisRect()->minimumMargins().top() - 10 : 0));
     QCustomPlot::updateLayout();
 }
 

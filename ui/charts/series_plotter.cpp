@@ -236,7 +236,9 @@ void SeriesPlotter::fitAxes()
                             : paddedRange(keys, flagOption(m_chart, "x_log"), false, 0.03));
     const bool logarithmic = flagOption(m_chart, "y_log");
     const bool nearZero = values.lowest >= 0 && values.lowest < values.highest / 4 && !logarithmic;
-    m_valueAxis->setRange(paddedRange(values, logarithmic, hasBars() || nearZero, 0.07));
+    if (nearZero)
+        values.include(0);
+    m_valueAxis->setRange(paddedRange(values, logarithmic, hasBars(), 0.06));
     if (!hasBars())
         return;
     for (const Drawn& drawn : m_drawn)

@@ -64,7 +64,7 @@ std::string shortLabel(const Scale& scale, double tick, double largest)
         return "0";
     if (isScaledUnit(scale.unit))
         return formatQuantity(tick, scale.unit);
-    const bool isLarge = (scale.logarithmic ? std::abs(tick) : largest) >= (scale.powersOfTwo ? 1e6 : 1e4);
+    const bool isLarge = std::abs(tick) >= 1000 && largest >= (scale.powersOfTwo ? 1e6 : 1e4);
     return isLarge ? formatCount(tick) : fmt::format("{:g}", tick);
 }
 

@@ -12,6 +12,32 @@
 
 namespace tensorbench::ui {
 
+namespace {
+
+/// Opens whole levels for as long as the tree stays short, and always a lone group.
+void openOverview(QTreeView& view)
+{
+    constexpr std::size_t fewRows = 16;
+    const QAbstractItemModel& model = *view.model();
+    std::size_t shown = 0;
+    for (std::vector<QModelIndex> level(1); !level.empty();) {
+        std::vector<QModelIndex> groups;
+        for (const QModelIndex& group : level) {
+            shown += model.rowCount(group);
+            for (int row = 0; row < model.rowCount(group); ++row) {
+                if (const QModelIndex child = model.index(row, 0, group); model.hasChildren(child))
+                    groups.push_back(child);
+            }
+        }
+        if (shown > fewRows && level.size() > 1)
+            return;
+        for (const QModelIndex& group : std::exchange(level, groups))
+            view.expand(group);
+    }
+}
+
+} // namespace
+
 TreeChart::TreeChart()
     : m_view(new QTreeView),
       m_model(new PathTreeModel(this)),
@@ -38,7 +64,7 @@ QString TreeChart::usage() const
 
 QSize TreeChart::sizeHint() const
 {
-    return {600, 290};
+    return {600, 270};
 }
 
 std::vector<QWidget*> TreeChart::makeControls()
@@ -93,19 +119,11 @@ void TreeChart::rebuild()
 
 void TreeChart::arrange()
 {
-    constexpr int fewLeaves = 40;
     constexpr int fewMatches = 2000;
-    if (m_model->leafCount() <= (m_filter.empty() ? fewLeaves : fewMatches)) {
+    if (!m_filter.empty() && m_model->leafCount() <= fewMatches)
         m_view->expandAll();
-    } else {
-        // Opening the way to the first leaf of each of a few groups shows what the rest look like.
-        const int groups = m_model->rowCount({});
-        for (int group = 0; group < (groups <= 4 ? groups : 1); ++group) {
-            for (QModelIndex index = m_model->index(group, 0, {}); index.isValid();
-                 index = m_model->index(0, 0, index))
-                m_view->expand(index);
-        }
-    }
+    else
+        openOverview(*m_view);
     int others = 0;
     for (int column = 1; column < m_model->columnCount({}); ++column) {
         m_view->resizeColumnToContents(column);

@@ -5,6 +5,7 @@
 #include "core/base/child_process.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
+#include "core/base/temporary_folder.h"
 #include "core/base/units.h"
 #include "core/report/cells.h"
 #include "ui/export/chart_pictures.h"
@@ -12,8 +13,6 @@
 #include "ui/runs/comparison.h"
 #include "ui/runs/wording.h"
 #include "ui/support/strings.h"
-
-#include <QTemporaryDir>
 
 namespace tensorbench::ui {
 namespace {
@@ -60,7 +59,7 @@ void printHeadlines(PageFlow& flow, const Report& report)
         painter.drawRoundedRect(tile, 5, 5);
         painter.setBrush(Qt::NoBrush);
         const QRect words = tile.adjusted(10, 8, -6, 0);
-        painter.setFont(textFont(16, QFont::DemiBold));
+        painter.setFont(shrunkToFit(textFont(16, QFont::DemiBold), toQt(figure.value), words.width()));
         painter.setPen(lightTheme().text);
         painter.drawText(words, Qt::AlignTop,
                          painter.fontMetrics().elidedText(toQt(figure.value), Qt::ElideRight, words.width()));
@@ -153,11 +152,8 @@ std::string reportPdf(const Catalog& catalog, Report report)
 
 void writePdfInChild(const Report& report, const std::filesystem::path& path)
 {
-    const QTemporaryDir folder;
-    if (!folder.isValid())
-        runFailed("{} was not written, for want of a temporary folder: {}", path.string(),
-                  folder.errorString().toStdString());
-    const std::filesystem::path source = toPath(folder.filePath("report.json"));
+    const TemporaryFolder folder;
+    const std::filesystem::path source = folder.path() / "report.json";
     writeFileAtomically(source, reportToJson(report));
     ChildProcess child({.command = {programFolder() / "tensorbench-gui", "--render-pdf", path, source}});
     std::string lastWords;

@@ -71,7 +71,7 @@ GridField::GridField(const Parameter& parameter)
     m_grid->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft);
     m_grid->verticalHeader()->setDefaultSectionSize(23);
     m_grid->setTabKeyNavigation(false);
-    m_grid->setFixedHeight(146);
+    m_grid->setFixedHeight(124);
     m_grid->setContextMenuPolicy(Qt::ActionsContextMenu);
     for (QAction* action :
          {m_grid->addAction("Copy", QKeySequence::Copy, this, [this] { copy(); }),

@@ -39,7 +39,7 @@ ParameterForm::ParameterForm(const Manifest& tool)
     }
     column->addWidget(m_advancedButton, 0, Qt::AlignLeft);
     column->addWidget(m_advanced);
-    column->addStretch();
+    column->addStretch(1);
     m_advancedButton->setVisible(advanced->count() > 0);
     showAdvanced(false);
 }

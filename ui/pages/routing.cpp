@@ -18,9 +18,16 @@ std::vector<const Parameter*> parametersOpening(const Manifest& tool, FileKind k
 std::vector<const Manifest*> toolsOpening(const Catalog& catalog, FileKind kind)
 {
     std::vector<const Manifest*> found;
-    for (const Manifest& tool : catalog.tools) {
-        if (!parametersOpening(tool, kind).empty())
-            found.push_back(&tool);
+    for (const bool advancedToo : {false, true}) {
+        for (const Manifest& tool : catalog.tools) {
+            const auto counts = [&](const Parameter* parameter) {
+                return advancedToo || !parameter->advanced;
+            };
+            if (std::ranges::any_of(parametersOpening(tool, kind), counts))
+                found.push_back(&tool);
+        }
+        if (!found.empty())
+            break;
     }
     return found;
 }

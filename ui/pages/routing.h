@@ -9,6 +9,7 @@ namespace tensorbench::ui {
 
 /// The tool's parameters that open this kind of file.
 std::vector<const Parameter*> parametersOpening(const Manifest& tool, FileKind kind);
+/// An advanced parameter counts only where no other opens the kind.
 std::vector<const Manifest*> toolsOpening(const Catalog& catalog, FileKind kind);
 /// Where a file goes that was not dropped on a panel that opens it. Tools that act on a checkpoint
 /// come before the one that shows it, so a checkpoint goes to the last tool; anything else goes to

@@ -29,7 +29,7 @@ StartPage::StartPage(Services& services) : m_services(services), m_recent(makeCo
     for (const Manifest& tool : services.catalog.tools)
         cards->addWidget(makeCard(tool));
     column->addLayout(cards);
-    column->addStretch();
+    column->addStretch(1);
     makeColumn(this, 0, 0)->addWidget(underNotice(makeScrollArea(content)));
 
     QStringList problems;
@@ -41,7 +41,7 @@ StartPage::StartPage(Services& services) : m_services(services), m_recent(makeCo
 QWidget* StartPage::makeDropZone()
 {
     QFrame* zone = makeFrame("dropZone");
-    zone->setMinimumHeight(170);
+    zone->setMinimumHeight(200);
     QVBoxLayout* column = makeColumn(zone, 16, 6);
     column->addStretch();
     column->addWidget(new IconLabel("download", 30, &Theme::accent), 0, Qt::AlignHCenter);

@@ -12,6 +12,7 @@ TargetChooser::TargetChooser(Notice& problems) : m_problems(problems), m_box(new
     row->addWidget(makeLabel("Run on"));
     row->addWidget(m_box, 1);
     describe(m_box, "Run on", "This machine, or a target from " + fromPath(targetsFile()));
+    m_box->setObjectName("machine");
     m_box->addItem("This machine", QString());
     hide();
 }

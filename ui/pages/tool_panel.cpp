@@ -14,6 +14,7 @@
 #include <QApplication>
 #include <QClipboard>
 #include <QDir>
+#include <QMenu>
 #include <QStackedWidget>
 
 namespace tensorbench::ui {
@@ -59,7 +60,17 @@ QWidget* ToolPanel::makeFormColumn()
     QVBoxLayout* column = makeColumn(side, 0, 0);
     QVBoxLayout* header = makeColumn(nullptr, 0, 2);
     header->setContentsMargins(16, 12, 14, 8);
-    header->addWidget(makeParagraph(toQt(m_tool.title), "heading"));
+    QHBoxLayout* title = makeRow(nullptr, 0, 0);
+    title->addWidget(new ElidedLabel(toQt(m_tool.title), "heading"), 1);
+    if (!m_tool.examples.empty()) {
+        QPushButton* examples = makeButton("Examples", "link", {});
+        examples->setMenu(new QMenu(examples));
+        for (const Preset& example : m_tool.examples)
+            examples->menu()->addAction(withoutMnemonic(toQt(example.title)), this,
+                                        [this, &example] { runWith(example.parameters); });
+        title->addWidget(examples);
+    }
+    header->addLayout(title);
     header->addWidget(makeParagraph(toQt(m_tool.question), "muted"));
     m_formScroll = makeScrollArea(m_form);
     m_formScroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -300,8 +311,8 @@ void ToolPanel::fill(const Parameter& parameter, const std::filesystem::path& pa
     notice().hide();
     m_form->enter(parameter.name, path.string());
     const QString name = fromPath(path.filename());
-    if (parameter.executes)
-        warnOfCode("This file");
+    if (wouldRunCode())
+        warnOfCode(parameter.executes ? "This file" : "This form");
     else if (m_tool.preview.is_null())
         notice().post(Notice::Tone::Info, parameterLabel(parameter) + " is now " + name + ".",
                       {{"Run", [this] { run(); }}});

@@ -23,6 +23,7 @@ Workspace::Workspace(Services& services)
 {
     const auto add = [&](const QString& title, std::string_view icon, const QString& help) {
         auto* item = new QListWidgetItem(lineIcon(icon), title, m_sidebar);
+        item->setSizeHint({0, 36});
         item->setToolTip(plainToolTip(help));
     };
     add("Start", "home", "Open a file, or try an example");

@@ -16,7 +16,7 @@ namespace tensorbench::ui {
 ChartCard::ChartCard(std::unique_ptr<ChartView> view, Notice& outcome)
     : m_outcome(outcome),
       m_view(view.release()),
-      m_title(new ElidedLabel({}, "strong")),
+      m_title(makeParagraph({}, "strong")),
       m_usage(new ElidedLabel({}, "small"))
 {
     setRole(this, "card");

@@ -6,6 +6,23 @@
 
 namespace tensorbench::ui {
 
+namespace {
+
+/// A plot that would be alone in its row is joined by the next one, ahead of any wide chart between them.
+void pairUp(std::vector<ChartCard*>& cards)
+{
+    const auto isNarrow = [](const ChartCard* card) { return !card->view().isWide(); };
+    for (auto first = std::ranges::find_if(cards, isNarrow); first != cards.end();) {
+        const auto second = std::find_if(first + 1, cards.end(), isNarrow);
+        if (second == cards.end())
+            return;
+        std::rotate(first + 1, second, second + 1);
+        first = std::find_if(first + 2, cards.end(), isNarrow);
+    }
+}
+
+} // namespace
+
 ChartGrid::ChartGrid(Notice& outcome) : m_outcome(outcome), m_layout(new WrapLayout(12, 360))
 {
     setLayout(m_layout);
@@ -43,6 +60,7 @@ void ChartGrid::display(const Run& run)
             cards.push_back(card);
         }
     }
+    pairUp(cards);
     if (cards != m_cards) {
         for (ChartCard* card : m_cards) {
             m_layout->removeWidget(card);

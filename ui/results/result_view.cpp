@@ -14,7 +14,7 @@
 #include "ui/support/strings.h"
 #include "ui/support/wrap_layout.h"
 
-#include <QPointer>
+#include <QScrollBar>
 #include <QTimer>
 
 namespace tensorbench::ui {
@@ -57,6 +57,9 @@ ResultView::ResultView(const Catalog& catalog, Notice& outcome)
     m_scroll = makeScrollArea(page);
     // A bar that came and went would have every chart drawn again at another width.
     m_scroll->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    QScrollBar* bar = m_scroll->verticalScrollBar();
+    bar->setEnabled(false);
+    connect(bar, &QScrollBar::rangeChanged, bar, [bar](int, int maximum) { bar->setEnabled(maximum > 0); });
     QVBoxLayout* column = makeColumn(this, 0, 0);
     column->addLayout(m_header);
     column->addWidget(m_scroll);
@@ -98,7 +101,7 @@ QString ResultView::caption() const
         parts << (report.status == Status::Ok ? "" : outcomeText(report.status)) << startedText(report);
         if (report.seconds > 0)
             parts << "took " + toQt(formatSeconds(report.seconds));
-    } else {
+    } else if (m_run->stage() != Run::Stage::Waiting) {
         parts << "running";
     }
     for (const char* key : {"device", "target"})

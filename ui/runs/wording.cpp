@@ -107,7 +107,9 @@ std::vector<Fact> factsOf(const Json& object)
     std::vector<Fact> facts;
     for (const auto& [name, value] : object.items()) {
         if (!value.is_null())
-            facts.push_back({columnTitle({name}), displayCell(value, name.ends_with("bytes") ? "B" : "")});
+            facts.push_back(name.ends_with("_bytes") ? Fact{columnTitle({name.substr(0, name.rfind('_'))}),
+                                                            displayCell(value, "B")}
+                                                     : Fact{columnTitle({name}), displayCell(value, "")});
     }
     return facts;
 }

@@ -57,14 +57,14 @@ QAbstractItemView QLineEdit { padding: 0 2px; border-radius: 0; }
 QAbstractItemView { background: @surface; border: none; gridline-color: @grid;
     selection-background-color: @selected; selection-color: @text; }
 QTableView[role="grid"] { border: 1px solid @border; }
-QTableView::item { padding: 0 5px; }
+QTableView::item { padding: 0 5px; border: none; }
 QTableView::item:selected, QTreeView::item:selected { background: @selected; color: @text; }
 QTreeView::item { height: 24px; padding: 0 4px; }
 QHeaderView::section, QTableCornerButton::section { background: @surface; color: @muted; border: none;
     border-bottom: 1px solid @border; padding: 5px 8px; font-size: 12px; }
 QHeaderView::section:vertical { border-bottom-color: @grid; padding: 0 4px; }
 QListView[role="sidebar"] { background: @sidebar; border-right: 1px solid @border; padding: 8px; outline: 0; }
-QListView[role="sidebar"]::item { height: 32px; padding-left: 6px; margin: 1px 0; border-radius: 6px;
+QListView[role="sidebar"]::item { padding-left: 6px; margin: 1px 0; border-radius: 6px;
     border: 1px solid transparent; }
 QListView[role="sidebar"]::item:hover { background: @hover; }
 QListView[role="sidebar"]::item:selected { background: @selected; color: @text; }
@@ -77,6 +77,7 @@ QScrollBar::handle { background: @thumb; border-radius: 3px; margin: 2px; }
 QScrollBar::handle:vertical { min-height: 28px; }
 QScrollBar::handle:horizontal { min-width: 28px; }
 QScrollBar::handle:hover { background: @muted; }
+QScrollBar::handle:disabled { background: transparent; }
 QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
 QScrollBar::add-page, QScrollBar::sub-page, QAbstractScrollArea::corner { background: transparent; }
 QProgressBar { background: @border; border: none; border-radius: 3px; max-height: 6px; }

@@ -4,6 +4,7 @@
 #include "ui/support/style_sheet.h"
 
 #include <QApplication>
+#include <QFontMetrics>
 #include <QPalette>
 #include <QStyle>
 
@@ -118,10 +119,20 @@ QColor blend(const QColor& from, const QColor& to, double fraction)
 QFont textFont(int pixels, QFont::Weight weight)
 {
     QFont font("Inter");
-    font.setStyleHint(QFont::SansSerif);
+    // Inter's ligatures would turn the "->" and "8x8" that people type into other signs.
+    font.setStyleHint(QFont::SansSerif,
+                      weight == QFont::Normal ? QFont::PreferNoShaping : QFont::PreferDefault);
     font.setHintingPreference(QFont::PreferVerticalHinting);
     font.setPixelSize(pixels);
     font.setWeight(weight);
+    return font;
+}
+
+QFont shrunkToFit(QFont font, const QString& text, int width)
+{
+    const int smallest = font.pixelSize() * 2 / 3;
+    while (font.pixelSize() > smallest && QFontMetrics(font).horizontalAdvance(text) > width)
+        font.setPixelSize(font.pixelSize() - 1);
     return font;
 }
 

@@ -39,5 +39,7 @@ void applyAppearance(Appearance appearance);
 QColor blend(const QColor& from, const QColor& to, double fraction);
 QFont textFont(int pixels, QFont::Weight weight = QFont::Normal);
 QFont codeFont(int pixels);
+/// The font, made up to a third smaller if the text is wider than this.
+QFont shrunkToFit(QFont font, const QString& text, int width);
 
 } // namespace tensorbench::ui

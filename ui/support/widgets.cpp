@@ -21,6 +21,13 @@ Layout* makeBox(QWidget* parent, int margin, int spacing)
     return layout;
 }
 
+/// Body text is not shaped (see textFont), and in large text the missing kerning shows.
+void kernHeadings(QLabel& label)
+{
+    if (QStringList{"strong", "heading", "figure", "title"}.contains(label.property("role").toString()))
+        label.setFont(textFont(13, QFont::DemiBold));
+}
+
 } // namespace
 
 void setRole(QWidget* widget, const char* role)
@@ -45,6 +52,7 @@ QLabel* makeLabel(const QString& text, const char* role)
     label->setTextFormat(Qt::PlainText);
     label->setText(text);
     setRole(label, role);
+    kernHeadings(*label);
     return label;
 }
 
@@ -130,6 +138,7 @@ ElidedLabel::ElidedLabel(const QString& text, const char* role)
     setTextFormat(Qt::PlainText);
     setText(text);
     setRole(this, role);
+    kernHeadings(*this);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
 }
 
@@ -141,9 +150,11 @@ QSize ElidedLabel::minimumSizeHint() const
 void ElidedLabel::paintEvent(QPaintEvent*)
 {
     const QString whole = text().replace('\n', ' ');
-    const QString shown = fontMetrics().elidedText(whole, Qt::ElideRight, width() + 1);
-    setToolTip(shown == whole ? QString() : plainToolTip(text()));
     QPainter painter(this);
+    if (property("role") == "figure")
+        painter.setFont(shrunkToFit(font(), whole, width()));
+    const QString shown = painter.fontMetrics().elidedText(whole, Qt::ElideRight, width() + 1);
+    setToolTip(shown == whole ? QString() : plainToolTip(text()));
     painter.drawText(rect(), static_cast<int>(alignment()) | Qt::TextSingleLine, shown);
 }
 
