@@ -1,0 +1,19 @@
+if(NOT TENSORBENCH_GUI)
+    return()
+endif()
+
+# A tool with every kind of field and chart, which the window has never heard of.
+add_library(sketch MODULE EXCLUDE_FROM_ALL sketch.cpp)
+target_link_libraries(sketch PRIVATE base)
+target_precompile_headers(sketch REUSE_FROM pch_plain)
+set(folder "${PROJECT_BINARY_DIR}/test-plugins-ui/sketch")
+set_target_properties(sketch PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${folder}")
+configure_file(tool.yaml "${folder}/tool.yaml" COPYONLY)
+
+tensorbench_test(window_test QT SOURCES driver.cpp parts_test.cpp window_test.cpp LINK ui)
+add_dependencies(window_test sketch tensorbench tensorbench-gui plugin_inspect)
+
+# tests/benchmarks/window.py runs this.
+tensorbench_program(window_stalls QT SOURCES driver.cpp stalls.cpp LINK ui Qt6::Test)
+set_target_properties(window_stalls PROPERTIES EXCLUDE_FROM_ALL ON)
+add_dependencies(window_stalls sketch tensorbench)
