@@ -29,27 +29,22 @@ struct Roof {
     double bytesPerSecond;
 };
 
-void declareTimeCharts(const Job& job)
+void startTimeTables(const Job& job)
 {
-    job.chart({"roofline",
-               "scatter",
-               "Matmul shapes on the measured roofline",
-               "roofline",
-               "intensity",
-               {"flops_per_second"},
-               "source",
-               {{"x_log", true},
-                {"y_log", true},
-                {"lines", Json::array({"roof"})},
-                {"dashed", Json::array({"extrapolated"})}}});
-    job.chart({"times",
-               "stacked",
-               "Time by matmul shape, one slice",
-               "times",
-               "shape",
-               {"matmul_seconds", "transpose_seconds"},
-               "",
-               {{"limit", 12}, {"horizontal", true}, {"y_title", "Time per slice"}}});
+    job.table("times", "Times",
+              {{"shape", "", "Shape (batch, m, k, n)"},
+               {"count", "", "Steps"},
+               {"seconds", "s", "Time per slice"},
+               {"matmul_seconds", "s", "Matmul"},
+               {"transpose_seconds", "s", "Transposes"},
+               {"source", "", "Source"},
+               {"flops_per_second", "FLOP/s", "Matmul's real FLOP rate"},
+               {"share_of_roof", "%", "Of the roof"}});
+    job.table("roofline", "Roofline",
+              {{"source", "", "Source"},
+               {"shape", "", "Shape (batch, m, k, n)"},
+               {"intensity", "FLOP/B", "Real FLOPs per byte"},
+               {"flops_per_second", "FLOP/s", "Real FLOP rate"}});
 }
 
 /// Replaces the tables of times, and returns the estimate for all slices.
@@ -61,7 +56,7 @@ double showTimes(const Job& job, const std::vector<ShapeTime>& times, const Coun
     const double ridge = roof.flopsPerSecond / roof.bytesPerSecond;
     std::array corners{ridge / 8, ridge, ridge * 8};
     double seconds = 0;
-    double measured = 0;
+    double unmeasured = 0;
     for (const ShapeTime& time : times) {
         const auto& [shape, count, flops, written] = time.total;
         const double intensity = type.intensity(flops, shape.elements() * count);
@@ -73,30 +68,17 @@ double showTimes(const Job& job, const std::vector<ShapeTime>& times, const Coun
             points.push_back(Json::array({source, shapeText(shape), intensity, rate}));
         corners = {std::min(corners[0], intensity), ridge, std::max(corners[2], intensity)};
         seconds += time.seconds();
-        measured += time.measuredSeconds;
+        unmeasured += time.unmeasuredSeconds;
     }
     for (const double intensity : corners)
         points.push_back(Json::array({"roof", nullptr, intensity, roof.at(intensity)}));
 
-    job.table("times", "Times",
-              {{"shape", "", "Shape (batch, m, k, n)"},
-               {"count", "", "Steps"},
-               {"seconds", "s", "Time per slice"},
-               {"matmul_seconds", "s", "Matmul"},
-               {"transpose_seconds", "s", "Transposes"},
-               {"source", "", "Source"},
-               {"flops_per_second", "FLOP/s", "Matmul's real FLOP rate"},
-               {"share_of_roof", "%", "Of the roof"}});
+    startTimeTables(job);
     job.rows("times", std::move(timeRows));
-    job.table("roofline", "Roofline",
-              {{"source", "", "Source"},
-               {"shape", "", "Shape (batch, m, k, n)"},
-               {"intensity", "FLOP/B", "Real FLOPs per byte"},
-               {"flops_per_second", "FLOP/s", "Real FLOP rate"}});
     job.rows("roofline", std::move(points));
 
     const double total = seconds * toDouble(slices);
-    const double extrapolated = seconds > 0 ? 1 - std::min(1.0, measured / seconds) : 0;
+    const double extrapolated = seconds > 0 ? unmeasured / seconds : 0;
     job.headline({"estimated_seconds", "s", "Time for all slices (estimated)"}, total);
     job.summary("estimated_seconds_per_slice", seconds);
     job.summary("extrapolated_fraction", extrapolated);
@@ -121,6 +103,30 @@ void printTimes(const Job& job, const std::vector<ShapeTime>& times)
 
 } // namespace
 
+void startTimeReport(const Job& job)
+{
+    startTimeTables(job);
+    job.chart({"roofline",
+               "scatter",
+               "Matmul shapes on the measured roofline",
+               "roofline",
+               "intensity",
+               {"flops_per_second"},
+               "source",
+               {{"x_log", true},
+                {"y_log", true},
+                {"lines", Json::array({"roof"})},
+                {"dashed", Json::array({"extrapolated"})}}});
+    job.chart({"times",
+               "stacked",
+               "Time by matmul shape, one slice",
+               "times",
+               "shape",
+               {"matmul_seconds", "transpose_seconds"},
+               "",
+               {{"limit", 12}, {"horizontal", true}, {"y_title", "Time per slice"}}});
+}
+
 double reportTimes(const Job& job, const Study& study, const Bench& bench)
 {
     const auto budget = job.get<double>("time_budget");
@@ -137,7 +143,6 @@ double reportTimes(const Job& job, const Study& study, const Bench& bench)
         return showTimes(job, workload.byShape(), study.analysis.slices, roof, bench.type);
     };
     show();
-    declareTimeCharts(job);
     Stopwatch sinceShown;
     workload.measure(timer, std::max(budget / 2, budget - stopwatch.seconds()), [&](double fraction) {
         job.throwIfStopped();

@@ -13,6 +13,9 @@ struct Bench {
     double memoryBytes = 0;
 };
 
+/// Declares the charts of times, so that they come before those of costs.
+void startTimeReport(const Job& job);
+
 /// Times the tree's kernels, and returns the estimate for all slices, in seconds.
 double reportTimes(const Job& job, const Study& study, const Bench& bench);
 

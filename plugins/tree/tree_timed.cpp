@@ -133,6 +133,7 @@ void runTimedTree(Job& job)
     const Bench bench{{std::string(dtypeName(dtype)), static_cast<std::int64_t>(dtypeSize(dtype))},
                       at::device(device).dtype(*scalarTypeOf(dtype)),
                       memoryBudget(job, device)};
+    startTimeReport(job);
     const Study study = studyTree(job, std::move(tree), bench.type);
     const double estimate = reportTimes(job, study, bench);
     if (!job.get<bool>("contract") && stored.empty() && !resultPath)

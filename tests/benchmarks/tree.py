@@ -2,7 +2,7 @@
 
     python tests/benchmarks/tree.py NETWORK.json... [--seconds 10] [--omeco-python PYTHON]
 
-Prints log10 multiply-adds, as cotengra counts them for each contestant's path, and the seconds used.
+Prints log10 multiply-adds, as cotengra counts them for each contestant's path, and the time used.
 omeco has no wheel for every Python, so it runs in the interpreter that --omeco-python names.
 """
 
@@ -80,7 +80,7 @@ def run_omeco(file, seconds):
         trees.append(omeco.optimize_code(*network, omeco.TreeSA(ntrials=1, niters=iterations, score=score)))
         now = time.perf_counter()
         iterations = int(iterations * min(end - now, seconds / 2) / (now - start))
-    best = min(trees, key=lambda tree: omeco.contraction_complexity(tree, terms, network[2]).tc)
+    best = min(trees, key=lambda tree: tree.complexity(terms, network[2]).tc)
 
     path = []
 
@@ -110,11 +110,11 @@ def main():
 
     for file in options.networks:
         for contestant in (tensorbench, cotengra_hyper, cotengrust_greedy, omeco_annealing):
-            start = time.perf_counter()
+            start, processor_start = time.perf_counter(), sum(os.times()[:4])
             path = contestant(file, options)
-            seconds = time.perf_counter() - start
+            used = f"{time.perf_counter() - start:5.1f} s, {sum(os.times()[:4]) - processor_start:5.1f} s of CPU"
             cost = cotengra.ContractionTree.from_path(*read_network(file), **path).total_flops(log=10)
-            print(f"{Path(file).stem:22} {contestant.__name__:18} {cost:7.3f} {seconds:5.1f} s", flush=True)
+            print(f"{Path(file).stem:22} {contestant.__name__:18} {cost:7.3f} {used}", flush=True)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def test_a_tree_too_large_to_run_is_extrapolated_and_not_contracted(tensorbench)
     (row,) = rows(report, "times")
     assert row["source"] != "measured"
     assert row["transpose_seconds"] > 0
-    assert report["summary"]["extrapolated_fraction"] == 1
+    assert report["summary"]["extrapolated_fraction"] == pytest.approx(1)
     assert report["summary"]["estimated_seconds"] == pytest.approx(row["seconds"])
     assert row["flops_per_second"] == pytest.approx(8 * 3e15 / row["matmul_seconds"])
     assert "--max-width" in tensorbench.refusal("tree", *equation, "--contract", *QUICK)

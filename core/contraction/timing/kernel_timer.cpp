@@ -14,6 +14,7 @@ namespace {
 
 /// A call cannot be interrupted, and a job has little time to stop.
 constexpr double longestCall = 0.3;
+constexpr std::size_t mostRounds = 5;
 constexpr std::int64_t patternElements = 1024;
 /// Well beyond any cache.
 constexpr double streamedBytes = 512 << 20;
@@ -74,7 +75,7 @@ at::Tensor KernelTimer::operands(std::int64_t elements)
     return m_data;
 }
 
-/// The mean time of a call. A short one is repeated, within `seconds`.
+/// The median time of a call. A short one is repeated, within `seconds`.
 double KernelTimer::run(const Kernel& kernel, double seconds)
 {
     const auto firstSize = static_cast<std::int64_t>(kernel.inputElements()[0]);
@@ -91,10 +92,17 @@ double KernelTimer::run(const Kernel& kernel, double seconds)
         synchronize(data.device());
         return stopwatch.seconds() / calls;
     };
+    // One interruption must not pass for the time of a small kernel, which may be called very often.
+    const std::size_t fewestRounds = kernel.elements() + kernel.multiplyAdds() < 1e6 ? 3 : 0;
+    const Stopwatch stopwatch;
     const double cold = timeCalls(1);
-    const auto calls = static_cast<int>(
-        std::min(std::min(seconds, longestCall) / cold - 1, 2 + std::min(0.01 / cold, 18.0)));
-    return calls > 0 ? timeCalls(calls) : cold;
+    const auto calls = static_cast<int>(std::clamp(1e-4 / cold, 1.0, 8.0));
+    const double limit = std::min(seconds, longestCall) - cold * calls;
+    std::vector<double> rounds;
+    while (rounds.size() < fewestRounds || (rounds.size() < mostRounds && stopwatch.seconds() < limit))
+        rounds.push_back(timeCalls(calls));
+    std::ranges::sort(rounds);
+    return rounds.empty() ? cold : rounds[(rounds.size() - 1) / 2];
 }
 
 Kernel KernelTimer::scaledDown(Kernel kernel, double rooflineSeconds) const

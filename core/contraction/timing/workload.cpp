@@ -91,7 +91,7 @@ std::vector<ShapeTime> Workload::byShape() const
         for (const std::size_t shape : entry.shapes) {
             ShapeTime& time = times[shape];
             (kernel.isCopy() ? time.copySeconds : time.productSeconds) += entry.time.seconds;
-            time.measuredSeconds += entry.time.source == TimeSource::Measured ? entry.time.seconds : 0;
+            time.unmeasuredSeconds += entry.time.source == TimeSource::Measured ? 0 : entry.time.seconds;
             time.source = std::max(time.source, entry.time.source);
         }
     }

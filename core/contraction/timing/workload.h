@@ -13,7 +13,7 @@ struct ShapeTime {
     ShapeTotal total;
     double productSeconds = 0;
     double copySeconds = 0;                   ///< Transposing their operands.
-    double measuredSeconds = 0;               ///< The part of both that was run at its true size.
+    double unmeasuredSeconds = 0;             ///< The part of both that did not run at its true size.
     TimeSource source = TimeSource::Measured; ///< The least certain among their kernels.
 
     double seconds() const { return productSeconds + copySeconds; }
