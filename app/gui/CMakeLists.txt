@@ -1,4 +1,5 @@
 tensorbench_program(tensorbench-gui QT SOURCES main.cpp LINK ui)
 if(TARGET tensorbench-gui)
+    set_target_properties(tensorbench-gui PROPERTIES AUTOMOC OFF)
     install(TARGETS tensorbench-gui COMPONENT gui)
 endif()
