@@ -94,8 +94,11 @@ def gpu():
 def speed():
     start = time.perf_counter()
     summary("llama-3.1-8b", "--target", "h200", "--precision", "bf16")
-    resident = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    print(f"The whole search for Llama 3.1 8B: {time.perf_counter() - start:.1f} s, {resident:.0f} MiB")
+    seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(
+        f"The whole search for Llama 3.1 8B: {seconds:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU time, "
+        f"{usage.ru_maxrss / 1024:.0f} MiB"
+    )
 
 
 if __name__ == "__main__":
