@@ -5,7 +5,6 @@ import os
 import subprocess
 
 import pytest
-
 from support import BUILD, Tensorbench
 
 GUI = BUILD / "bin" / "tensorbench-gui"

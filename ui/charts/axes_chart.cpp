@@ -48,9 +48,11 @@ bool AxesChart::refresh(Change change)
     }
     const QSize earlierSize = sizeHint();
     if (change != Change::RowsAdded)
-        m_plotter = std::make_unique<SeriesPlotter>(*m_plot, chart(), table().get());
+        m_plotter = std::make_unique<SeriesPlotter>(*m_plot, chart(), table().get(),
+                                                    colorOrder(*table().report, chart()));
     const bool complete = m_plotter->take(table().get());
-    m_plot->setEmptyText(m_plotter->data().pointCount() == 0 ? "No points to draw" : "");
+    const QString whyEmpty = table().get().rows.empty() ? "Waiting for results" : "No points to draw";
+    m_plot->setEmptyText(m_plotter->data().pointCount() == 0 ? whyEmpty : QString());
     if (!m_zoomed)
         m_plotter->fitAxes();
     m_plotter->restyle(colors());

@@ -64,6 +64,19 @@ bool hasAxes(const Chart& chart)
     return std::ranges::count(kinds, chart.kind) > 0;
 }
 
+std::vector<std::string> colorOrder(const Report& report, const Chart& chart)
+{
+    if (!chart.series.empty() || chart.y.size() < 2)
+        return {};
+    std::vector<std::string> order = chart.y;
+    for (const Chart& other : report.charts) {
+        const auto isDrawn = [&](const std::string& name) { return std::ranges::count(other.y, name) > 0; };
+        if (hasAxes(other) && other.y.size() > order.size() && std::ranges::all_of(chart.y, isDrawn))
+            order = other.y;
+    }
+    return order;
+}
+
 std::vector<std::size_t> columnsNamed(const Table& table, const std::vector<std::string>& names)
 {
     std::vector<std::size_t> columns;

@@ -15,6 +15,10 @@ bool optionNames(const Chart& chart, const char* key, const std::string& name);
 std::size_t rowLimit(const Chart& chart);
 bool hasAxes(const Chart& chart);
 
+/// The columns whose places give a chart's series their colours, so that a quantity has one colour
+/// throughout a report: those of the widest chart that draws all of this one's.
+std::vector<std::string> colorOrder(const Report& report, const Chart& chart);
+
 /// Passes over names that the table does not have.
 std::vector<std::size_t> columnsNamed(const Table& table, const std::vector<std::string>& names);
 std::vector<std::size_t> detailColumns(const Chart& chart, const Table& table);

@@ -11,6 +11,7 @@
 #include "ui/charts/tree_chart.h"
 #include "ui/support/strings.h"
 
+#include <QDeadlineTimer>
 #include <QEvent>
 
 namespace tensorbench::ui {
@@ -45,8 +46,15 @@ ChartView::ChartView()
 {
     m_throttle.setSingleShot(true);
     connect(&m_throttle, &QTimer::timeout, this, [this] {
-        if (isVisible())
-            step();
+        // Charts that fall due together take turns, with a pause for the user's input after a slow one.
+        static QDeadlineTimer pause;
+        if (!isVisible())
+            return;
+        if (!pause.hasExpired())
+            return m_throttle.start(2);
+        const Stopwatch clock;
+        step();
+        pause.setRemainingTime(clock.seconds() > 0.005 ? 3 : 0, Qt::PreciseTimer);
     });
 }
 

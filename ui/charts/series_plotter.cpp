@@ -88,11 +88,14 @@ void styleBars(QCPBars& bars, const Series& series, QColor color, bool overlappi
 
 } // namespace
 
-SeriesPlotter::SeriesPlotter(Plot& plot, const Chart& chart, const Table& table)
+SeriesPlotter::SeriesPlotter(Plot& plot, const Chart& chart, const Table& table,
+                             const std::vector<std::string>& colorOrder)
     : m_plot(plot), m_chart(chart), m_data(chart, table), m_keyAxis(plot.xAxis), m_valueAxis(plot.yAxis)
 {
     if (m_data.hasCategories() && flagOption(chart, "horizontal"))
         std::swap(m_keyAxis, m_valueAxis);
+    for (const std::string& name : colorOrder)
+        m_colorColumns.push_back(table.columnIndex(name));
     m_plot.setLegend({});
     m_plot.clearPlottables();
     qDeleteAll(m_plot.findChildren<QCPBarsGroup*>());
@@ -191,7 +194,10 @@ void SeriesPlotter::restyle(const Theme& colors)
     std::vector<Plot::LegendEntry> legend;
     for (std::size_t index = 0; index < m_drawn.size(); ++index) {
         const Series& series = m_data.series()[index];
-        const QColor color = colors.seriesColor(index, m_drawn.size());
+        const auto place = std::find(m_colorColumns.begin(), m_colorColumns.end(), series.column);
+        const QColor color = place == m_colorColumns.end()
+                                 ? colors.seriesColor(index, m_drawn.size())
+                                 : colors.seriesColor(place - m_colorColumns.begin(), m_colorColumns.size());
         QCPAbstractPlottable* plottable = m_drawn[index].plottable;
         if (hasBars())
             styleBars(*static_cast<QCPBars*>(plottable), series, color,

@@ -14,8 +14,9 @@ public:
         Series::Point point;
     };
 
-    /// Clears the plot.
-    SeriesPlotter(Plot& plot, const Chart& chart, const Table& table);
+    /// Clears the plot. Without a `colorOrder`, series get their colours as they appear.
+    SeriesPlotter(Plot& plot, const Chart& chart, const Table& table,
+                  const std::vector<std::string>& colorOrder);
 
     /// Returns false where rows remain for a further call.
     bool take(const Table& table);
@@ -45,6 +46,7 @@ private:
     SeriesSet m_data;
     QCPAxis* m_keyAxis;
     QCPAxis* m_valueAxis;
+    std::vector<std::optional<std::size_t>> m_colorColumns;
     std::vector<Drawn> m_drawn;
     double m_barWidth = 1;
 };

@@ -15,7 +15,7 @@ void askAndSave(Notice& outcome, const PathQuestion& question,
     askForPath(&outcome, question, [&outcome, write](const std::filesystem::path& path) {
         const QString name = fromPath(path);
         outcome.post(Notice::Tone::Info, "Saving " + name + "…");
-        const Continuation announce = [&outcome, name] {
+        const auto announce = [&outcome, name] {
             outcome.post(Notice::Tone::Success, "Saved " + name,
                          {{"Open", [name] { QDesktopServices::openUrl(QUrl::fromLocalFile(name)); }}});
         };
@@ -23,7 +23,7 @@ void askAndSave(Notice& outcome, const PathQuestion& question,
             &outcome,
             [=] {
                 write(path);
-                return announce;
+                return Continuation(announce);
             },
             outcome.errorHandler());
     });

@@ -380,6 +380,7 @@ void ToolPanel::offerOtherTools(FileKind kind, const std::filesystem::path& path
         describe(button, "Use it in " + toQt(other->title), toQt(other->question));
         m_offers->layout()->addWidget(button);
     }
+    m_offers->layout()->addItem(new QSpacerItem(0, 0, QSizePolicy::Expanding));
     m_offers->setVisible(!others.empty() && !path.empty());
 }
 

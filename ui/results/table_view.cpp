@@ -81,17 +81,21 @@ void TableView::measureColumns()
     constexpr int widest = 460;
     ensurePolished();
     m_measuredRows = m_model->rowCount();
+    const bool isFiltered = m_measuredRows != std::ssize(m_model->table().get().rows);
     m_naturalWidths.clear();
     for (int column = 0; column < m_model->columnCount(); ++column) {
         const QString title = m_model->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString();
-        int width = QFontMetrics(textFont(12)).horizontalAdvance(title) + 8;
+        int width = 0;
         const int rows = m_model->rowCount();
         for (int sample = 0; sample < std::min(rows, 2 * rowsMeasured); ++sample) {
             const int row = sample < rowsMeasured ? sample : rows - 1 - (sample - rowsMeasured);
             width = std::max(width,
                              fontMetrics().horizontalAdvance(m_model->index(row, column).data().toString()));
         }
-        m_naturalWidths.push_back(std::min(width + 22, widest));
+        const bool isBlank = width == 0 && rows > 0 && rows < rowsMeasured && !isFiltered;
+        setColumnHidden(column, isBlank);
+        width = std::max(width, QFontMetrics(textFont(12)).horizontalAdvance(title) + 8);
+        m_naturalWidths.push_back(isBlank ? 0 : std::min(width + 22, widest));
     }
     spreadColumns();
 }
