@@ -12,8 +12,10 @@ bool gatherRows(const KernelTask& task)
     stream.straddles = Straddles;
     const std::size_t bytes = stream.stride;
     // This lets the compiler unroll the prefetches.
-    if (Lines > 0 && (bytes <= (Lines - 1) * cacheLineBytes || bytes > Lines * cacheLineBytes))
-        __builtin_unreachable();
+    if constexpr (Lines > 0) {
+        if (bytes <= (Lines - 1) * cacheLineBytes || bytes > Lines * cacheLineBytes)
+            __builtin_unreachable();
+    }
 
     std::uint8_t seen = 0;
     const auto touch = [&](std::ptrdiff_t position) {

@@ -135,6 +135,11 @@ std::optional<FieldColumns> columnsFromHeader(const Sheet::Row& header, const st
         if (index)
             columns.at(*index) = column;
     }
+    // Of two columns, one name settles both.
+    if (header.cells.size() == 2 && !columns[2] && columns[0].has_value() != columns[1].has_value()) {
+        const std::size_t known = columns[0] ? 0 : 1;
+        columns.at(1 - known) = 1 - *columns.at(known);
+    }
     return columns[0] && columns[1] ? std::optional(columns) : std::nullopt;
 }
 
@@ -201,6 +206,16 @@ Shapes shapesFromSheet(const Sheet& sheet, const std::string& origin)
     return shapes;
 }
 
+/// Text copied from a Markdown page comes between two lines of backticks.
+std::string_view withoutFence(std::string_view text)
+{
+    const std::string_view inner = trimmed(text);
+    const std::size_t start = inner.find('\n');
+    if (!inner.starts_with("```") || !inner.ends_with("```") || start == std::string_view::npos)
+        return text;
+    return inner.substr(start, inner.size() - 3 - start);
+}
+
 /// Judges by the first line that is no comment: a bracket, a YAML list, or the key of one.
 bool isDocument(std::string_view text)
 {
@@ -219,6 +234,7 @@ bool isDocument(std::string_view text)
 
 Shapes parseShapes(std::string_view text, const std::string& origin)
 {
+    text = withoutFence(text);
     // Python prints a list of shapes with tuples in it.
     Shapes shapes = isDocument(text)
                         ? shapesFromDocument(

@@ -5,6 +5,7 @@
 #include "core/base/units.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tensorbench::embedding {
 namespace {
@@ -14,28 +15,67 @@ bool isDigit(char character)
     return character >= '0' && character <= '9';
 }
 
+/// Follows the quotes of a line. One in the middle of a word, as in 12", opens nothing.
+class Quoting {
+public:
+    /// True if the character is a quote that opens or closes.
+    bool take(char character)
+    {
+        const bool toggles = character == '"' && (m_open || m_mayOpen);
+        m_open ^= toggles;
+        m_mayOpen = toggles || std::string_view(",;|\t ").find(character) != std::string_view::npos;
+        return toggles;
+    }
+    bool isOpen() const { return m_open; }
+
+private:
+    bool m_open = false;
+    bool m_mayOpen = true;
+};
+
+/// Blanks comment lines, and joins the lines of a quoted cell. Every line keeps its number.
+std::vector<std::string> logicalLines(std::string_view text)
+{
+    std::vector<std::string> lines = split(text, "\n");
+    Quoting quoting;
+    std::size_t first = 0;
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+        const std::string line = std::exchange(lines[index], "");
+        if (quoting.isOpen()) {
+            lines[first] += ' ';
+        } else {
+            if (trimmed(line).starts_with('#') || trimmed(line).starts_with("//"))
+                continue;
+            first = index;
+            quoting = {};
+        }
+        for (std::size_t at = 0; at < line.size(); ++at) {
+            // "Table #1" is a name, not a comment.
+            if (!quoting.isOpen() && line[at] == '#' && lines[first].ends_with(' ') && !isDigit(line[at + 1]))
+                break;
+            quoting.take(line[at]);
+            lines[first] += line[at];
+        }
+    }
+    return lines;
+}
+
 std::vector<std::string> splitCells(std::string_view line, char separator)
 {
     std::vector<std::string> cells(1);
-    bool quoted = false;
+    Quoting quoting;
     for (const char character : line) {
-        if (character == '"')
-            quoted = !quoted;
-        else if (!quoted && character == '#' && (line.starts_with('#') || cells.back().ends_with(' ')))
-            break;
-        else if (!quoted && (character == separator || (separator == ' ' && character == '\t')))
+        if (quoting.take(character))
+            continue;
+        if (!quoting.isOpen() && (character == separator || (separator == ' ' && character == '\t')))
             cells.emplace_back();
         else
             cells.back() += character;
     }
     for (std::string& cell : cells)
         cell = std::string(trimmed(cell));
-    if (separator == ' ') {
-        cells.erase(
-            std::ranges::find_if(cells, [](const std::string& cell) { return cell.starts_with('#'); }),
-            cells.end());
+    if (separator == ' ')
         std::erase(cells, "");
-    }
     return cells;
 }
 
@@ -95,11 +135,7 @@ bool looksNumeric(const std::string& cell)
 
 Sheet::Sheet(std::string_view text)
 {
-    std::vector<std::string> lines = split(withPlainSpaces(text), "\n");
-    for (std::string& line : lines) {
-        if (trimmed(line).starts_with('#') || trimmed(line).starts_with("//"))
-            line.clear();
-    }
+    const std::vector<std::string> lines = logicalLines(withPlainSpaces(text));
     m_separator = findSeparator(lines);
     for (std::size_t index = 0; index < lines.size(); ++index) {
         std::vector<std::string> cells = splitCells(lines[index], m_separator);

@@ -279,7 +279,8 @@ void requireNativeSupport(const Job& job, const Experiment& experiment)
 
 void runTool(const Job& job, const Platform& platform)
 {
-    Experiment experiment = readExperiment(job);
+    const GivenShapes given = readShapes(job);
+    Experiment experiment = readExperiment(job, given);
     const std::optional<GpuWish> gpu = gpuWish(job);
     const std::optional<ExternalScript> script = externalScript(job, gpu);
     if (platform.deviceBytes || (gpu && gpu->isRequired)) {
@@ -292,6 +293,7 @@ void runTool(const Job& job, const Platform& platform)
         requireNativeSupport(job, experiment);
     if (job.get<bool>("dry_run")) {
         runDry(job, experiment, script);
+        reportShapes(job, given.shapes);
         return;
     }
 
@@ -306,6 +308,7 @@ void runTool(const Job& job, const Platform& platform)
         runScript(job, experiment, *script);
     else
         NativeRun(job, experiment, platform).run();
+    reportShapes(job, given.shapes);
 }
 
 } // namespace tensorbench::embedding

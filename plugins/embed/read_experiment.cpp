@@ -24,26 +24,8 @@ std::vector<Value> distinct(const std::vector<Value>& values)
     return kept;
 }
 
-void readShapes(const Job& job, Experiment& experiment)
+void applyBagSizeList(const Job& job, Experiment& experiment)
 {
-    const auto file = job.find<std::string>("shapes_file");
-    if (const std::string text = job.find<std::string>("shapes").value_or(""); !trimmed(text).empty()) {
-        experiment.origin = "--shapes";
-        experiment.shapes = parseShapes(decodeText(text), experiment.origin);
-    } else if (file) {
-        experiment.origin = *file;
-        experiment.shapes = readShapesFile(*file);
-    } else {
-        badInput("There are no tables to measure. Name a file in --shapes-file, or give --shapes '[[1460, "
-                 "16], [583, 32]]'.");
-    }
-
-    job.table("shapes", "Shapes", {{"rows", "", "Rows"}, {"dim", "", "Width"}, {"bag_size", "", "Bag size"}});
-    Json rows = Json::array();
-    for (const Shape& shape : experiment.shapes)
-        rows.push_back({shape.rows, shape.dim, shape.bagSize ? Json(*shape.bagSize) : Json()});
-    job.rows("shapes", std::move(rows));
-
     if (const auto sizes = job.find<std::vector<int>>("bag_size_list")) {
         if (sizes->size() != experiment.shapes.size())
             badInput("--bag-size-list has {} sizes, and {} has {} tables. Give one for each table, or use "
@@ -88,9 +70,21 @@ void dropUnusedBagSizes(const Job& job, Experiment& experiment)
 
 } // namespace
 
-Experiment readExperiment(const Job& job)
+GivenShapes readShapes(const Job& job)
+{
+    if (const std::string text = job.find<std::string>("shapes").value_or(""); !trimmed(text).empty())
+        return {parseShapes(decodeText(text), "--shapes"), "--shapes"};
+    if (const auto file = job.find<std::string>("shapes_file"))
+        return {readShapesFile(*file), *file};
+    badInput("There are no tables to measure. Name a file in --shapes-file, or give --shapes '[[1460, 16], "
+             "[583, 32]]'.");
+}
+
+Experiment readExperiment(const Job& job, const GivenShapes& given)
 {
     Experiment experiment{
+        .origin = given.origin,
+        .shapes = given.shapes,
         .threadCounts = distinct(job.get<std::vector<int>>("threads")),
         .batchSizes = distinct(job.get<std::vector<int>>("batch_size")),
         .bagSizes = distinct(job.get<std::vector<int>>("bag_size")),
@@ -106,7 +100,7 @@ Experiment readExperiment(const Job& job)
     for (const std::string& name : distinct(job.get<std::vector<std::string>>("weights_precision")))
         experiment.precisions.push_back(named<WeightType>(weightTypeNames, name).value());
 
-    readShapes(job, experiment);
+    applyBagSizeList(job, experiment);
     const std::int64_t rowCap = job.find<std::int64_t>("max_rows").value_or(mostRows);
     if (job.has("trace"))
         readTrace(job, experiment, rowCap);

@@ -7,8 +7,14 @@
 
 namespace tensorbench::embedding {
 
-/// Also reports the shapes as they were given, as the table `shapes`, which fills the window's editor.
-Experiment readExperiment(const Job& job);
+/// The shapes as they were given, before any row cap or list of bag sizes.
+struct GivenShapes {
+    Shapes shapes;
+    std::string origin;
+};
+
+GivenShapes readShapes(const Job& job);
+Experiment readExperiment(const Job& job, const GivenShapes& given);
 
 struct GpuWish {
     int index = 0;

@@ -45,6 +45,15 @@ std::vector<Column> configurationColumns()
 
 } // namespace
 
+void reportShapes(const Job& job, const Shapes& shapes)
+{
+    job.table("shapes", "Shapes", {{"rows", "", "Rows"}, {"dim", "", "Width"}, {"bag_size", "", "Bag size"}});
+    Json rows = Json::array();
+    for (const Shape& shape : shapes)
+        rows.push_back({shape.rows, shape.dim, shape.bagSize ? Json(*shape.bagSize) : Json()});
+    job.rows("shapes", std::move(rows));
+}
+
 const Standing* Measurement::find(Role role) const
 {
     const auto found = std::ranges::find(standings, role, &Standing::role);
@@ -88,7 +97,7 @@ void Reporter::reportSizes() const
     }
     m_job.chart({.id = "precisions",
                  .kind = "scatter",
-                 .title = "Size against quantisation error, on normal values",
+                 .title = "Size against quantisation error",
                  .table = "precisions",
                  .x = "table_bytes",
                  .y = {"relative_error"},
@@ -142,7 +151,7 @@ void Reporter::begin(bool withStandings)
     if (withStandings && m_job.get<bool>("compare"))
         m_job.chart({.id = "comparison",
                      .kind = "bar",
-                     .title = "Bandwidth of each kernel, and of a pure gather",
+                     .title = "Bandwidth of each kernel",
                      .table = "comparison",
                      .x = "configuration",
                      .y = {"bandwidth_gbps"},
@@ -183,7 +192,7 @@ void Reporter::declareSweepCharts(bool withStandings) const
     }
     using Names = std::vector<std::string>;
     chart.id = "sweep_bandwidth";
-    chart.title = withStandings ? "Bandwidth, under the limit of a pure gather" : "Bandwidth";
+    chart.title = withStandings ? "Bandwidth and its limit" : "Bandwidth";
     chart.y = withStandings ? Names{"bandwidth_gbps", "limit_gbps"} : Names{"bandwidth_gbps"};
     m_job.chart(chart);
     chart.id = "sweep_latency";
@@ -273,10 +282,11 @@ void Reporter::conclude(const std::string& device) const
     m_job.summary("table_bytes", m_experiment.layout(best.configuration.precision).bytes);
     m_job.summary("max_abs_error", orNull(largestError));
     m_job.headline({"seconds_per_batch", "s", "Time per batch"}, best.seconds);
-    m_job.headline({"bandwidth_gbps", "GB/s", "Bandwidth, as FBGEMM counts it"}, best.gigabytesPerSecond);
+    m_job.summary("bandwidth_gbps", best.gigabytesPerSecond);
+    m_job.headline({"bytes_per_second", "B/s", "Bandwidth"}, best.gigabytesPerSecond * 1e9);
     if (best.cacheLineBytes)
-        m_job.headline({"cache_line_gbps", "GB/s", "Cache-line traffic"},
-                       gigabytesPerSecond(*best.cacheLineBytes, best.seconds));
+        m_job.headline({"cache_line_bytes_per_second", "B/s", "Cache-line traffic"},
+                       *best.cacheLineBytes / best.seconds);
 
     std::vector<std::string> ratios;
     if (m_job.get<bool>("compare")) {
@@ -289,7 +299,8 @@ void Reporter::conclude(const std::string& device) const
         ratios.push_back(fmt::format("{:.2f}× FBGEMM's speed", *speedup));
     }
     if (const auto fraction = meanTimeRatio(Role::Limit)) {
-        m_job.headline({"fraction_of_limit", "", "Fraction of the memory's limit"}, *fraction);
+        m_job.summary("fraction_of_limit", *fraction);
+        m_job.headline({"percent_of_limit", "%", "Of the memory's limit"}, 100 * *fraction);
         ratios.push_back(fmt::format("{:.0f}% of a pure gather's", 100 * *fraction) +
                          (ratios.empty() ? " speed" : ""));
     }

@@ -25,6 +25,9 @@ struct Measurement {
     std::optional<double> maxAbsError() const;
 };
 
+/// The table `shapes`, from which the window fills its editor.
+void reportShapes(const Job& job, const Shapes& shapes);
+
 /// Turns an experiment's results into the report, the same way for our kernels and for FBGEMM's script.
 class Reporter {
 public:

@@ -12,7 +12,7 @@ modules:
   - {name: embed, when: [dry_run, benchmark_path]}
   - {name: embed_torch, when: [compare, use_gpu, device], torch: true}
   - {name: embed}
-preview: {dry_run: true}
+preview: {dry_run: true, output: "", save_sample: ""}
 actions:
   - {title: Compare with FBGEMM, parameters: {compare: true}}
 examples:

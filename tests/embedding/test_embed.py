@@ -51,7 +51,7 @@ def test_bytes_follow_fbgemms_formula(embed, flags, expected):
 
 def test_an_int4_row_of_8_bytes_touches_72(embed):
     summary = embed([[4096, 16, 100]], "--weights-precision", "int4", "--batch-size", 500)["summary"]
-    traffic = summary["cache_line_gbps"] * 1e9 * summary["seconds_per_batch"]
+    traffic = summary["cache_line_bytes_per_second"] * summary["seconds_per_batch"]
     assert (traffic - 4 * 50_000 - 4 * 501 - 2 * 500 * 16) / 50_000 == pytest.approx(72, abs=0.5)
 
 

@@ -23,15 +23,17 @@ def test_uniform_bags_are_sorted_and_cover_the_table(sample):
 
 
 @pytest.mark.parametrize("alpha", [1.05, 1.6])
-def test_zipf_frequencies_are_numpys(sample, alpha):
-    count, table_rows = 200_000, 100_000
+def test_zipf_frequencies_follow_the_law(sample, alpha):
+    count, table_rows = 200_000, 1_000_000
     ours = sample([[table_rows, 4, 1]], "--batch-size", count, "--alpha", alpha)["indices"].numpy()
-    theirs = (np.random.default_rng(0).zipf(alpha, count) - 1) % table_rows
 
-    def shares(indices):
-        return np.sort(np.bincount(indices, minlength=table_rows))[::-1].cumsum()[[0, 9, 999, 9999]] / count
+    def mass_from(rank):
+        return torch.special.zeta(*torch.tensor([alpha, rank], dtype=torch.float64)).item()
 
-    assert shares(ours) == pytest.approx(shares(theirs), abs=0.01)
+    # Like NumPy's draws, these end at 2**63.
+    for top in (1, 10, 1000):
+        expected = (mass_from(1) - mass_from(top + 1)) / (mass_from(1) - mass_from(2.0**63))
+        assert np.sort(np.bincount(ours))[-top:].sum() / count == pytest.approx(expected, abs=0.005)
     assert np.ptp(np.argsort(np.bincount(ours))[-10:]) > table_rows / 4
 
 
