@@ -22,6 +22,12 @@ T loadUnaligned(const void* address)
 }
 
 template <typename T>
+T loadUnaligned(std::string_view bytes)
+{
+    return loadUnaligned<T>(&bytes.front());
+}
+
+template <typename T>
 void appendLittleEndian(std::string& out, T value)
 {
     out.append(reinterpret_cast<const char*>(&value), sizeof value);

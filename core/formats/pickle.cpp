@@ -52,7 +52,7 @@ private:
     template <typename T>
     T read()
     {
-        return loadUnaligned<T>(take(sizeof(T)).data());
+        return loadUnaligned<T>(take(sizeof(T)));
     }
     template <typename Length>
     std::string_view readCounted()

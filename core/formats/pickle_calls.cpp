@@ -63,7 +63,7 @@ std::optional<Value> numpyScalarFrom(Heap& heap, Arguments arguments)
     const auto type = arguments.size() == 2 ? NumpyType::of(arguments[0]) : std::nullopt;
     if (!type || arguments[1].text().size() != type->size)
         return std::nullopt;
-    const NumpyType::Element element = type->read(arguments[1].text().data());
+    const NumpyType::Element element = type->read(arguments[1].text());
     if (const auto* truth = std::get_if<bool>(&element))
         return heap.boolean(*truth);
     if (const auto* real = std::get_if<double>(&element))

@@ -11,10 +11,10 @@ namespace tensorbench::pickle {
 
 namespace {
 
-std::uint64_t loadWord(const char* bytes, std::size_t size, bool bigEndian)
+std::uint64_t loadWord(std::string_view bytes, std::size_t size, bool bigEndian)
 {
     std::uint64_t word = 0;
-    std::memcpy(&word, bytes, size);
+    bytes.copy(reinterpret_cast<char*>(&word), size);
     return bigEndian ? __builtin_bswap64(word) >> (64 - 8 * size) : word;
 }
 
@@ -48,13 +48,13 @@ std::optional<NumpyType> NumpyType::of(Value dtype)
     return std::nullopt;
 }
 
-NumpyType::Element NumpyType::read(const char* bytes) const
+NumpyType::Element NumpyType::read(std::string_view bytes) const
 {
     if (kind == 'U') {
         std::string text;
         for (std::size_t i = 0; i < size; i += 4)
             appendUtf8(text, static_cast<char32_t>(
-                                 std::min<std::uint64_t>(loadWord(bytes + i, 4, bigEndian), 0x10FFFF)));
+                                 std::min<std::uint64_t>(loadWord(bytes.substr(i), 4, bigEndian), 0x10FFFF)));
         text.erase(text.find_last_not_of('\0') + 1);
         return text;
     }

@@ -17,8 +17,8 @@ struct NumpyType {
 
     /// Nothing for any other value or type.
     static std::optional<NumpyType> of(Value dtype);
-    /// Reads `size` bytes.
-    Element read(const char* bytes) const;
+    /// Reads the first `size` bytes.
+    Element read(std::string_view bytes) const;
 };
 
 /// Whether a name is this function of NumPy 1's or NumPy 2's core: "multiarray.scalar".

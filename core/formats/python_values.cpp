@@ -43,7 +43,7 @@ struct NumpyArray {
     {
         if (axis == shape.size())
             return std::visit([](const auto& element) { return Json(element); },
-                              type->read(data.data() + position * type->size));
+                              type->read(data.substr(position * type->size)));
         Json list = Json::array();
         for (std::int64_t i = 0; i < shape[axis]; ++i)
             list.push_back(toJson(strides, axis + 1, position + i * strides[axis]));

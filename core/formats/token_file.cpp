@@ -28,7 +28,7 @@ TensorView idsFrom(const Storage& file, std::size_t headerBytes, DType dtype, co
 TensorView readNumpyIds(const Storage& file, const std::string& origin)
 {
     const std::string_view text = file.text();
-    const std::string_view header = text.substr(0, text.find("\n", text.find('}')) + 1);
+    const std::string_view header = text.substr(0, text.find('\n', text.find('}')) + 1);
     constexpr std::array<std::pair<std::string_view, DType>, 7> types{{{"'|u1'", DType::UInt8},
                                                                        {"'<u2'", DType::UInt16},
                                                                        {"'<i2'", DType::Int16},
@@ -106,8 +106,7 @@ TensorView readTokenFile(const Storage& file, const DataRequest& request)
     constexpr std::size_t shardHeaderBytes = 1024;
     constexpr std::uint32_t gpt2Shard = 20240520;
     constexpr std::uint32_t llama3Shard = 20240801;
-    const std::uint32_t magic =
-        content.size() < shardHeaderBytes ? 0 : loadUnaligned<std::uint32_t>(content.data());
+    const std::uint32_t magic = content.size() < shardHeaderBytes ? 0 : loadUnaligned<std::uint32_t>(content);
     if (magic == gpt2Shard || magic == llama3Shard)
         return idsFrom(file, shardHeaderBytes, magic == gpt2Shard ? DType::UInt16 : DType::UInt32, origin);
 

@@ -93,9 +93,10 @@ Character firstCharacter(std::string_view text)
 
 Character lastCharacter(std::string_view text)
 {
-    std::size_t start = text.size();
-    while (start > 0 && (static_cast<unsigned char>(text[--start]) & 0xC0U) == 0x80U) {
-    }
+    const auto isContinuation = [](unsigned char byte) { return (byte & 0xC0U) == 0x80U; };
+    std::size_t start = text.empty() ? 0 : text.size() - 1;
+    while (start > 0 && isContinuation(text[start]))
+        --start;
     return firstCharacter(text.substr(start));
 }
 

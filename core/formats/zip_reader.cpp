@@ -18,7 +18,7 @@ namespace {
 std::string_view findZip64Field(std::string_view extra)
 {
     while (extra.size() >= sizeof(zip::ExtraField)) {
-        const auto field = loadUnaligned<zip::ExtraField>(extra.data());
+        const auto field = loadUnaligned<zip::ExtraField>(extra);
         extra.remove_prefix(sizeof field);
         if (field.id == zip::zip64FieldId)
             return extra.substr(0, field.length);
@@ -115,7 +115,7 @@ std::uint64_t ZipReader::readEntry(std::uint64_t offset)
     std::string_view wide = findZip64Field(slice(extraOffset, fields.extraLength).text());
     for (std::uint64_t* value : {&entry.size, &entry.packedSize, &entry.headerOffset}) {
         if (*value == zip::inZip64 && wide.size() >= sizeof *value) {
-            *value = loadUnaligned<std::uint64_t>(wide.data());
+            *value = loadUnaligned<std::uint64_t>(wide);
             wide.remove_prefix(sizeof *value);
         }
     }
