@@ -108,17 +108,16 @@ Finding checkCausality(const Subject& subject, Mode mode)
         const auto reach = changesBefore(positions - 1).gt(limit).sum().item<std::int64_t>();
         return {
             Result::Fail,
-            fmt::format(
-                "Position {} sees later tokens: editing the text from position {} on moves its logits "
-                "by {:.2g} {}, and the last token reaches {} of the {} positions before it",
-                changes.argmax().item<std::int64_t>(), edit, largest, during(mode), reach, positions - 1),
+            fmt::format("Position {} sees later tokens {}; its logits move by {:.2g}, and the last token "
+                        "reaches {} of the {} positions before it",
+                        changes.argmax().item<std::int64_t>(), during(mode), largest, reach, positions - 1),
             reach > 0 && reach < positions / 2
                 ? "The leak is short: look for a mask whose diagonal is off by one, or a convolution that is "
                   "padded on both sides."
                 : ""};
     }
     return {Result::Pass,
-            fmt::format("Edits from each of {} positions on change earlier logits by at most {:.2g}",
+            fmt::format("Editing the text at {} places changes earlier logits by at most {:.2g}",
                         edits.size(), largest)};
 }
 

@@ -81,8 +81,8 @@ ChildProcess::Options launchOptions(const ProbeOptions& options, const std::stri
         environment["OMP_NUM_THREADS"] = std::to_string(options.threads);
         environment["MKL_NUM_THREADS"] = std::to_string(options.threads);
     }
-    // -B: no __pycache__ appears beside the script. -u: its prints reach the log as they happen.
-    return {.command = {interpreter, "-B", "-u", (resourcesFolder() / "probe/probe.py").string(),
+    // -u: the script's prints reach the log as they happen.
+    return {.command = {interpreter, "-u", (resourcesFolder() / "probe/probe.py").string(),
                         fs::absolute(options.script).string()},
             .environment = std::move(environment),
             .ownGroup = true};

@@ -138,6 +138,8 @@ private:
                     .pretrained = reply.at("pretrained").get<bool>() || !m_settings.weights.empty(),
                     .ownOptimizer = reply.at("own_optimizer"),
                     .batchStatisticsLayer = reply.at("batch_statistics_layer")};
+        if (reply.at("parameter_count") <= m_settings.singleThreadedUpTo)
+            m_probe.call("model.use_one_thread");
         if (!m_settings.weights.empty())
             loadWeights();
     }

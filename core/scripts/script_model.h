@@ -25,6 +25,8 @@ struct ScriptSettings {
     /// that is missing or has another shape is a BadInput.
     std::vector<TensorView> weights{};
     std::string weightsOrigin{}; ///< Names the checkpoint in messages.
+    /// Up to this many parameters, the model runs on one thread.
+    std::int64_t singleThreadedUpTo = 0;
 };
 
 /// Starts a probe and builds the script's model in it.

@@ -18,6 +18,8 @@ using sanity::CharacterText;
 
 /// Attention is quadratic in it, and generation cubic.
 constexpr std::int64_t longestText = 4096;
+/// Parameters times tokens. Below it a model spends its time between operators, which threads only add to.
+constexpr std::int64_t tinyWork = 5'000'000;
 
 std::vector<std::string> overridesOf(const Job& job)
 {
@@ -54,8 +56,7 @@ std::unique_ptr<scripts::Model> openBuiltIn(const Job& job, const CharacterText&
             job.warn(caveat);
     }
 
-    // A tiny model spends its time between operators, where threads and a GPU only add to it.
-    const bool tiny = parameterCount(config) * text.positions() < 5'000'000;
+    const bool tiny = parameterCount(config) * text.positions() < tinyWork;
     const auto deviceName = job.get<std::string>("device");
     const c10::Device device =
         reference && tiny && deviceName == "auto" ? c10::kCPU : chooseDevice(deviceName);
@@ -89,6 +90,9 @@ std::unique_ptr<scripts::Model> openScript(const Job& job, const CharacterText& 
     }
     settings.config.emplace("vocab_size", text.alphabetSize());
     settings.config["seq"] = text.positions();
+
+    if (!job.has("threads"))
+        settings.singleThreadedUpTo = tinyWork / text.positions();
 
     useThreads(1); // The cores are Python's.
     job.progress(-1, "Building the script's model");

@@ -309,6 +309,19 @@ std::string OverfitReport::describeFit(const sanity::Run& run) const
                        run.losses.size(), run.losses.size() == 1 ? "" : "s", describe(run.optimizer));
 }
 
+void OverfitReport::printChecklist(const sanity::Findings& findings) const
+{
+    std::string text = m_logEvery ? "\n" : "";
+    for (const sanity::CheckInfo& check : sanity::allChecks()) {
+        const auto& [result, evidence, advice] = findings.find(check.name)->second;
+        const bool failed = result == Result::Fail;
+        text += fmt::format("{:9}{:20}{}.\n", failed ? "FAIL" : resultName(result), check.name, evidence);
+        if (failed)
+            text += fmt::format("{:29}{}\n", "", advice.empty() ? check.advice : advice);
+    }
+    m_job.print(text);
+}
+
 void OverfitReport::conclude(const sanity::Diagnosis& diagnosis) const
 {
     const sanity::Run& run = diagnosis.run;
@@ -318,6 +331,8 @@ void OverfitReport::conclude(const sanity::Diagnosis& diagnosis) const
     const auto skips = std::ssize(diagnosis.findings) - passes - std::ssize(failures);
     m_job.headline({"checks_passed", "", "Checks passed"}, passes);
     m_job.headline({"checks_failed", "", "Checks failed"}, failures.size());
+
+    printChecklist(diagnosis.findings);
 
     // A model that has not learnt the text cannot generate it, so that failure names no cause.
     const bool hasCause = !failures.empty() && (run.fit.passed || failures.front() != "generation");
@@ -341,7 +356,7 @@ void OverfitReport::conclude(const sanity::Diagnosis& diagnosis) const
     if (!run.fit.passed)
         m_job.failCheck(fmt::format("The batch is not memorised: {}.", describeFit(run)));
     for (const std::string& name : failures)
-        m_job.failCheck(fmt::format("{}: {}.", name, diagnosis.findings.at(name).evidence));
+        m_job.failCheck(name);
 }
 
 SweepReport::SweepReport(const Job& job, std::vector<double> rates, double threshold)

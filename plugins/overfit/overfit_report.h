@@ -30,6 +30,7 @@ private:
     void showTokens(const sanity::Fit& fit) const;
     void showTensors(const sanity::Run& run) const;
     void printStep(std::int64_t step, double loss) const;
+    void printChecklist(const sanity::Findings& findings) const;
     void warnAbout(const sanity::Run& run) const;
     std::string describeFit(const sanity::Run& run) const;
 

@@ -11,7 +11,7 @@ description: >
 drop_hint: Drop a model script (.py), a checkpoint or a config.
 modules:
   - {name: overfit, torch: true}
-print_tables: [checks, sweep_rates]
+print_tables: [sweep_rates]
 parameters:
   - name: model
     type: path

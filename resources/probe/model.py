@@ -74,10 +74,14 @@ class Service:
             "device": str(self.device()),
             "not_language_model": reason,
             "vocabulary": self.vocabulary,
+            "parameter_count": sum(parameter.numel() for parameter in self.named.values()),
             "pretrained": origin.saw_weights_for(self.layers.values()),
             "own_optimizer": self.instance.has_own_step or self.script.defines("make_optimizer"),
             "batch_statistics_layer": next((name for name, x in self.layers.items() if always_pools(x)), ""),
         }
+
+    def use_one_thread(self) -> None:
+        torch.set_num_threads(1)
 
     def recognise_language_model(self, task: str) -> str:
         """Returns why the model is not one."""

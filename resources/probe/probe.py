@@ -10,11 +10,14 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import importlib
+import importlib.machinery
+import io
 import json
 import math
 import os
 import select
 import signal
+import site
 import sys
 import threading
 import traceback
@@ -33,8 +36,12 @@ def take_streams() -> tuple[TextIO, TextIO]:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(
+            io.FileIO(number, "w", closefd=False), "utf-8", "backslashreplace", write_through=True
+        )
+        for number in (1, 2)
+    )
     return requests, replies
 
 
@@ -51,6 +58,21 @@ def end_with_caller(requests: TextIO) -> None:
     watch.register(requests, select.POLLHUP)
     watch.poll()
     end()
+
+
+def cache_only_libraries() -> None:
+    """No __pycache__ appears in the user's project. Python's -B would do that too, but then a PyTorch that
+    was installed without bytecode would be compiled afresh, for seconds, on every run."""
+    libraries = tuple(os.path.join(folder, "") for folder in site.getsitepackages())
+    loader: Any = importlib.machinery.SourceFileLoader
+    write = loader.set_data
+
+    def write_if_library(self: Any, path: str, *args: Any, **kwargs: Any) -> None:
+        if path.startswith(libraries) and not path.startswith(FOLDER):
+            write(self, path, *args, **kwargs)
+
+    loader.set_data = write_if_library
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # For the workers that the script starts.
 
 
 def arrange_imports(script: str) -> None:
@@ -97,6 +119,7 @@ def serve(path: str) -> None:
     requests, replies = take_streams()
     threading.Thread(target=end_with_caller, args=(requests,), daemon=True).start()
     faulthandler.enable()
+    cache_only_libraries()
     arrange_imports(path)
     script = sys.modules[f"{PACKAGE}.script"].Script(path)
     services: dict[str, Any] = {}

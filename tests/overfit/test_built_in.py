@@ -51,10 +51,10 @@ def test_the_reference_run_follows_plain_pytorch(default):
     expected, matched = runpy.run_path(str(Path(__file__).parent / "scripts/reference.py"))["train"]()
     losses = [row["loss"] for row in rows(default, "losses")]
     assert len(losses) == 200
-    # Descent at this rate amplifies rounding, so the curves are the same only at first.
-    assert losses[:10] == pytest.approx(expected[:10], rel=1e-4)
+    assert losses == pytest.approx(expected, rel=1e-2)
+    assert losses[:10] == pytest.approx(expected[:10], rel=1e-5)
     assert default["summary"]["start_loss"] == losses[0]
-    assert default["summary"]["final_loss"] == losses[-1] == pytest.approx(expected[-1], rel=0.2)
+    assert default["summary"]["final_loss"] == losses[-1]
     assert default["summary"]["matched"] == default["summary"]["tokens"] == matched == 27
 
 
@@ -78,7 +78,7 @@ def test_log_every_prints_each_interval_and_the_last_step(tensorbench, default):
     losses = [row["loss"] for row in rows(default, "losses")]
     expected = [f"step {step:3}: loss = {losses[step]:.6f}" for step in (*range(0, 200, 20), 199)]
     assert re.findall(r"^step .*", output, re.MULTILINE) == expected
-    assert output.startswith("overfit: vocab=17 seq=27 params=21728\n")
+    assert output.startswith("overfit: vocab=16 seq=27 params=21664\n")
     assert "overfit: greedy match 27/27\n" in output
 
 
@@ -123,7 +123,7 @@ def test_a_fresh_model_of_each_family_is_healthy(tensorbench, tmp_path, family):
     assert f"Adam at {report['summary']['lr']}" in report["answer"]
 
 
-def test_a_checkpoint_starts_from_its_own_weights(tensorbench, checkpoint):
+def test_a_checkpoint_starts_from_its_own_weights(tensorbench, checkpoint, warm_python):
     folder, model = checkpoint
     text = "hello tiny transformer world"
     ids = torch.tensor([[sorted(set(text)).index(character) for character in text]])
@@ -133,7 +133,7 @@ def test_a_checkpoint_starts_from_its_own_weights(tensorbench, checkpoint):
         "from transformers import LlamaConfig, LlamaForCausalLM\n"
         "def build(config): return LlamaForCausalLM(LlamaConfig(**config))\n"
     )
-    for flags in ((), ("--script", script, "--steps", 60)):
+    for flags in ((), ("--script", script, "--python", warm_python, "--steps", 60)):
         report = tensorbench.report("overfit", folder, *flags)
         assert report["summary"]["start_loss"] == pytest.approx(expected, abs=1e-4)
         assert [name for name, result in results(report).items() if result != "pass"] == ["initial_loss"]

@@ -10,11 +10,16 @@ LANGUAGE_ONLY = {"initial_loss", "causality", "label_shift", "generation"}
 QUICK = ("--steps", 40, "--lr", 0.01)
 
 
-def diagnose(tensorbench, script, *settings, flags=(), status=0):
-    overrides = ("--override", *settings) if settings else ()
-    arguments = ("overfit", "--script", SCRIPTS / f"{script}.py", "--threads", 1, *flags, *overrides)
-    report = tensorbench.report(*arguments, status=status)
-    return report, {row["name"]: row for row in rows(report, "checks")}
+@pytest.fixture
+def diagnose(tensorbench, warm_python):
+    def run(script, *settings, flags=(), status=0):
+        path = script if isinstance(script, Path) else SCRIPTS / f"{script}.py"
+        overrides = ("--override", *settings) if settings else ()
+        arguments = ("--script", path, "--python", warm_python, *flags, *overrides)
+        report = tensorbench.report("overfit", *arguments, status=status)
+        return report, {row["name"]: row for row in rows(report, "checks")}
+
+    return run
 
 
 def with_result(checks, result):
@@ -42,7 +47,7 @@ BUGS = [
     ("all_zero_mlp", "gradient_coverage", "zero gradient", {"generation"}),
     ("wrong_silu_backward", "gradient_check", "in blocks.0: the gradient of blocks.0.mlp.up", set()),
     ("wrong_norm_backward", "gradient_check", "while norm.weight agrees", {"generation"}),
-    ("tied_at_deviation_one", "initial_loss", "ln(17)", {"generation"}),
+    ("tied_at_deviation_one", "initial_loss", "ln(16)", {"generation"}),
     ("summed_loss", "initial_loss", "logits alone", set()),
     (
         "first_row_masked",
@@ -56,8 +61,8 @@ BUGS = [
 
 
 @pytest.mark.parametrize(("bug", "check", "evidence", "symptoms"), BUGS, ids=[bug[0] for bug in BUGS])
-def test_a_bug_in_the_model_is_named(tensorbench, bug, check, evidence, symptoms):
-    report, checks = diagnose(tensorbench, "transformer", f"variant={bug}", flags=QUICK, status=1)
+def test_a_bug_in_the_model_is_named(diagnose, bug, check, evidence, symptoms):
+    report, checks = diagnose("transformer", f"variant={bug}", flags=QUICK, status=1)
     assert with_result(checks, "fail") - symptoms == {check}
     assert evidence in checks[check]["evidence"]
     assert f"{check} fails" in report["answer"]
@@ -74,15 +79,15 @@ def test_a_bug_in_the_model_is_named(tensorbench, bug, check, evidence, symptoms
         ("classifier", "leak=true", "batch_independence", "row"),
     ],
 )
-def test_a_bug_in_the_training_code_is_named(tensorbench, script, setting, check, evidence):
-    _, checks = diagnose(tensorbench, script, setting, flags=("--steps", 10), status=1)
+def test_a_bug_in_the_training_code_is_named(diagnose, script, setting, check, evidence):
+    _, checks = diagnose(script, setting, flags=("--steps", 10), status=1)
     assert with_result(checks, "fail") - {"generation"} == {check}
     assert evidence in checks[check]["evidence"]
 
 
 @pytest.mark.parametrize(("script", "bug"), [("transformer", "double_softmax"), ("own_step", "ascent")])
-def test_a_bug_that_stalls_the_loss_fails_the_run(tensorbench, script, bug):
-    report, _ = diagnose(tensorbench, script, f"variant={bug}", flags=QUICK, status=1)
+def test_a_bug_that_stalls_the_loss_fails_the_run(diagnose, script, bug):
+    report, _ = diagnose(script, f"variant={bug}", flags=QUICK, status=1)
     assert report["summary"]["overfit"] == "fail"
     assert report["summary"]["final_loss"] > 1
 
@@ -104,43 +109,43 @@ def test_a_bug_that_stalls_the_loss_fails_the_run(tensorbench, script, bug):
         ("hugging_face", "family=llama"),
     ],
 )
-def test_a_healthy_language_model_passes_every_check(tensorbench, script, setting):
-    report, checks = diagnose(tensorbench, script, setting, flags=("--steps", 100))
+def test_a_healthy_language_model_passes_every_check(diagnose, script, setting):
+    report, checks = diagnose(script, setting, flags=("--steps", 60))
     assert len(with_result(checks, "pass")) == 9
     assert report["summary"]["matched"] == report["summary"]["tokens"] == 27
 
 
-def test_loaded_weights_need_not_start_at_the_uniform_loss(tensorbench):
-    report, checks = diagnose(tensorbench, "transformer", "variant=pretrained", flags=QUICK)
+def test_loaded_weights_need_not_start_at_the_uniform_loss(diagnose):
+    report, checks = diagnose("transformer", "variant=pretrained", flags=QUICK)
     assert report["summary"]["start_loss"] > 6
     assert with_result(checks, "skipped") == {"initial_loss"}
 
 
-def test_checks_for_language_models_are_skipped_with_the_reason(tensorbench):
-    _, checks = diagnose(tensorbench, "classifier", flags=QUICK)
+def test_checks_for_language_models_are_skipped_with_the_reason(diagnose):
+    _, checks = diagnose("classifier", flags=QUICK)
     assert with_result(checks, "skipped") == LANGUAGE_ONLY
     assert all("Not a language model" in checks[name]["evidence"] for name in LANGUAGE_ONLY)
 
 
-def test_a_rate_too_low_to_converge_is_raised_and_reported(tensorbench):
-    report, _ = diagnose(tensorbench, "own_optimizer", "rate=0.0001", flags=("--steps", 60))
+def test_a_rate_too_low_to_converge_is_raised_and_reported(diagnose):
+    report, _ = diagnose("own_optimizer", "rate=0.0001", flags=("--steps", 60))
     assert rows(report, "runs")[0]["lr"] == 0.0001
     assert report["summary"]["optimizer"] == "AdamW"
     assert report["summary"]["lr"] > 0.001
     assert "0.0001" in report["warnings"][0]
 
 
-def test_a_check_can_be_left_out(tensorbench):
+def test_a_check_can_be_left_out(diagnose):
     flags = (*QUICK, "--skip", "gradient_check")
-    _, checks = diagnose(tensorbench, "transformer", "variant=wrong_silu_backward", flags=flags)
+    _, checks = diagnose("transformer", "variant=wrong_silu_backward", flags=flags)
     assert with_result(checks, "skipped") == {"gradient_check"}
 
 
-def test_the_example_overfits_and_its_stated_remedy_works(tensorbench, tmp_path):
+def test_the_example_overfits_and_its_stated_remedy_works(diagnose, tmp_path):
     example = RESOURCES / "examples/overfit/peeking_transformer.py"
-    report = tensorbench.report("overfit", "--script", example, *QUICK, status=1)
+    report, _ = diagnose(example, flags=QUICK, status=1)
     assert report["summary"]["overfit"] == "pass"
     assert "causality fails" in report["answer"]
     mended = tmp_path / "mended.py"
     mended.write_text(example.read_text().replace("tril(diagonal=1)", "tril()"))
-    tensorbench.run("overfit", "--script", mended, *QUICK)
+    assert diagnose(mended, flags=QUICK)[0]["summary"]["checks_passed"] == 9
