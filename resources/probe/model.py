@@ -35,11 +35,20 @@ class Service:
     def __init__(self, script: Script) -> None:
         self.script = script
         self.optimizers = OptimizerWatch()
+        self.layout: TokenLayout | None = None
 
     def open(self, config: Config, device: str, seed: int, task: str, exchange: str) -> dict[str, Any]:
         """Builds the model afresh. Large tensors travel through the file `exchange`."""
+        self.seed, self.exchange = seed, exchange
+        traits = self.build(config, device, task)
+        if self.layout and not traits["not_language_model"] and self.layout.span() == config.get("seq"):
+            # This script counts the last target in `seq`, so the whole text needs one more.
+            return self.build({**config, "seq": config["seq"] + 1}, device, task)
+        return traits
+
+    def build(self, config: Config, device: str, task: str) -> dict[str, Any]:
         vars(self).pop("instance", None)
-        self.seed, self.exchange, self.steps = seed, exchange, 0
+        self.steps = 0
         self.batches: dict[int, Any] = {}
         self.stateful: set[nn.Module] | None = None
         self.gradient_watch: GradientWatch | None = None
@@ -47,9 +56,9 @@ class Service:
         self.optimizers.reset()
         torch.set_default_dtype(torch.float32)
         with WeightOriginWatch() as origin:
-            seed_everything(seed)
+            seed_everything(self.seed)
             self.script.load()
-            seed_everything(seed)
+            seed_everything(self.seed)  # The script may have imported NumPy.
             self.instance = Instance(self.script, config, device)
         self.layers = {
             name: layer
@@ -85,7 +94,7 @@ class Service:
 
     def recognise_language_model(self, task: str) -> str:
         """Returns why the model is not one."""
-        self.layout: TokenLayout | None = None
+        self.layout = None
         self.needs_loss_for_logits = False
         has_batches = self.script.defines("make_batch")
         if task == "other":

@@ -37,6 +37,10 @@ class TokenLayout:
         first = min(offset for offset in offsets if offset is not None)
         return TokenLayout(sample, [None if offset is None else offset - first for offset in offsets])
 
+    def span(self) -> int:
+        """The tokens that a row of the sample is cut from."""
+        return tensors_in(self.sample)[0].shape[1] + max(offset or 0 for offset in self.offsets)
+
     def arrange(self, tokens: Tensor) -> Any:
         length = tokens.shape[1] - max(offset or 0 for offset in self.offsets)
         offsets = iter(self.offsets)
