@@ -68,6 +68,7 @@ std::optional<Finding> findShift(const std::vector<Row>& inputs, const std::vect
 std::vector<Row> rowsOf(const at::Tensor& ids)
 {
     std::vector<Row> rows;
+    rows.reserve(ids.size(0));
     for (const at::Tensor& row : ids.unbind())
         rows.push_back(toVector(row));
     return rows;

@@ -2,6 +2,7 @@
 #include "core/sanity/reference_model.h"
 
 #include <ATen/ops/tensor.h>
+#include <fmt/format.h>
 
 #include <map>
 
@@ -28,7 +29,7 @@ std::map<std::string, std::uint64_t> streamsOf(const ModelConfig& config, std::u
         for (const char* part : {"input_layernorm", "self_attn.q_proj", "self_attn.k_proj",
                                  "self_attn.v_proj", "self_attn.o_proj", "post_attention_layernorm",
                                  "mlp.gate_proj", "mlp.up_proj", "mlp.down_proj"})
-            names.push_back(layerPrefix(config.family, layer) + part + ".weight");
+            names.push_back(fmt::format("{}{}.weight", layerPrefix(config.family, layer), part));
     }
     names.insert(names.end(), {"model.norm.weight", "lm_head.weight"});
     for (const ParameterSpec& spec : parameterSpecs(config)) // Any that an override added.

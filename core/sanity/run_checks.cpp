@@ -74,6 +74,7 @@ Finding checkGradientCoverage(const Subject& subject, const Run& run)
                             parameters.size() - subject.frozenTensorCount(), frozenNote(subject))};
     }
     std::vector<std::string> names;
+    names.reserve(starved.size());
     for (const std::size_t index : starved)
         names.push_back(parameters[index].name);
     const bool allZero =

@@ -18,6 +18,8 @@ constexpr double plainRate = 0.3;
 constexpr std::int64_t usualSteps = 200;
 constexpr std::int64_t mostSteps = 400;
 constexpr std::int64_t fewestSteps = 10;
+/// So short a run says nothing about its rate.
+constexpr std::int64_t tooFewToCompare = 20;
 /// A run is given up when this many steps bring the loss down by less than a hundredth.
 constexpr std::int64_t patience = 60;
 
@@ -181,6 +183,8 @@ std::vector<double> otherRates(const Subject& subject, const TrainingOptions& op
     const bool nothingMoved =
         std::ranges::equal(subject.parameters(), first.parametersAfter, {}, checksum, checksum);
     if (options.rate || options.reference || first.nonFinite || nothingMoved || !first.optimizer.rate)
+        return {};
+    if (options.steps && *options.steps < tooFewToCompare)
         return {};
     const double tried = *first.optimizer.rate;
     const bool plain = first.optimizer.name.find("SGD") != std::string::npos;

@@ -92,8 +92,10 @@ public:
         const WeightSource widened = [&](const ParameterSpec& spec, const at::TensorOptions&) {
             return trained.parameter(spec.name).detach().to(at::kDouble);
         };
-        m_network.emplace(m_settings.config,
-                          NetworkOptions{.device = m_settings.device, .precision = Precision::Fp64}, widened);
+        ModelConfig config = m_settings.config;
+        config.paddingToken = -1; // Its row gets no gradient on purpose, though the loss depends on it.
+        m_network.emplace(config, NetworkOptions{.device = m_settings.device, .precision = Precision::Fp64},
+                          widened);
     }
 
     Pass gradients(const Batch& batch) override

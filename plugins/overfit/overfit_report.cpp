@@ -41,11 +41,14 @@ Json lossAxes(std::optional<double> threshold, bool logarithmic)
     return options;
 }
 
-const std::vector<Column> runColumns{{"optimizer", "", "Optimizer"},
-                                     {"lr", "", "Learning rate"},
-                                     {"steps", "", "Steps"},
-                                     {"final_loss", "", "Final loss"},
-                                     {"threshold_step", "", "Under the threshold at step"}};
+std::vector<Column> runColumns()
+{
+    return {{"optimizer", "", "Optimizer"},
+            {"lr", "", "Learning rate"},
+            {"steps", "", "Steps"},
+            {"final_loss", "", "Final loss"},
+            {"threshold_step", "", "Under the threshold at step"}};
+}
 
 std::vector<Json> runRow(const sanity::Run& run, Json rate)
 {
@@ -78,7 +81,7 @@ OverfitReport::OverfitReport(const Job& job, const sanity::Subject& subject)
     job.summary("parameters", subject.parameterCount());
     checkEnded({});
     startCurves();
-    job.table("runs", "Training runs", runColumns);
+    job.table("runs", "Training runs", runColumns());
 
     showLossChart(subject.isLanguageModel() ? job.find<double>("threshold").value_or(0.05)
                                             : job.find<double>("threshold"),
@@ -153,9 +156,8 @@ void OverfitReport::stepped(std::int64_t step, const scripts::Pass& pass)
     const auto expected = static_cast<double>(m_expectedSteps);
     if (step == estimateStep) {
         // The checks that follow cost about this many steps.
-        const double checks =
-            static_cast<double>(m_subject.text().positions() / 2 + 2 * std::ssize(m_layers));
-        m_job.estimate(m_runTime.seconds() / taken * (expected - taken + checks));
+        const std::int64_t checks = m_subject.text().positions() / 2 + 2 * std::ssize(m_layers);
+        m_job.estimate(m_runTime.seconds() / taken * (expected - taken + static_cast<double>(checks)));
     }
     if (step % 10 == 0 || !m_subject.isSmall()) {
         m_job.progress(
@@ -364,7 +366,7 @@ SweepReport::SweepReport(const Job& job, std::vector<double> rates, double thres
 {
     job.table("sweep", "Sweep losses",
               {{"lr", "", "Learning rate"}, {"step", "", "Step"}, {"loss", "", "Loss"}});
-    job.table("sweep_rates", "Learning-rate sweep", runColumns);
+    job.table("sweep_rates", "Learning-rate sweep", runColumns());
     job.chart({.id = "sweep",
                .kind = "line",
                .title = "Loss by learning rate",
