@@ -183,7 +183,7 @@ Finding checkGeneration(const Subject& subject)
     constexpr std::size_t shownAfterError = 30;
     std::optional<std::size_t> firstError;
     while (generated.size() < expected.size() &&
-           !(firstError && generated.size() > *firstError + shownAfterError)) {
+           (!firstError || generated.size() <= *firstError + shownAfterError)) {
         generated.push_back(nextLogits().argmax().item<std::int64_t>());
         if (!firstError && generated.back() != expected[generated.size() - 1])
             firstError = generated.size() - 1;

@@ -152,8 +152,7 @@ Finding checkFinite(const Subject& subject, const Run& run)
             }
         }
     }
-    for (std::size_t index = 0; index < run.parametersAfter.size(); ++index) {
-        const scripts::Parameter& parameter = run.parametersAfter[index];
+    for (const scripts::Parameter& parameter : run.parametersAfter) {
         if (!std::isfinite(parameter.largest) && (parameter.trainable || std::isnan(parameter.largest))) {
             return {Result::Fail, fmt::format("After step {}, {} is {}", step, parameter.name,
                                               nonFiniteName(parameter.largest))};

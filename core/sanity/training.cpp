@@ -43,7 +43,7 @@ double usualRate(const Subject& subject, Method method)
 double smoothingFloor(double loss, double crossEntropy, double uniformEntropy, double vocabulary)
 {
     const double smoothing = (loss - crossEntropy) / (uniformEntropy - crossEntropy);
-    if (!(smoothing > 0.005 && smoothing < 0.25))
+    if (std::isnan(smoothing) || smoothing < 0.005 || smoothing > 0.25)
         return 0;
     const double other = smoothing / vocabulary;
     const double right = 1 - smoothing + other;
