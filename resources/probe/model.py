@@ -199,7 +199,7 @@ class Service:
 
     def find_stateful_layers(self, batch: Any) -> set[nn.Module]:
         """BatchNorm, and any layer of the script's own whose buffers change as it trains."""
-        known = {
+        known: set[nn.Module] = {
             layer for layer in self.layers.values() if isinstance(layer, nn.modules.batchnorm._BatchNorm)
         }
         saved = [
