@@ -43,7 +43,7 @@ void setCardField(Target& card, const std::string& field, const std::string& tex
         (field == "memory" ? card.cardBytes : card.contextBytes) = *bytes;
     } else if (field == "capability") {
         const std::optional<double> number = parseNumber(text);
-        if (!number || !(*number > 0 && *number < 50))
+        if (!number || std::isnan(*number) || *number <= 0 || *number >= 50)
             badInput("{} has capability '{}'. Write a compute capability, such as 8.6.", where, text);
         card.capability = *number;
     } else {

@@ -79,6 +79,8 @@ StudyReport::StudyReport(const Job& job, const Question& question, const Workloa
                            {"lines", {"predicted"}},
                            {"y_title", "Peak memory"},
                            {"guides", Json::array({limitGuide(target)})}}});
+    if (question.mode != Mode::Predict)
+        showThroughput();
     job.summary("limit_bytes", target.limit);
     if (target.isGpu())
         job.summary("context_bytes", target.contextBytes);
@@ -104,15 +106,20 @@ void StudyReport::trial(const Trial& trial)
 {
     addRow(trial, Source::Measured);
     if (trial.secondsPerStep)
-        m_job.chart({.id = "throughput",
-                     .kind = "scatter",
-                     .title = "Throughput per batch size (measured)",
-                     .table = "trials",
-                     .x = "batch",
-                     .y = {throughputColumn().name},
-                     .options = {{"y_title", "Throughput"}}});
+        showThroughput(); // Only now is it known whether a script counts in tokens.
     if (trial.trace)
         addBreakdown(trial.batch, *trial.trace, Source::Measured);
+}
+
+void StudyReport::showThroughput() const
+{
+    m_job.chart({.id = "throughput",
+                 .kind = "scatter",
+                 .title = "Throughput per batch size (measured)",
+                 .table = "trials",
+                 .x = "batch",
+                 .y = {throughputColumn().name},
+                 .options = {{"y_title", "Throughput"}}});
 }
 
 void StudyReport::addRow(const Trial& trial, Source source) const

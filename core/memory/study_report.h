@@ -21,6 +21,7 @@ public:
 private:
     void addRow(const Trial& trial, Source source) const;
     void addBreakdown(std::int64_t batch, const Trace& trace, Source source);
+    void showThroughput() const;
     void showTimeline(const Trace& trace, const std::string& subject) const;
     void showLayers(const Trace& trace, const std::string& subject) const;
     void showFigures(const Conclusion& conclusion) const;

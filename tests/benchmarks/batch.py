@@ -96,8 +96,8 @@ def speed():
     summary("llama-3.1-8b", "--target", "h200", "--precision", "bf16")
     seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     print(
-        f"The whole search for Llama 3.1 8B: {seconds:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU time, "
-        f"{usage.ru_maxrss / 1024:.0f} MiB"
+        f"The whole search for Llama 3.1 8B: {seconds:.1f} s, "
+        f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU time, {usage.ru_maxrss / 1024:.0f} MiB"
     )
 
 

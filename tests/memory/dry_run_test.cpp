@@ -13,7 +13,10 @@
 namespace tensorbench::memory {
 namespace {
 
-const Target cpu{.device = "cpu", .limit = 1 << 30};
+Target cpu(std::int64_t limit = 1 << 30)
+{
+    return {.device = "cpu", .limit = limit};
+}
 
 ModelConfig tinyConfig(const std::string& family, std::int64_t vocabulary)
 {
@@ -59,8 +62,8 @@ TEST_P(DryRun, IsWithinOnePercentOfTheMeasuredPeak)
                 for (const auto& [vocabulary, seq, batch] : shapes) {
                     const ModelConfig config = tinyConfig(GetParam(), vocabulary);
                     const Settings settings{seq, precision, optimizer, checkpointing};
-                    const double real = peakBytes(measured(config, settings, batch, cpu).trace.value());
-                    const double predicted = peakBytes(traceSteps(config, settings, batch, cpu));
+                    const double real = peakBytes(measured(config, settings, batch, cpu()).trace.value());
+                    const double predicted = peakBytes(traceSteps(config, settings, batch, cpu()));
                     worst = std::max(worst, std::abs(predicted / real - 1));
                     EXPECT_NEAR(predicted / real, 1, 0.01)
                         << fmt::format("{} {} checkpointing={} vocabulary={}: {} against {}", precision,
@@ -72,7 +75,7 @@ TEST_P(DryRun, IsWithinOnePercentOfTheMeasuredPeak)
 TEST_P(DryRun, ScalesFromTwoBatchesToAnyOther)
 {
     const ModelConfig config = tinyConfig(GetParam(), 512);
-    for (const Target& target : {cpu, Target{.capability = 8}, Target{.capability = 7}}) {
+    for (const Target& target : {cpu(), Target{.capability = 8}, Target{.capability = 7}}) {
         for (const char* precision : {"fp32", "amp", "bf16"}) {
             const auto trace = [&](std::int64_t batch) {
                 return traceSteps(config, {32, precision}, batch, target);
@@ -88,9 +91,9 @@ INSTANTIATE_TEST_SUITE_P(Families, DryRun, testing::Values("llama", "qwen2", "qw
 TEST(RealSteps, FitToTheByte)
 {
     const ModelConfig config = tinyConfig("llama", 512);
-    const std::int64_t peak = measured(config, {32}, 4, cpu).usage->allocated;
-    EXPECT_TRUE(measured(config, {32}, 4, {.device = "cpu", .limit = peak}).fits);
-    const Trial refused = measured(config, {32}, 4, {.device = "cpu", .limit = peak - 1});
+    const std::int64_t peak = measured(config, {32}, 4, cpu()).usage->allocated;
+    EXPECT_TRUE(measured(config, {32}, 4, cpu(peak)).fits);
+    const Trial refused = measured(config, {32}, 4, cpu(peak - 1));
     EXPECT_FALSE(refused.fits);
     EXPECT_EQ(refused.usage->allocated, peak);
 }

@@ -1,6 +1,9 @@
 """The batch tool on built-in models."""
 
+import itertools
+import json
 import re
+import subprocess
 
 import pytest
 from support import rows
@@ -170,3 +173,23 @@ def test_the_users_cards_add_to_the_shipped_ones(tensorbench, small_llama, tmp_p
 )
 def test_bad_input_is_named(tensorbench, flags, message):
     assert message in tensorbench.refusal("batch", *flags.split())
+
+
+def test_a_warm_worker_gives_each_preview_afresh(tensorbench, small_llama):
+    def preview(worker, **settings):
+        parameters = {"model": str(small_llama), "mode": "predict", "memory_limit": GIB, **settings}
+        print(
+            json.dumps({"message": "run", "tool": "batch", "parameters": parameters}),
+            file=worker.stdin,
+            flush=True,
+        )
+        replies = map(json.loads, filter(str.strip, worker.stdout))
+        events = itertools.takewhile(lambda event: event["event"] != "finished", replies)
+        return [event["text"] for event in events if event["event"] == "answer"]
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([tensorbench.program, "worker"], **pipes) as worker:
+        first = preview(worker, target="cpu")
+        assert not preview(worker, target="no-such-card")
+        assert preview(worker, target="l4", precision="bf16") not in ([], first)
+        assert preview(worker, target="cpu") == first != []
