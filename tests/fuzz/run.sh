@@ -20,5 +20,5 @@ for target in "${targets[@]}"; do
     echo "== $target"
     mkdir -p "build-fuzz/corpus/$target"
     "build-fuzz/bin/fuzz_$target" "build-fuzz/corpus/$target" -max_total_time="$seconds" -timeout=60 \
-        -rss_limit_mb=4096 -artifact_prefix="build-fuzz/$target-" -verbosity=0 -print_final_stats=1
+        -rss_limit_mb=4096 -artifact_prefix="build-fuzz/$target-" -verbosity=0 -print_funcs=0 -print_final_stats=1
 done
