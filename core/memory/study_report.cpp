@@ -296,7 +296,7 @@ void StudyReport::showAdvice(const Conclusion& conclusion) const
 Column StudyReport::throughputColumn() const
 {
     const std::string items = m_workload.samplesAreTokens() ? "tokens" : "samples";
-    return {items + "_per_second", items + "/s", "Throughput (measured)"};
+    return {items + "_per_second", items + "/s", "Measured throughput"};
 }
 
 Json StudyReport::throughput(std::int64_t batch, std::optional<double> secondsPerStep, bool inTokens) const
