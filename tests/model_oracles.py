@@ -6,7 +6,6 @@ import runpy
 import numpy as np
 import torch
 import transformers
-
 from support import RESOURCES
 
 VOCABULARY = 96

@@ -33,7 +33,7 @@ void flushFolder(const fs::path& folder)
 /// Beside the destination, unless a rename from there could not work.
 fs::path stagingPlace(const fs::path& destination)
 {
-    const fs::path parent = destination.parent_path();
+    fs::path parent = destination.parent_path();
     struct stat inner{};
     struct stat outer{};
     if (::stat(destination.c_str(), &inner) != 0 || ::stat(parent.c_str(), &outer) != 0)

@@ -262,7 +262,7 @@ ModelConfig proposeShape(const ModelConfig& base, ShapeRequest request, std::int
                          ModelConfig best)
 {
     const bool mayWiden = request.mode == Mode::Any || request.mode == Mode::Width;
-    const bool freeWidth = mayWiden && !request.width && !(request.heads && base.family == Family::Gpt2);
+    const bool freeWidth = mayWiden && !request.width && (!request.heads || base.family != Family::Gpt2);
     const bool freeDepth = (request.mode == Mode::Any || request.mode == Mode::Depth) && !request.layers;
     double bestCost = INFINITY;
     for (std::int64_t width = best.width; width <= maxModelDimension; width += widthStep(base)) {

@@ -2,6 +2,7 @@
 #include "core/models/checkpointing.h"
 
 #include <ATen/Context.h>
+#include <ATen/core/grad_mode.h>
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/csrc/autograd/engine.h>
 
@@ -43,7 +44,8 @@ struct Recomputed : torch::autograd::Function<Recomputed> {
 
     static variable_list backward(AutogradContext* context, const variable_list& gradients)
     {
-        const auto replay = c10::static_intrusive_pointer_cast<Replay>(context->saved_data["replay"].toCapsule());
+        const auto replay =
+            c10::static_intrusive_pointer_cast<Replay>(context->saved_data["replay"].toCapsule());
         const at::Tensor input = context->get_saved_variables().front().detach().requires_grad_();
         const at::Generator laterState = randomState(input.device());
         setRandomState(input.device(), replay->randomState);
@@ -52,7 +54,8 @@ struct Recomputed : torch::autograd::Function<Recomputed> {
         const torch::autograd::Edge output = torch::autograd::impl::gradient_edge(replay->layer(input));
         setRandomState(input.device(), laterState);
         torch::autograd::Engine::get_default_engine().execute({output}, gradients, /*keep_graph=*/false,
-                                                              /*create_graph=*/false, /*accumulate_grad=*/true);
+                                                              /*create_graph=*/false,
+                                                              /*accumulate_grad=*/true);
         return {input.grad(), at::Tensor()};
     }
 };

@@ -15,8 +15,9 @@ at::Tensor gpt2Attention(const Operators& operators, std::int64_t layer, const a
         scale /= static_cast<double>(layer + 1);
 
     const std::vector<at::Tensor> thirds = operators.conv1d(x, prefix + "c_attn").split(config.width, 2);
-    const at::Tensor mixed = operators.attend(operators.splitHeads(thirds[0]), operators.splitHeads(thirds[1]),
-                                              operators.splitHeads(thirds[2]), scale);
+    const at::Tensor mixed =
+        operators.attend(operators.splitHeads(thirds[0]), operators.splitHeads(thirds[1]),
+                         operators.splitHeads(thirds[2]), scale);
     return operators.dropout(operators.conv1d(mixed, prefix + "c_proj"), config.residualDropout);
 }
 

@@ -2,6 +2,8 @@
 #include "core/models/language_model.h"
 
 #include "core/base/errors.h"
+#include "core/base/machine.h"
+#include "core/base/units.h"
 #include "core/formats/checkpoint.h"
 #include "core/models/device.h"
 #include "core/models/optimizer.h"
@@ -10,14 +12,16 @@
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
+#include <ATen/core/grad_mode.h>
 
 namespace tensorbench {
 namespace {
 
 class BuiltInLanguageModel final : public LanguageModel {
 public:
-    BuiltInLanguageModel(const ModelConfig& config, c10::Device device, const WeightSource& weights)
-        : m_network(config, {.device = device}, weights)
+    BuiltInLanguageModel(const ModelConfig& config, const NetworkOptions& options,
+                         const WeightSource& weights)
+        : m_network(config, options, weights)
     {
     }
 
@@ -116,23 +120,34 @@ private:
     at::Tensor m_logits;
 };
 
+std::unique_ptr<LanguageModel> openBuiltInModel(const Job& job, const ModelSource& model, ModelUse use)
+{
+    const ModelConfig config = model.config();
+    requireSequenceLength(config, job.get<std::int64_t>("seq"));
+    const c10::Device device = chooseDevice(job.get<std::string>("device"));
+    const double bytes = sizeof(float) * static_cast<double>(parameterCount(config));
+    if (const auto available = static_cast<double>(availableMemoryBytes());
+        device.is_cpu() && bytes > available)
+        badInput("{} needs {} for its weights in fp32, and {} of memory is free. Use a larger machine.",
+                 model.name, formatBytes(bytes), formatBytes(available));
+
+    const auto seed = job.get<std::uint64_t>("seed");
+    at::Generator dropoutGenerator = at::globalContext().defaultGenerator(device);
+    dropoutGenerator.set_current_seed(seed);
+    const NetworkOptions options{.device = device, .onEnter = [&job](const auto&) { job.throwIfStopped(); }};
+    return std::make_unique<BuiltInLanguageModel>(
+        config, options, use == ModelUse::Training ? weightsOf(model, seed) : readOnlyWeightsOf(model, seed));
+}
+
 } // namespace
 
 std::unique_ptr<LanguageModel> openLanguageModel(const Job& job, const ModelSource& model, ModelUse use)
 {
+    if (!job.has("script"))
+        return openBuiltInModel(job, model, use);
+
     const auto device = job.get<std::string>("device");
     const auto seed = job.get<std::uint64_t>("seed");
-    if (!job.has("script")) {
-        const ModelConfig config = model.config();
-        requireSequenceLength(config, job.get<std::int64_t>("seq"));
-        const c10::Device chosen = chooseDevice(device);
-        at::Generator dropoutGenerator = at::globalContext().defaultGenerator(chosen);
-        dropoutGenerator.set_current_seed(seed);
-        return std::make_unique<BuiltInLanguageModel>(
-            config, chosen,
-            use == ModelUse::Training ? weightsOf(model, seed) : readOnlyWeightsOf(model, seed));
-    }
-
     scripts::ScriptSettings settings{.config = model.completedDocument(), .device = device, .seed = seed};
     if (!settings.config.contains("seq"))
         settings.config["seq"] = job.get<std::int64_t>("seq");

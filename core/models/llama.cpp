@@ -42,7 +42,8 @@ at::Tensor llamaAttention(const Operators& operators, const std::string& prefix,
     queries = rotate(queries);
     keys = rotate(keys);
     const double scale = 1 / std::sqrt(static_cast<double>(config.headDim));
-    return operators.linear(operators.attend(queries, keys, values, scale), prefix + "o_proj", config.outputBias);
+    return operators.linear(operators.attend(queries, keys, values, scale), prefix + "o_proj",
+                            config.outputBias);
 }
 
 at::Tensor llamaMlp(const Operators& operators, const std::string& prefix, const at::Tensor& x)
@@ -56,10 +57,10 @@ at::Tensor llamaMlp(const Operators& operators, const std::string& prefix, const
 at::Tensor llamaLayer(const Operators& operators, const std::string& prefix, const Rotation& rotation,
                       const at::Tensor& input)
 {
-    const at::Tensor x = input
-        + llamaAttention(operators, prefix + "self_attn.", rotation,
-                         operators.rmsNorm(input, prefix + "input_layernorm"));
-    return x + llamaMlp(operators, prefix + "mlp.", operators.rmsNorm(x, prefix + "post_attention_layernorm"));
+    const at::Tensor x = input + llamaAttention(operators, prefix + "self_attn.", rotation,
+                                                operators.rmsNorm(input, prefix + "input_layernorm"));
+    return x +
+           llamaMlp(operators, prefix + "mlp.", operators.rmsNorm(x, prefix + "post_attention_layernorm"));
 }
 
 } // namespace
@@ -72,7 +73,8 @@ at::Tensor llamaHidden(const Operators& operators, const at::Tensor& ids)
     for (std::int64_t layer = 0; layer < config.layers; ++layer) {
         const std::string prefix = layerPrefix(config.family, layer);
         x = operators.layer(
-            prefix, [=](const at::Tensor& input) { return llamaLayer(operators, prefix, rotation, input); }, x);
+            prefix, [=](const at::Tensor& input) { return llamaLayer(operators, prefix, rotation, input); },
+            x);
     }
     operators.enter("head");
     return operators.rmsNorm(x, "model.norm");

@@ -49,7 +49,10 @@ public:
     /// Leaves that require gradients. Tied weights appear once.
     const std::vector<NamedParameter>& parameters() const { return m_parameters; }
     std::vector<at::Tensor> parameterValues() const;
-    const at::Tensor& parameter(const std::string& name) const { return m_parameters[m_index.at(name)].value; }
+    const at::Tensor& parameter(const std::string& name) const
+    {
+        return m_parameters[m_index.at(name)].value;
+    }
 
     bool training() const { return m_training; }
     void setTraining(bool training) { m_training = training; }

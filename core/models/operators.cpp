@@ -4,6 +4,7 @@
 #include "core/models/rope.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 #include <numbers>
 
@@ -17,21 +18,24 @@ at::Tensor repeatHeads(const at::Tensor& x, std::int64_t heads)
     return x.unsqueeze(2).expand({-1, -1, heads / x.size(1), -1, -1}).flatten(1, 2);
 }
 
-at::Tensor causalAttention(AttentionKernel kernel, const at::Tensor& q, const at::Tensor& k, const at::Tensor& v,
-                           double dropout, double scale)
+at::Tensor causalAttention(AttentionKernel kernel, const at::Tensor& q, const at::Tensor& k,
+                           const at::Tensor& v, double dropout, double scale)
 {
     const std::int64_t heads = q.size(1);
     const bool grouped = k.size(1) != heads;
     switch (kernel) {
     case AttentionKernel::CpuFlash:
-        return std::get<0>(at::_scaled_dot_product_flash_attention_for_cpu(q, k, v, dropout, true, {}, scale));
+        return std::get<0>(
+            at::_scaled_dot_product_flash_attention_for_cpu(q, k, v, dropout, true, {}, scale));
     case AttentionKernel::CudaFlash:
         return std::get<0>(at::_scaled_dot_product_flash_attention(q, k, v, dropout, true, false, scale));
     case AttentionKernel::CudaEfficient:
-        return std::get<0>(at::_scaled_dot_product_efficient_attention(
-            q, repeatHeads(k, heads), repeatHeads(v, heads), {}, at::GradMode::is_enabled(), dropout, true, scale));
+        return std::get<0>(
+            at::_scaled_dot_product_efficient_attention(q, repeatHeads(k, heads), repeatHeads(v, heads), {},
+                                                        at::GradMode::is_enabled(), dropout, true, scale));
     case AttentionKernel::Math:
-        return std::get<0>(at::_scaled_dot_product_attention_math(q, k, v, {}, dropout, true, {}, scale, grouped));
+        return std::get<0>(
+            at::_scaled_dot_product_attention_math(q, k, v, {}, dropout, true, {}, scale, grouped));
     case AttentionKernel::Automatic:
         break;
     }
@@ -58,16 +62,19 @@ void Operators::enter(const std::string& part) const
         m_network->options().onEnter(part);
 }
 
-at::Tensor Operators::layer(const std::string& prefix, const LayerFunction& function, const at::Tensor& input) const
+at::Tensor Operators::layer(const std::string& prefix, const LayerFunction& function,
+                            const at::Tensor& input) const
 {
-    const auto announced = [self = *this, name = prefix.substr(0, prefix.size() - 1), function](const at::Tensor& x) {
+    const auto announced = [self = *this, name = prefix.substr(0, prefix.size() - 1),
+                            function](const at::Tensor& x) {
         self.enter(name);
         at::Tensor output = function(x);
         if (const auto& onLeave = self.m_network->options().onLeave)
             onLeave();
         return output;
     };
-    const bool recompute = m_network->options().checkpointing && m_network->training() && input.requires_grad();
+    const bool recompute =
+        m_network->options().checkpointing && m_network->training() && input.requires_grad();
     return recompute ? runCheckpointed(announced, input) : announced(input);
 }
 
@@ -100,7 +107,8 @@ at::Tensor Operators::linear(const at::Tensor& x, const std::string& module, boo
 {
     if (!hasBias)
         return project(x, parameter(module + ".weight"));
-    return at::linear(lowered(x), lowered(parameter(module + ".weight")), lowered(parameter(module + ".bias")));
+    return at::linear(lowered(x), lowered(parameter(module + ".weight")),
+                      lowered(parameter(module + ".bias")));
 }
 
 at::Tensor Operators::conv1d(const at::Tensor& x, const std::string& module) const

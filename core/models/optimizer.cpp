@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 namespace tensorbench {
 

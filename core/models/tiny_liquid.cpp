@@ -14,7 +14,8 @@ at::Tensor rotatePairs(const Operators& operators, const at::Tensor& x)
     const at::Tensor cosines = angles.cos().to(x.scalar_type());
     const at::Tensor sines = angles.sin().to(x.scalar_type());
     const std::vector<at::Tensor> pair = x.unflatten(-1, {-1, 2}).unbind(-1);
-    return at::stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, -1).flatten(-2);
+    return at::stack({pair[0] * cosines - pair[1] * sines, pair[0] * sines + pair[1] * cosines}, -1)
+        .flatten(-2);
 }
 
 /// state = keep · state + inflow along the sequence, from a zero state.
@@ -33,15 +34,16 @@ at::Tensor liquidBasis(const Operators& operators, const std::string& prefix, co
     const at::Tensor& gain = operators.parameter(prefix + "gn.weight");
     const at::Tensor projected = operators.project(x, basis).to(gain.scalar_type());
     const at::Tensor groups = projected.unflatten(-1, {-1, operators.config().basisSize});
-    const at::Tensor candidate =
-        at::layer_norm(groups, {groups.size(-1)}).flatten(-2) * gain + operators.parameter(prefix + "gn.bias");
+    const at::Tensor candidate = at::layer_norm(groups, {groups.size(-1)}).flatten(-2) * gain +
+                                 operators.parameter(prefix + "gn.bias");
     const at::Tensor keep = operators.project(x, operators.parameter(prefix + "w_forget")).sigmoid();
     return operators.project(recur(keep, (1 - keep) * candidate), basis.t());
 }
 
 at::Tensor liquidBlock(const Operators& operators, const std::string& prefix, const at::Tensor& input)
 {
-    const at::Tensor x = input + liquidBasis(operators, prefix + "basis.", operators.rmsNorm(input, prefix + "norm1"));
+    const at::Tensor x =
+        input + liquidBasis(operators, prefix + "basis.", operators.rmsNorm(input, prefix + "norm1"));
     const at::Tensor normed = operators.rmsNorm(x, prefix + "norm2");
     at::Tensor units = at::silu(operators.linear(normed, prefix + "mlp.gate"));
     units = units * operators.linear(normed, prefix + "mlp.up");
@@ -51,7 +53,8 @@ at::Tensor liquidBlock(const Operators& operators, const std::string& prefix, co
 
 at::Tensor runLiquidBlock(const Operators& operators, const std::string& prefix, const at::Tensor& x)
 {
-    return operators.layer(prefix, [=](const at::Tensor& input) { return liquidBlock(operators, prefix, input); }, x);
+    return operators.layer(
+        prefix, [=](const at::Tensor& input) { return liquidBlock(operators, prefix, input); }, x);
 }
 
 } // namespace

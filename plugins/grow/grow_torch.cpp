@@ -166,7 +166,7 @@ std::string compareTraining(const Job& job, const ModelSource& base, const Model
 
 void growChecked(Job& job)
 {
-    useThreads(std::min(job.get<int>("threads"), usableProcessorCount()));
+    useThreads(std::min(job.get<int>("threads"), useThreads(std::nullopt)));
     if (job.has("train_steps") != job.has("train_data"))
         badInput("--train-steps and --train-data go together. Give both to compare training, or neither.");
     GrowJob growth(job);

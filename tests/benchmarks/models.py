@@ -29,7 +29,7 @@ model, data, threads, rows, length, *starts = sys.argv[1:3] + [int(word) for wor
 torch.set_num_threads(threads)
 model = transformers.AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32).eval()
 tokens = torch.from_numpy(numpy.fromfile(data, "uint16").astype("int64"))
-began, loss = time.perf_counter(), 0
+began, began_cpu, loss = time.perf_counter(), time.process_time(), 0
 with torch.inference_mode():
     for start in starts:
         window = tokens[start : start + rows * length + 1]
@@ -37,7 +37,8 @@ with torch.inference_mode():
         loss += torch.nn.functional.cross_entropy(logits.flatten(0, 1), window[1:]).item() / len(starts)
         del logits
 speed = len(starts) * rows * length / (time.perf_counter() - began)
-print(json.dumps({"summary": {"val_loss": loss, "tokens_per_second": speed}}))
+summary = {"val_loss": loss, "tokens_per_second": speed, "scoring_cpu": time.process_time() - began_cpu}
+print(json.dumps({"summary": summary}))
 """
 
 
@@ -52,6 +53,11 @@ def memory_of_tree(pid, field):
     return own + sum(memory_of_tree(child, field) for child in " ".join(lists).split())
 
 
+def children_cpu_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(command, field):
     """The seconds, the peak of a memory field, and the output of a command."""
     began, peak = time.perf_counter(), 0
@@ -59,7 +65,7 @@ def measure(command, field):
         process = subprocess.Popen([str(word) for word in command], stdout=output)
         while process.poll() is None:
             peak = max(peak, memory_of_tree(process.pid, field))
-            time.sleep(0.02)
+            time.sleep(0.05)
         seconds = time.perf_counter() - began
         assert process.returncode == 0, command
         output.seek(0)
@@ -82,12 +88,16 @@ def benchmark_eval(options):
 
 
 def report_eval(name, command):
+    cpu_before = children_cpu_seconds()
     seconds, peak, output = measure(command, "VmHWM")
+    cpu = children_cpu_seconds() - cpu_before
     report = json.loads(output)
     speed, loss = report["summary"]["tokens_per_second"], report["summary"]["val_loss"]
     print(
         f"{name:13}{speed:9.0f} tokens/s{seconds:7.1f} s in all{peak / MIB:7.0f} MiB peak   loss {loss:.6f}"
     )
+    scoring = report["summary"].get("scoring_cpu")
+    print(f"{'':13}{cpu:9.1f} CPU seconds in all" + (f", {scoring:.1f} of them scoring" if scoring else ""))
     return report
 
 

@@ -2,7 +2,6 @@ import json
 
 import pytest
 import torch
-
 from model_oracles import load_liquid, load_model, logits_of
 from support import rows
 

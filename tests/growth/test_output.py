@@ -6,7 +6,6 @@ import subprocess
 import time
 
 import torch
-
 from model_oracles import EXAMPLE, load_model, make_model, save_liquid
 
 
@@ -36,7 +35,7 @@ def test_shards_stay_shards_and_torch_files_stay_torch_files(tensorbench, tmp_pa
         )
         assert file in contents(tmp_path / "out")
         grown = load_model(tmp_path / "out")
-    assert set(contents(tmp_path / "out")) == {"config.json", "pytorch_model.bin"}
+    assert set(contents(tmp_path / "out")) == {"config.json", "generation_config.json", "pytorch_model.bin"}
     grown.load_state_dict(torch.load(tmp_path / "out" / "pytorch_model.bin"), strict=True)
 
 

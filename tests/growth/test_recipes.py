@@ -5,9 +5,8 @@ import random
 
 import pytest
 import torch
-from safetensors.torch import load_file
-
 from model_oracles import VOCABULARY, load_liquid, load_model, logits_of, make_model, save_liquid
+from safetensors.torch import load_file
 
 IDS = torch.randint(VOCABULARY, (2, 33), generator=torch.Generator().manual_seed(0))
 

@@ -2,7 +2,6 @@ import json
 import re
 
 import pytest
-
 from model_oracles import EXAMPLE, make_model, save_liquid
 from support import rows
 

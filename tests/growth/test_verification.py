@@ -1,6 +1,5 @@
 import pytest
 import torch
-
 from model_oracles import (
     EXAMPLE,
     LIQUID_SCRIPT,

@@ -5,8 +5,6 @@ import pytest
 import torch
 import transformers
 import yaml
-from tokenizers import Tokenizer
-
 from model_oracles import (
     EXAMPLE,
     LIQUID_SCRIPT,
@@ -21,6 +19,7 @@ from model_oracles import (
     write_tokens,
 )
 from support import RESOURCES, rows
+from tokenizers import Tokenizer
 
 
 @pytest.fixture
@@ -159,5 +158,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(tensorbench, override, messa
 
 def test_other_bad_input(tensorbench, tokens, tmp_path):
     assert "Did you mean 'gpt2-medium'" in tensorbench.refusal("eval", "gpt2-mdium")
+    huge = ("--override", "num_hidden_layers=10000", "--device", "cpu")
+    assert "of memory is free" in tensorbench.refusal("eval", "llama-3.1-70b", *huge)
     assert "--seq 1024" in tensorbench.refusal("eval", "gpt2", "--seq", 2000)
     assert "valid.bin" in tensorbench.refusal("eval", EXAMPLE, "--data", tmp_path / "valid.bin")
