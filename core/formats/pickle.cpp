@@ -45,7 +45,7 @@ private:
     {
         if (count > m_rest.size())
             throw EndOfInput();
-        const std::string_view taken(m_rest.data(), count);
+        const std::string_view taken = m_rest.substr(0, count);
         m_rest.remove_prefix(count);
         return taken;
     }
