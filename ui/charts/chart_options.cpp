@@ -15,14 +15,16 @@ Json optionValue(const Chart& chart, const char* key)
 
 std::string quantityName(const std::string& unit)
 {
-    constexpr std::array<std::pair<std::string_view, const char*>, 6> names{{{"B", "Size"},
+    constexpr std::array<std::pair<std::string_view, const char*>, 5> names{{{"B", "Size"},
                                                                              {"s", "Time"},
-                                                                             {"B/s", "Bandwidth"},
+
                                                                              {"%", "Share"},
                                                                              {"FLOP", "Work"},
                                                                              {"FLOP/s", "Speed"}}};
     const auto name = std::ranges::find_if(names, [&](const auto& entry) { return entry.first == unit; });
-    return name == names.end() ? "Value" : name->second;
+    if (name != names.end())
+        return name->second;
+    return unit.ends_with("B/s") ? "Bandwidth" : "Value";
 }
 
 } // namespace

@@ -114,6 +114,7 @@ Series& SeriesSet::seriesFor(const Table& table, const Json& part, std::size_t c
     };
     m_seriesNumbers.emplace(key, m_series.size());
     return m_series.emplace_back(Series{.name = std::move(name),
+                                        .part = key.first,
                                         .column = column,
                                         .dashed = isNamedIn("dashed"),
                                         .joined = m_chart.kind == "line" || isNamedIn("lines")});

@@ -29,6 +29,7 @@ struct Series {
     };
 
     std::string name;
+    std::string part; ///< The value of the column that splits the rows.
     std::size_t column = 0;
     bool dashed = false;
     bool joined = false;

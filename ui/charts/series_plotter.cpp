@@ -188,16 +188,26 @@ void SeriesPlotter::shapeBars()
     }
 }
 
+QColor SeriesPlotter::colorOf(const Series& series, const Theme& colors) const
+{
+    const auto place = std::find(m_colorColumns.begin(), m_colorColumns.end(), series.column);
+    if (place != m_colorColumns.end())
+        return colors.seriesColor(place - m_colorColumns.begin(), m_colorColumns.size());
+    // A dashed companion of a series, such as its limit, shares its colour.
+    const std::vector<Series>& all = m_data.series();
+    const auto leader = std::ranges::find_if(all, [&](const Series& other) {
+        return series.dashed && !series.part.empty() && !other.dashed && other.part == series.part;
+    });
+    return colors.seriesColor((leader == all.end() ? &series : &*leader) - all.data(), all.size());
+}
+
 void SeriesPlotter::restyle(const Theme& colors)
 {
     m_plot.setColors(colors);
     std::vector<Plot::LegendEntry> legend;
     for (std::size_t index = 0; index < m_drawn.size(); ++index) {
         const Series& series = m_data.series()[index];
-        const auto place = std::find(m_colorColumns.begin(), m_colorColumns.end(), series.column);
-        const QColor color = place == m_colorColumns.end()
-                                 ? colors.seriesColor(index, m_drawn.size())
-                                 : colors.seriesColor(place - m_colorColumns.begin(), m_colorColumns.size());
+        const QColor color = colorOf(series, colors);
         QCPAbstractPlottable* plottable = m_drawn[index].plottable;
         if (hasBars())
             styleBars(*static_cast<QCPBars*>(plottable), series, color,

@@ -37,6 +37,7 @@ private:
 
     bool hasBars() const { return m_chart.kind != "line" && m_chart.kind != "scatter"; }
     QCPAbstractPlottable* addPlottable();
+    QColor colorOf(const Series& series, const Theme& colors) const;
     void labelAxes();
     void shapeBars();
     std::vector<Plot::Guide> guides() const;

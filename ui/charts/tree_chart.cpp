@@ -45,6 +45,7 @@ TreeChart::TreeChart()
 {
     makeColumn(this, 0, 0)->addWidget(m_view);
     m_view->setModel(m_model);
+    m_view->setAccessibleName("Tree");
     m_view->setUniformRowHeights(true);
     m_view->setAllColumnsShowFocus(true);
     m_view->setTextElideMode(Qt::ElideMiddle);
@@ -92,7 +93,7 @@ bool TreeChart::refresh(Change)
         for (const auto& row : rows.rows)
             paths.push_back(exactCell(row[*pathColumn]));
     }
-    m_view->setAccessibleName(toQt(chart().title));
+
     if (paths == *m_paths && columns == m_columns) {
         m_model->setTable(table());
         m_view->viewport()->update();
