@@ -60,8 +60,6 @@ tensorbench_library(ui QT
         support/wrap_layout.cpp
     LINK job report QCustomPlotQt6::QCustomPlotQt6)
 target_compile_definitions(ui PRIVATE QCUSTOMPLOT_USE_LIBRARY)
-# Running moc, which the linter does, need not wait for the libraries to be built.
-set_target_properties(ui PROPERTIES AUTOGEN_ORIGIN_DEPENDS OFF)
 
 # Most of a file's time goes into the same Qt and JSON templates, so files are compiled in batches.
 if(NOT CMAKE_UNITY_BUILD)

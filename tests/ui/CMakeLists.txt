@@ -17,6 +17,3 @@ add_dependencies(window_test sketch tensorbench tensorbench-gui plugin_inspect)
 tensorbench_program(window_stalls QT SOURCES driver.cpp stalls.cpp LINK ui Qt6::Test)
 set_target_properties(window_stalls PROPERTIES EXCLUDE_FROM_ALL ON)
 add_dependencies(window_stalls sketch tensorbench)
-
-# Running moc, which the linter does, need not wait for the libraries to be built.
-set_target_properties(window_test window_stalls PROPERTIES AUTOGEN_ORIGIN_DEPENDS OFF)

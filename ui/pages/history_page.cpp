@@ -65,6 +65,7 @@ QWidget* HistoryPage::makeListColumn()
 
     QFrame* side = makeFrame("column");
     QVBoxLayout* column = makeColumn(side, 0, 0);
+    column->setContentsMargins(0, 0, 1, 0); // The list would cover the frame's border.
     column->addLayout(header);
     column->addWidget(m_list, 1);
     column->addWidget(footer);
