@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace tensorbench::contraction {
@@ -74,8 +75,9 @@ std::string decimal(const Count& count)
         rest = std::move(higher);
     }
     std::string text = std::to_string(rest.convert_to<std::uint64_t>());
-    for (auto digits = chunks.rbegin(); digits != chunks.rend(); ++digits)
-        fmt::format_to(std::back_inserter(text), "{:019}", *digits);
+    std::ranges::reverse(chunks);
+    for (const std::uint64_t digits : chunks)
+        fmt::format_to(std::back_inserter(text), "{:019}", digits);
     return text;
 }
 

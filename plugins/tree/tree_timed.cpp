@@ -131,7 +131,7 @@ void runTimedTree(Job& job)
         badInput("{}: safetensors cannot hold {}. Save the result as a .pt file.", resultPath->string(),
                  dtypeName(dtype));
     const Bench bench{{std::string(dtypeName(dtype)), static_cast<std::int64_t>(dtypeSize(dtype))},
-                      at::device(device).dtype(*scalarTypeOf(dtype)),
+                      at::device(device).dtype(scalarTypeOf(dtype)),
                       memoryBudget(job, device)};
     startTimeReport(job);
     const Study study = studyTree(job, std::move(tree), bench.type);

@@ -50,12 +50,12 @@ private:
                 m_origin, key);
         return m_document.at(key);
     }
-    const Json& list(const Json& value, const char* what) const
+    const Json::array_t& list(const Json& value, const char* what) const
     {
         if (!value.is_array())
             badInput("{}: '{}' has {} where a list belongs. Write it as [...].", m_origin, what,
                      value.dump().substr(0, 40));
-        return value;
+        return value.get_ref<const Json::array_t&>();
     }
     const Json::object_t& mapping(const Json& value, const char* what) const
     {

@@ -105,7 +105,8 @@ Plan Explorer::annealWithSlices(const Network& network, const Merges& merges, co
     Plan best = slicedToFit(network, merges, sliced);
     Plan current(network, merges, sliced);
     const double start = m_clock();
-    for (double progress = 0; progress < 1; progress = (m_clock() - start) / cooling.seconds) {
+    double progress = 0;
+    while (progress < 1) {
         Slicer slicer(network, current.merges, current.sliced, m_maxWidth);
         if (slicer.fits()) {
             if (slicer.cost() < best.cost)
@@ -126,6 +127,7 @@ Plan Explorer::annealWithSlices(const Network& network, const Merges& merges, co
         }
         current.merges = annealer.bestMerges();
         current.sliced = slicer.sliced();
+        progress = (m_clock() - start) / cooling.seconds;
     }
     Plan last = slicedToFit(network, current.merges, current.sliced);
     return last.cost < best.cost ? last : best;

@@ -106,7 +106,8 @@ std::vector<at::Tensor> loadInputs(const std::vector<TensorView>& inputs, const 
 {
     std::vector<at::Tensor> tensors;
     for (const TensorView& input : inputs) {
-        const at::Tensor stored = at::empty(input.shape, at::dtype(*scalarTypeOf(input.dtype)));
+        const at::Tensor stored =
+            at::empty(input.shape, at::TensorOptions().dtype(scalarTypeOf(input.dtype)));
         input.readBytes(0, {static_cast<std::byte*>(stored.data_ptr()), stored.nbytes()});
         tensors.push_back(stored.to(options));
     }
