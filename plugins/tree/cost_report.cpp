@@ -248,9 +248,11 @@ void reportCosts(const Job& job, const Study& study, const ElementType& type)
     job.answer(fmt::format("The contraction takes {}{}, and {} at its peak.", costPhrase(analysis),
                            concentrationPhrase(analysis), formatBytes(toDouble(peakBytes))));
     reportTotals(job, study, peakBytes, type);
-    reportSteps(job, study, memory, type);
-    reportShapes(job, analysis, type);
-    declareCharts(job, peakBytes, analysis.slices > 1);
+    if (!job.get<bool>("text_only")) {
+        reportSteps(job, study, memory, type);
+        reportShapes(job, analysis, type);
+        declareCharts(job, peakBytes, analysis.slices > 1);
+    }
     const double overhead = reportSlices(job, study.tree);
     if (analysis.slices > 1)
         job.headline({"slicing_overhead", "×", "Overhead of slicing"}, overhead);

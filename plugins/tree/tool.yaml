@@ -65,6 +65,11 @@ parameters:
     advanced: true
     label: Lines per list
     help: How many steps and shapes the text lists. The tables have them all.
+  - name: text_only
+    type: flag
+    advanced: true
+    label: Text only
+    help: Leave out the tables of steps and shapes and their charts, which take most of the time for a large tree.
   - name: dtype_bytes
     type: integer
     default: 8

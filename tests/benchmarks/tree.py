@@ -95,10 +95,14 @@ def run_omeco(file, seconds):
     return path
 
 
+CONTESTANTS = {run.__name__: run for run in (tensorbench, cotengra_hyper, cotengrust_greedy, omeco_annealing)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="+")
     parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--only", nargs="+", choices=CONTESTANTS, default=list(CONTESTANTS))
     parser.add_argument("--omeco-python", default=sys.executable)
     parser.add_argument("--as-omeco", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -109,12 +113,14 @@ def main():
     import cotengra
 
     for file in options.networks:
-        for contestant in (tensorbench, cotengra_hyper, cotengrust_greedy, omeco_annealing):
+        for name in options.only:
             start, processor_start = time.perf_counter(), sum(os.times()[:4])
-            path = contestant(file, options)
-            used = f"{time.perf_counter() - start:5.1f} s, {sum(os.times()[:4]) - processor_start:5.1f} s of CPU"
+            path = CONTESTANTS[name](file, options)
+            used = (
+                f"{time.perf_counter() - start:5.1f} s, {sum(os.times()[:4]) - processor_start:5.1f} s of CPU"
+            )
             cost = cotengra.ContractionTree.from_path(*read_network(file), **path).total_flops(log=10)
-            print(f"{Path(file).stem:22} {contestant.__name__:18} {cost:7.3f} {used}", flush=True)
+            print(f"{Path(file).stem:22} {name:18} {cost:7.3f} {used}", flush=True)
 
 
 if __name__ == "__main__":

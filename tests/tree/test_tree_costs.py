@@ -48,6 +48,13 @@ def test_listing(tensorbench, tmp_path):
     ]
 
 
+def test_text_only_leaves_out_the_tables_and_nothing_else(tensorbench, tmp_path):
+    path = network_file(tmp_path, CHAIN)
+    whole, brief = tensorbench.report("tree", path), tensorbench.report("tree", path, "--text-only")
+    assert (set(whole["tables"]), set(brief["tables"])) == ({"ops", "shapes"}, set())
+    assert brief["summary"] == whole["summary"]
+
+
 def test_live_memory_counts_inputs_operands_and_transposed_copies(tensorbench, tmp_path):
     network = (["abc", "bd", "de"], "ace", {"a": 2, "b": 3, "c": 5, "d": 7, "e": 11})
     path = network_file(tmp_path, network, path=[[0, 1], [1, 0]])
