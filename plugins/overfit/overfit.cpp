@@ -19,7 +19,7 @@ using sanity::CharacterText;
 /// Attention is quadratic in it, and generation cubic.
 constexpr std::int64_t longestText = 4096;
 /// Parameters times tokens. Below it a model spends its time between operators, which threads only add to.
-constexpr std::int64_t tinyWork = 5'000'000;
+constexpr std::int64_t tinyWork = 50'000'000;
 
 std::vector<std::string> overridesOf(const Job& job)
 {

@@ -1,5 +1,5 @@
 """Times `tensorbench overfit`, checks included, against the bare test in PyTorch, whole process against
-whole process. The target is at most half. Run it with a Python that has PyTorch."""
+whole process. The target is at most half. Usage: python overfit.py [ROUNDS]"""
 
 import os
 import statistics
@@ -12,7 +12,7 @@ TESTS = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(TESTS))
 from support import PROGRAM  # noqa: E402
 
-ROUNDS = 7
+ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 7
 BARE = [sys.executable, TESTS / "overfit/scripts/reference.py"]
 RUNS = {
     "tensorbench overfit": ([PROGRAM, "overfit"], {}),
