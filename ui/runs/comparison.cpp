@@ -191,6 +191,7 @@ std::string comparisonAnswer(const Table& differing, std::size_t runCount)
 {
     constexpr std::size_t mostNamed = 4;
     std::vector<std::string> names;
+    names.reserve(differing.rows.size());
     for (const auto& row : differing.rows)
         names.push_back(exactCell(row[0]));
     if (names.empty())
