@@ -8,11 +8,17 @@ namespace {
 
 void awaitValue(const std::atomic<int>& counter, int wanted)
 {
-    constexpr double spinSeconds = 1e-3;
+    // On a busy machine the thread that is awaited may need this very core, so the spinning soon turns
+    // polite.
+    constexpr double spinSeconds = 20e-6;
+    constexpr double yieldSeconds = 1e-3;
     const Stopwatch waiting;
     for (int seen = counter; seen != wanted; seen = counter) {
-        if (waiting.seconds() > spinSeconds)
+        const double seconds = waiting.seconds();
+        if (seconds > yieldSeconds)
             counter.wait(seen);
+        else if (seconds > spinSeconds)
+            std::this_thread::yield();
     }
 }
 
