@@ -74,7 +74,7 @@ int start(const Manifest& tool, JobRequest request, const CommonOptions& options
         request.target = options.target;
     if (request.target.empty() && options.saveJob.empty() && tool.moduleFor(request.parameters).needsTorch)
         offerSetup();
-    return runInTerminal(tool, request, options);
+    return runInTerminal(tool, std::move(request), options);
 }
 
 int runCommand(const std::string& command, const Words& words)

@@ -114,7 +114,7 @@ std::vector<std::filesystem::path> inputFiles(const Manifest& tool, const Json& 
 
 } // namespace
 
-int runInTerminal(const Manifest& tool, const JobRequest& request, const CommonOptions& options)
+int runInTerminal(const Manifest& tool, JobRequest request, const CommonOptions& options)
 {
     checkExports(options, inputFiles(tool, request.parameters));
     if (!options.saveJob.empty()) {
@@ -122,6 +122,8 @@ int runInTerminal(const Manifest& tool, const JobRequest& request, const CommonO
         writeFileAtomically(options.saveJob, jobFileText({tool.name, parameters, request.target}));
         return 0;
     }
+    if (options.json.empty() && options.csv.empty() && options.pdf.empty())
+        request.parameters.update(tool.withoutExport);
     const Report report = runJob(request, options);
     printResult(report, &tool, options);
     const bool exported = writeExports(report, options);

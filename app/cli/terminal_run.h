@@ -7,7 +7,7 @@
 namespace tensorbench::cli {
 
 /// Runs a job with live output, then prints and exports its result. Returns the exit status.
-int runInTerminal(const Manifest& tool, const JobRequest& request, const CommonOptions& options);
+int runInTerminal(const Manifest& tool, JobRequest request, const CommonOptions& options);
 
 /// Prints and exports saved reports. Returns the exit status.
 int showReports(const std::vector<std::string>& files, const CommonOptions& options);

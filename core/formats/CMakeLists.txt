@@ -19,7 +19,3 @@ tensorbench_library(formats
         added_tokens.cpp byte_pair_model.cpp split_pattern.cpp token_data.cpp token_file.cpp tokenizer.cpp
         unicode.cpp word_splitter.cpp
     LINK base pickle ZLIB::ZLIB PkgConfig::PCRE2 PkgConfig::UTF8PROC)
-# Most of each file's compile time goes to the same JSON templates, so the files are compiled in groups.
-if(NOT CMAKE_UNITY_BUILD)
-    set_target_properties(formats PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
-endif()

@@ -178,6 +178,7 @@ Manifest readManifest(const fs::path& folder)
     tool.printedTables = fields.words("print_tables");
     tool.examples = parsePresets(fields.get<Json>("examples"), file);
     tool.actions = parsePresets(fields.get<Json>("actions"), file);
+    tool.withoutExport = fields.mapping("without_export");
     tool.preview = fields.get<Json>("preview");
     for (const Json& entry : fields.get<Json>("modules"))
         tool.modules.push_back(parseModule(entry, file));

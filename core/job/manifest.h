@@ -64,6 +64,8 @@ struct Manifest {
     std::vector<Preset> actions;
     /// Values that turn a run into a quick preview without side effects. Null where there is none.
     Json preview;
+    /// Values that spare work in a terminal run whose report nobody will see.
+    Json withoutExport = Json::object();
 
     const Parameter* findParameter(std::string_view parameterName) const;
     const Module& moduleFor(const Json& values) const;

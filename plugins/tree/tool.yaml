@@ -9,6 +9,7 @@ description: >
   and searches for a cheaper order. Reads cotengra's pickled trees and JSON networks, or an einsum equation.
 drop_hint: Drop a cotengra pickle or a JSON network, or type an einsum equation.
 stdout: verbatim
+without_export: {text_only: true}
 modules:
   - {name: tree_timed, when: [time, contract, tensors, save_result], torch: true}
   - {name: tree}
