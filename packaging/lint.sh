@@ -14,13 +14,14 @@ files() {
     done
 }
 
+# Unlike 19, clang-tidy 22 does not search Qt's and LibTorch's headers, which took most of the time.
 tidy() {
     mkdir -p build-lint
     cmake --preset lint >build-lint/configure.log
     # Sources include what moc generates for them.
     ninja -C build-lint -t targets all | sed -n 's/^\([A-Za-z0-9_-]*_autogen\): phony$/\1/p' |
         xargs -r cmake --build build-lint --target >>build-lint/configure.log
-    "$tools/python" - "$@" <<'PYTHON' | xargs -0 -r -n 1 -P "$(nproc)" "${CLANG_TIDY:-clang-tidy-19}" -p build-lint --quiet \
+    "$tools/python" - "$@" <<'PYTHON' | xargs -0 -r -n 1 -P "$(nproc)" "${CLANG_TIDY:-clang-tidy-22}" -p build-lint --quiet \
         --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
 import json, sys
 for unit in json.load(open("build-lint/compile_commands.json")):

@@ -11,7 +11,10 @@ install_python_packages "$root/packaging/requirements-test.txt"
 
 cd "$root"
 unset DISPLAY WAYLAND_DISPLAY
+# Tests run side by side, and OpenMP's waiting threads would spin against each other.
+export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE
+workers=$(($(nproc --all) < 4 ? $(nproc --all) : 4))
 if (($# == 0)); then
-    ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)"
+    ctest --test-dir "$build" --output-on-failure --parallel "$workers"
 fi
-"$venv/bin/python" -m pytest -q -rs --durations=10 "$@"
+"$venv/bin/python" -m pytest -q -rsfE --durations=10 --numprocesses "$workers" --dist loadfile "$@"

@@ -13,6 +13,11 @@
 namespace tensorbench {
 namespace {
 
+bool isBlank(const Json& value)
+{
+    return value.is_null() || (value.is_string() && value.get_ref<const std::string&>().empty());
+}
+
 std::string nameInMessages(const Parameter& parameter)
 {
     return parameter.positional ? parameter.label : parameter.flag();
@@ -62,7 +67,7 @@ Json resolveChoice(const Parameter& parameter, const std::string& text)
 
 Json resolveScalar(const Parameter& parameter, const Json& given)
 {
-    const std::string text = exactCell(given);
+    std::string text = exactCell(given);
     if (given.is_structured())
         refuseValue(parameter, text, "holds several values, where one is needed.");
     switch (parameter.type) {
@@ -152,7 +157,7 @@ std::string scalarText(const Parameter& parameter, const Json& value)
 
 Json resolveValue(const Parameter& parameter, const Json& given)
 {
-    if (given.is_null() || given == "")
+    if (isBlank(given))
         return nullptr;
     if (!parameter.isList)
         return resolveScalar(parameter, given);
@@ -220,7 +225,7 @@ Json withAbsolutePaths(const Manifest& tool, Json values, const std::filesystem:
 bool isSet(const Json& values, const std::string& name)
 {
     const auto value = values.find(name);
-    return value != values.end() && !value->empty() && *value != false && *value != "";
+    return value != values.end() && !value->empty() && *value != false && !isBlank(*value);
 }
 
 bool executesUserCode(const Manifest& tool, const Json& values)
