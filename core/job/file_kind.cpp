@@ -60,12 +60,14 @@ bool looksLikeTableOfNumbers(std::string_view text)
 FileKind kindOfDocument(const Json& document)
 {
     if (document.is_array())
-        return !document.empty() && document[0].is_array() ? FileKind::Shapes : FileKind::Unknown;
+        return !document.empty() && document[0].is_structured() ? FileKind::Shapes : FileKind::Unknown;
     const auto has = [&](const char* key) { return document.contains(key); };
     if (has("tool"))
         return has("status") ? FileKind::Report : FileKind::Job;
     if ((has("inputs") && has("size_dict")) || has("einsum"))
         return has("path") ? FileKind::Tree : FileKind::Network;
+    if (has("shapes"))
+        return FileKind::Shapes;
     if (has("weight_map"))
         return FileKind::Checkpoint;
     if (has("model_type") || has("architectures") || has("hidden_size") || has("d_model") || has("n_embd"))

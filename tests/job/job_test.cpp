@@ -61,6 +61,7 @@ TEST(FileKinds, AreRecognisedWhateverTheName)
         {"PK\3\4rest", FileKind::Checkpoint},
         {"\x80\x04 cotengra.core.", FileKind::Tree},
         {"\xEF\xBB\xBF[[100, 16],\r\n[5, 8],]", FileKind::Shapes},
+        {R"([{"rows": 100, "dim": 16}])", FileKind::Shapes},
         {"rows;dim\n100;16\n", FileKind::Shapes},
         {R"({"model_type": "llama"})", FileKind::Config},
         {R"({"inputs": [], "size_dict": {}})", FileKind::Network},

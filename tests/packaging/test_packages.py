@@ -8,7 +8,6 @@ import tarfile
 from pathlib import Path
 
 import pytest
-
 from support import BUILD, ROOT, Tensorbench
 
 TOOLS = sorted(folder.name for folder in (ROOT / "plugins").iterdir())
