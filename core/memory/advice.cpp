@@ -109,10 +109,11 @@ private:
 std::set<std::int64_t> lengthsAround(const Workload& workload, std::int64_t seq)
 {
     // A script's traces take seconds each.
+    const std::int64_t shortest = workload.isScript() ? seq / 2 : seq / 4;
     const std::int64_t longest = workload.isScript() ? seq * 2 : seq * 16;
     std::set<std::int64_t> lengths{seq};
     for (std::int64_t length = shortestUsefulSequence; length <= longest; length *= 2)
-        if (length >= seq / 2 && (workload.positions() == 0 || length <= workload.positions()))
+        if (length >= shortest && (workload.positions() == 0 || length <= workload.positions()))
             lengths.insert(length);
     return lengths;
 }

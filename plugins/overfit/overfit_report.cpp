@@ -358,7 +358,7 @@ void OverfitReport::conclude(const sanity::Diagnosis& diagnosis) const
     if (!run.fit.passed)
         m_job.failCheck(fmt::format("The batch is not memorised: {}.", describeFit(run)));
     for (const std::string& name : failures)
-        m_job.failCheck(name);
+        m_job.failCheck(fmt::format("The model does not pass the check '{}'.", name));
 }
 
 SweepReport::SweepReport(const Job& job, std::vector<double> rates, double threshold)

@@ -63,7 +63,7 @@ def test_every_example_runs_once_installed(prefix, user_with_libtorch, tool):
     program = Tensorbench(prefix / "bin" / "tensorbench")
     assert examples(program, tool)
     for example in examples(program, tool):
-        shows_a_bug = any("buggy" in word for word in example)
+        shows_a_bug = any("peeking_transformer" in word for word in example)
         assert program.report(*example, status=int(shows_a_bug))["answer"], example
 
 
