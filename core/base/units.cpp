@@ -112,8 +112,8 @@ std::string formatQuantity(double value, std::string_view unit)
         return formatBytes(value);
     if (unit == "s")
         return formatSeconds(value);
-    if (unit == "%")
-        return fmt::format("{:.3g}%", value);
+    if (unit == "%" || unit == "×")
+        return fmt::format("{:.3g}{}", value, unit);
     if (unit == "B/s" || unit == "FLOP" || unit == "FLOP/s")
         return withPrefix(value, 1000, decimalPrefixes, unit);
     return withUnit(plainNumber(value), unit);

@@ -26,7 +26,7 @@ ModelData::ModelData(const DataChoice& choice, const ModelSource& model, std::in
     }
 
     const std::filesystem::path sample = resourcesFolder() / "sample.txt";
-    m_notice = "No --data was given, so this uses the sample text that ships with the program.";
+    m_notice = "No data was given, so this uses the sample text that ships with the program.";
     std::string obstacle = "The model has no tokenizer.json.";
     try {
         if (tokenizer)

@@ -34,7 +34,7 @@ ValidationSet validationSetFor(const Job& job, const ModelSource& base)
     constexpr const char* tinyLiquidData = "data/valid.bin";
     if (!choice.path && config.family == Family::TinyLiquid && std::filesystem::exists(tinyLiquidData)) {
         choice.path = tinyLiquidData;
-        job.warn(fmt::format("No --data was given, so this uses {}.", tinyLiquidData));
+        job.warn(fmt::format("No data was given, so this uses {}.", tinyLiquidData));
     }
     return openValidationSet(job, choice, base, config.vocabulary);
 }
