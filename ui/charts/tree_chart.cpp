@@ -65,7 +65,13 @@ QString TreeChart::usage() const
 
 QSize TreeChart::sizeHint() const
 {
-    return {600, 270};
+    // A few rows, such as the trees of one file, would leave a full-sized card mostly empty.
+    constexpr int mostLines = 10;
+    constexpr int lineHeight = 27;
+    int lines = 2; // The header and a scroll bar.
+    for (auto path = m_paths->begin(); path != m_paths->end() && lines < mostLines; ++path)
+        lines += 1 + static_cast<int>(std::ranges::count(*path, '.'));
+    return {600, std::min(lines, mostLines) * lineHeight};
 }
 
 std::vector<QWidget*> TreeChart::makeControls()
@@ -101,6 +107,7 @@ bool TreeChart::refresh(Change)
     }
     m_paths = std::make_shared<const std::vector<std::string>>(std::move(paths));
     m_columns = std::move(columns);
+    updateGeometry();
     rebuild();
     return true;
 }
