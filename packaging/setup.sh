@@ -78,7 +78,7 @@ build_project() {
     local settings
     settings="$root ${options[*]} ${TORCH_ROOT:-$venv} $(<"$root/packaging/torch-version")"
     if [[ ! -f $build/build.ninja || $(cat "$build/settings" 2>/dev/null) != "$settings" ]]; then
-        say "Configuring. The first build takes about ten minutes on two cores."
+        say "Configuring. The first build takes about five minutes on two cores."
         cmake --fresh -S "$root" --preset default "${options[@]}" >&2
         printf '%s\n' "$settings" >"$build/settings"
     fi

@@ -85,6 +85,8 @@ def slurm_cluster(folder):
         pytest.skip("slurmd needs root")
     (folder / "munge.key").write_bytes(secrets.token_bytes(64))
     (folder / "munge.key").chmod(0o600)
+    # No job uses control groups, but slurmd would look for them and for systemd unless told the version.
+    (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
     config = folder / "slurm.conf"
     config.write_text(
         f"""ClusterName=test
