@@ -1,4 +1,4 @@
 add_subdirectory(cli)
-if(TENSORBENCH_GUI AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/gui/CMakeLists.txt")
+if(TENSORBENCH_GUI)
     add_subdirectory(gui)
 endif()

@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
 build_project tests
-install_packages git make procps poppler-utils locales dpkg-dev file
+install_packages git make procps poppler-utils dpkg-dev file
 install_python_packages "$root/packaging/requirements-test.txt"
 
 cd "$root"

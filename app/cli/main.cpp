@@ -33,11 +33,20 @@ Manifest fileCommand(const std::string& name)
             .parameters = {file}};
 }
 
+bool isFileCommand(const std::string& command)
+{
+    return command == "run" || command == "report";
+}
+
+Manifest manifestOf(const std::string& command)
+{
+    return isFileCommand(command) ? fileCommand(command) : requireTool(command);
+}
+
 int printHelp(const Words& words)
 {
     if (!words.empty()) {
-        std::cout << toolHelp(words[0] == "run" || words[0] == "report" ? fileCommand(words[0])
-                                                                        : requireTool(words[0]));
+        std::cout << toolHelp(manifestOf(words[0]));
         return 0;
     }
     const Catalog catalog = Catalog::discover();
@@ -56,8 +65,7 @@ int printCompletions(const Words& words)
         for (const Manifest& tool : Catalog::discover().tools)
             candidates.push_back(tool.name);
     } else {
-        const Manifest tool =
-            words[0] == "run" || words[0] == "report" ? fileCommand(words[0]) : requireTool(words[0]);
+        const Manifest tool = manifestOf(words[0]);
         const auto previous = std::ranges::find(tool.parameters, words.back(), &Parameter::flag);
         if (words.size() == 1)
             candidates = flagsOf(tool);
@@ -79,13 +87,12 @@ int start(const Manifest& tool, JobRequest request, const CommonOptions& options
 
 int runCommand(const std::string& command, const Words& words)
 {
-    const bool takesFile = command == "run" || command == "report";
-    const Manifest tool = takesFile ? fileCommand(command) : requireTool(command);
+    const Manifest tool = manifestOf(command);
     const auto [given, options] = parseArguments(tool, words);
     if (options.help)
         return printHelp({command});
     const Json parameters = resolveParameters(tool, given);
-    if (!takesFile)
+    if (!isFileCommand(command))
         return start(tool, {tool.name, parameters}, options);
     if (command == "report")
         return showReports(parameters.at("file").get<Words>(), options);
