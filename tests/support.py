@@ -2,14 +2,20 @@
 
 import json
 import os
+import resource
 import subprocess
 import time
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TENSORBENCH_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "tensorbench"
 RESOURCES = ROOT / "resources"
+HAS_WINDOW = (BUILD / "bin" / "tensorbench-gui").exists()
+HAS_LIBTORCH = (BUILD / "lib" / "tensorbench" / "libtorch").exists()
+IS_SANITIZED = PROGRAM.exists() and b"__asan_init" in PROGRAM.read_bytes()
 
 
 class Tensorbench:
@@ -17,7 +23,7 @@ class Tensorbench:
         self.program = program
 
     def run(self, *arguments, status=0, env=None, **options):
-        """Runs to the end and asserts the exit status."""
+        """Runs to the end and asserts the exit status, or one of several."""
         result = subprocess.run(
             [self.program, *map(str, arguments)],
             capture_output=True,
@@ -26,7 +32,13 @@ class Tensorbench:
             timeout=900,
             **options,
         )
-        assert result.returncode == status, f"exit status {result.returncode}\n{result.stderr}"
+        # The job's own process fails apart from the program, and the test may be expecting a failure.
+        assert "Sanitizer" not in result.stderr and ": runtime error: " not in result.stderr, result.stderr
+        if not HAS_LIBTORCH and "this build cannot run that part" in result.stderr:
+            pytest.skip("needs LibTorch")
+        assert result.returncode in (status if isinstance(status, tuple) else [status]), (
+            f"exit status {result.returncode}\n{result.stderr}"
+        )
         return result
 
     def report(self, *arguments, **options):
@@ -35,6 +47,12 @@ class Tensorbench:
     def refusal(self, *arguments, **options):
         """The message for input that must be refused."""
         return self.run(*arguments, status=2, **options).stderr
+
+
+def cap_memory():
+    """For preexec_fn: 2 GB, for the program and for its job."""
+    if not IS_SANITIZED:  # AddressSanitizer reserves terabytes.
+        resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
 
 
 def rows(report, table):

@@ -6,8 +6,11 @@
 #include "core/base/errors.h"
 #include "core/base/installation.h"
 #include "core/base/temporary_folder.h"
+#include "core/base/text.h"
+#include "core/base/wrong_file.h"
 #include "core/report/csv.h"
 
+#include <algorithm>
 #include <iostream>
 
 namespace tensorbench::cli {
@@ -20,16 +23,16 @@ fs::path windowProgram()
     return programFolder() / "tensorbench-gui";
 }
 
-void checkExportFile(const std::string& file, const std::vector<fs::path>& inputs)
+/// Whether the file is the input, or is what makes an input folder a model.
+bool belongsTo(const fs::path& file, const fs::path& input)
 {
-    if (file.empty() || file == "-")
-        return;
-    requireWritable(file);
-    for (const fs::path& input : inputs) {
-        std::error_code missing;
-        if (fs::equivalent(file, input, missing))
-            badInput("{} is an input of this run, and would be overwritten. Choose another name.", file);
-    }
+    std::error_code missing;
+    const std::string name = lowerCase(file.filename().string());
+    const bool isPartOfModel = isNamedAsWeights(file) || name == "config.json" || name == "tokenizer.json" ||
+                               name.ends_with(".index.json");
+    return fs::equivalent(file, input, missing) ||
+           (isPartOfModel && fs::exists(file, missing) &&
+            fs::equivalent(fs::absolute(file).parent_path(), input, missing));
 }
 
 void writeJson(const Report& report, const std::string& file)
@@ -49,6 +52,15 @@ void writePdf(const Report& report, const std::string& file)
 }
 
 } // namespace
+
+void checkExportFile(const std::string& file, const std::vector<fs::path>& inputs)
+{
+    if (file.empty() || file == "-")
+        return;
+    requireWritable(file);
+    if (std::ranges::any_of(inputs, [&](const fs::path& input) { return belongsTo(file, input); }))
+        badInput("{} is an input of this run, and would be overwritten. Choose another name.", file);
+}
 
 void checkExports(const CommonOptions& options, const std::vector<fs::path>& inputs)
 {

@@ -7,6 +7,7 @@
 namespace tensorbench::cli {
 
 /// Throws BadInput for an export that could not be written, so that no run is wasted on it.
+void checkExportFile(const std::string& file, const std::vector<std::filesystem::path>& inputs);
 void checkExports(const CommonOptions& options, const std::vector<std::filesystem::path>& inputs);
 
 /// Writes every export that can be written. Reports the others, and returns false if there are any.

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/cli/doctor.h"
+#include "app/cli/exports.h"
 #include "app/cli/help.h"
 #include "app/cli/terminal_run.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
+#include "core/base/text.h"
 #include "core/job/parameters.h"
 #include "core/job/worker_host.h"
 #include "core/report/report.h"
@@ -97,7 +99,10 @@ int runCommand(const std::string& command, const Words& words)
     if (command == "report")
         return showReports(parameters.at("file").get<Words>(), options);
     const Catalog catalog = Catalog::discover();
-    const JobRequest request = readJobFile(catalog, parameters.at("file").get<std::string>());
+    const auto jobFile = parameters.at("file").get<std::string>();
+    const JobRequest request = readJobFile(catalog, jobFile);
+    for (const std::string& file : {options.json, options.pdf})
+        checkExportFile(file, {jobFile});
     return start(catalog.require(request.tool), request, options);
 }
 
@@ -136,8 +141,11 @@ int main(int argc, char** argv)
             return cli::dispatch(argv[1], {argv + 2, argv + argc});
         std::cerr << cli::programHelp(Catalog::discover());
         return exitCode(Status::BadInput);
+    } catch (const std::bad_alloc&) {
+        std::cerr << "error: There is not enough memory for this.\n";
+        return exitCode(Status::Failed);
     } catch (const std::exception& error) {
-        std::cerr << "error: " << error.what() << '\n';
+        std::cerr << "error: " << printable(error.what()) << '\n';
         return exitCode(dynamic_cast<const BadInput*>(&error) ? Status::BadInput : Status::Failed);
     }
 }

@@ -5,6 +5,7 @@
 #include "app/cli/progress_line.h"
 #include "core/base/atomic_output.h"
 #include "core/base/errors.h"
+#include "core/base/text.h"
 #include "core/job/parameters.h"
 #include "core/job/worker.h"
 #include "core/report/text_report.h"
@@ -58,7 +59,7 @@ void showLive(const Json& event, const CommonOptions& options, ProgressLine& pro
     const Json& kind = event.at("event");
     const auto say = [&](std::ostream& stream, const char* before, const char* after) {
         progress.clear();
-        stream << before + event.at("text").get<std::string>() + after << std::flush;
+        stream << before + printable(event.at("text").get<std::string>()) + after << std::flush;
     };
     if (kind == "text" && options.json != "-")
         say(std::cout, "", "");
@@ -96,27 +97,15 @@ void printResult(const Report& report, const Manifest* tool, const CommonOptions
     if (report.status == Status::Cancelled)
         std::cerr << "Cancelled.\n";
     else if (!report.error.empty())
-        std::cerr << (report.status == Status::CheckFailed ? "check failed: " : "error: ") << report.error
-                  << '\n';
-}
-
-std::vector<std::filesystem::path> inputFiles(const Manifest& tool, const Json& parameters)
-{
-    std::vector<std::filesystem::path> files;
-    for (const Parameter& parameter : tool.parameters) {
-        if (parameter.type != ParameterType::Path || parameter.isOutput)
-            continue;
-        for (const Json& value : parameters.at(parameter.name))
-            files.emplace_back(value.get<std::string>());
-    }
-    return files;
+        std::cerr << (report.status == Status::CheckFailed ? "check failed: " : "error: ")
+                  << printable(report.error) << '\n';
 }
 
 } // namespace
 
 int runInTerminal(const Manifest& tool, JobRequest request, const CommonOptions& options)
 {
-    checkExports(options, inputFiles(tool, request.parameters));
+    checkExports(options, inputPaths(tool, request.parameters));
     if (!options.saveJob.empty()) {
         const Json parameters = withAbsolutePaths(tool, request.parameters, std::filesystem::current_path());
         writeFileAtomically(options.saveJob, jobFileText({tool.name, parameters, request.target}));
@@ -142,9 +131,10 @@ int showReports(const std::vector<std::string>& files, const CommonOptions& opti
     for (const std::string& file : files) {
         const Report report = readReport(file);
         for (const std::string& warning : report.warnings)
-            std::cerr << "warning: " << warning << '\n';
+            std::cerr << "warning: " << printable(warning) << '\n';
         if (options.json != "-")
-            std::cout << (files.size() > 1 ? fmt::format("==> {} <==\n", file) : "") << report.text;
+            std::cout << (files.size() > 1 ? fmt::format("==> {} <==\n", file) : "")
+                      << printable(report.text);
         printResult(report, catalog.find(report.tool), options);
         exported &= writeExports(report, withoutPdf);
     }

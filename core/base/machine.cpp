@@ -5,6 +5,7 @@
 #include "core/base/units.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -25,9 +26,9 @@ std::string kernelValue(const std::filesystem::path& file, std::string_view pref
     return {};
 }
 
-std::int64_t meminfoBytes(std::string_view key)
+std::int64_t meminfoBytes(std::string_view key, const char* file = "/proc/meminfo")
 {
-    return parseBytes(replaceAll(kernelValue("/proc/meminfo", key), "kB", "KiB")).value_or(0);
+    return parseBytes(replaceAll(kernelValue(file, key), "kB", "KiB")).value_or(0);
 }
 
 struct GroupMemory {
@@ -65,6 +66,14 @@ std::uint64_t availableMemoryBytes()
 {
     return static_cast<std::uint64_t>(
         std::min(meminfoBytes("MemAvailable:"), controlGroupMemory().available));
+}
+
+std::uint64_t allocatableBytes()
+{
+    rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
+    ::getrlimit(RLIMIT_AS, &addresses);
+    const auto used = static_cast<std::uint64_t>(meminfoBytes("VmSize:", "/proc/self/status"));
+    return std::min(availableMemoryBytes(), std::max(addresses.rlim_cur, used) - used);
 }
 
 std::uint64_t totalMemoryBytes()

@@ -10,6 +10,7 @@
 namespace tensorbench {
 
 /// A file mapped for reading. Copies share the mapping, which lasts as long as any of them.
+/// Touching a part that has since been cut off ends the process, so only a job's own process maps files.
 class MappedFile {
 public:
     /// Throws BadInput for a file that is missing, unreadable or a folder.

@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <numeric>
@@ -11,6 +12,10 @@ namespace {
 
 std::size_t editDistance(std::string_view from, std::string_view to)
 {
+    // The work is quadratic, and a file's names may have any length.
+    constexpr std::size_t longestCompared = 200;
+    if (std::max(from.size(), to.size()) > longestCompared)
+        return std::max(from.size(), to.size());
     std::vector<std::size_t> costs(to.size() + 1);
     std::iota(costs.begin(), costs.end(), 0);
     for (const char letter : from) {
@@ -22,6 +27,15 @@ std::size_t editDistance(std::string_view from, std::string_view to)
         }
     }
     return costs.back();
+}
+
+/// With its length. A byte that is not UTF-8 gives -1.
+std::pair<int, std::size_t> firstCodePoint(std::string_view text)
+{
+    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+    utf8proc_int32_t code = bytes[0];
+    const auto length = code < 0x80 ? 1 : utf8proc_iterate(bytes, std::ssize(text), &code);
+    return {length > 0 ? code : -1, std::max<utf8proc_ssize_t>(length, 1)};
 }
 
 std::string shellWord(const std::string& word)
@@ -91,6 +105,58 @@ std::string didYouMean(std::string_view word, const std::vector<std::string>& ca
         }
     }
     return nearest ? fmt::format(" Did you mean '{}'?", *nearest) : std::string();
+}
+
+std::optional<std::string> misspeltFrom(std::string_view word, const std::vector<std::string>& candidates)
+{
+    const std::string typed = lowerCase(word);
+    for (const std::string& known : candidates) {
+        const std::size_t distance = editDistance(typed, known);
+        const bool swapsLetters = distance == 2 && std::ranges::is_permutation(typed, known);
+        if (distance == 1 || swapsLetters || (distance > 0 && replaceAll(typed, "-", "_") == known))
+            return known;
+    }
+    return std::nullopt;
+}
+
+std::string shortened(std::string_view text, std::size_t longest)
+{
+    if (text.size() <= longest)
+        return std::string(text);
+    const auto startOfCharacter = [&](std::size_t at) {
+        for (int step = 0; step < 3 && at > 0 && (text[at] & 0xC0) == 0x80; ++step)
+            --at;
+        return at;
+    };
+    return fmt::format("{}…{}", text.substr(0, startOfCharacter(longest / 2)),
+                       text.substr(startOfCharacter(text.size() - longest / 2)));
+}
+
+std::string printable(std::string_view text)
+{
+    std::string shown;
+    while (!text.empty()) {
+        auto [code, length] = firstCodePoint(text);
+        const bool isControl = (code < ' ' && code != '\n' && code != '\t') || (code >= 0x7F && code < 0xA0);
+        // A script's colours go whole, where their remains would litter its log.
+        if (text.starts_with("\x1B["))
+            length = std::min(text.find_first_not_of("0123456789;?", 2), text.size() - 1) + 1;
+        else
+            shown += code < 0 ? "\uFFFD" : isControl ? " " : text.substr(0, length);
+        text.remove_prefix(length);
+    }
+    return shown;
+}
+
+std::optional<std::size_t> findInvalidUtf8(std::string_view text)
+{
+    for (std::size_t at = 0; at < text.size();) {
+        const auto [code, length] = firstCodePoint(text.substr(at));
+        if (code < 0)
+            return at;
+        at += length;
+    }
+    return std::nullopt;
 }
 
 std::string shellCommand(const std::vector<std::string>& words)

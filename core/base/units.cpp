@@ -58,7 +58,8 @@ std::optional<Number> parseWhole(std::string_view text)
 std::pair<std::optional<double>, std::string> numberAndSuffix(std::string_view text)
 {
     const auto end = text.find_last_of("0123456789.") + 1;
-    return {parseNumber(replaceAll(text.substr(0, end), "_", "")), lowerCase(trimmed(text.substr(end)))};
+    const std::string suffix = replaceAll(replaceAll(text.substr(end), "\u00A0", ""), "\u202F", "");
+    return {parseNumber(replaceAll(text.substr(0, end), "_", "")), lowerCase(trimmed(suffix))};
 }
 
 std::optional<std::int64_t> nearestInteger(double value)

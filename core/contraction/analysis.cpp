@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/contraction/analysis.h"
 
+#include "core/base/errors.h"
 #include "core/contraction/layout.h"
+#include "core/contraction/tree_limits.h"
 
 #include <algorithm>
 #include <numeric>
@@ -23,11 +25,28 @@ void applyPrescribedOrder(const Tree& tree, int node, Labels& axes)
         axes = found->second;
 }
 
+void checkWidths(const Tree& tree, const std::vector<Labels>& axes)
+{
+    const std::vector<double> widths = boundingWidths(tree.network);
+    checkedWidth(slicedLabels(tree.slices), widths, "The product of the sliced indices");
+    double widest = 0;
+    for (const Labels& input : tree.network.inputs)
+        widest = std::max(widest, checkedWidth(input, widths, "A tensor"));
+    for (const Labels& node : axes)
+        widest = std::max(widest, checkedWidth(node, widths, "An intermediate tensor"));
+    if (widest * static_cast<double>(tree.merges.size()) > limits::stepsTimesWidth)
+        throw TreeTooLarge(
+            fmt::format("The tree's {} steps, times its width of {:.0f}, pass the limit of {:.0f}. "
+                        "Use a better path or a smaller network.",
+                        tree.merges.size(), widest, limits::stepsTimesWidth));
+}
+
 /// Each node's axes follow its operands' order, which a file may have changed, and the root's the output.
 std::vector<Labels> orderedAxes(const Tree& tree)
 {
     const Network& network = tree.network;
     std::vector<Labels> axes = nodeLabels(network, tree.merges, slicedLabels(tree.slices));
+    checkWidths(tree, axes);
     std::vector<bool> isUnplaced(network.sizes.size());
     for (int node = 0; node < std::ssize(axes); ++node) {
         Labels sequence;

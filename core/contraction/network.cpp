@@ -2,13 +2,13 @@
 #include "core/contraction/network.h"
 
 #include "core/base/errors.h"
+#include "core/contraction/tree_limits.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tensorbench::contraction {
 namespace {
-
-constexpr std::size_t mostAxesInATree = 200'000'000;
 
 /// Collects labels in first-seen order, and tells which of them also appear elsewhere.
 class LabelTally {
@@ -77,12 +77,38 @@ std::vector<Labels> nodeLabels(const Network& network, const Merges& merges, con
         }
         tally.takeOpen(labels[node], times[node]);
         axes += labels[node++].size();
-        if (axes > mostAxesInATree)
-            badInput("The intermediate tensors have over {} axes in all, too many to list. Use a better path "
-                     "or a smaller network.",
-                     mostAxesInATree);
+        checkIntermediateAxes(axes);
     }
     return labels;
+}
+
+void checkIntermediateAxes(std::size_t count)
+{
+    if (count > limits::intermediateAxes)
+        throw TreeTooLarge(
+            fmt::format("The intermediate tensors pass the limit of {} axes in all. Use a better "
+                        "path or a smaller network.",
+                        limits::intermediateAxes));
+}
+
+std::vector<double> boundingWidths(const Network& network)
+{
+    std::vector<double> widths;
+    widths.reserve(network.sizes.size());
+    for (const std::int64_t size : network.sizes)
+        widths.push_back(std::max(1.0, std::log2(static_cast<double>(size))));
+    return widths;
+}
+
+double checkedWidth(const Labels& labels, const std::vector<double>& widths, std::string_view subject)
+{
+    double width = 0;
+    for (const Label label : labels)
+        width += widths[label];
+    if (width > limits::treeWidth)
+        throw TreeTooLarge(
+            fmt::format("{0} passes the limit of {1} axes or 2^{1} elements.", subject, limits::treeWidth));
+    return width;
 }
 
 Labels slicedLabels(const std::vector<Slice>& slices)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <tensorbench/plugin.h>
+
 #include <array>
 #include <cstdint>
 #include <map>
@@ -41,9 +43,21 @@ struct Tree {
     std::map<int, Labels> axisOrders;
 };
 
+/// The input passes one of the limits in tree_limits.h.
+class TreeTooLarge : public BadInput {
+public:
+    using BadInput::BadInput;
+};
+
+void checkIntermediateAxes(std::size_t count);
+/// log2 of each label's size, but at least 1, so that a limit on their sum bounds their number too.
+std::vector<double> boundingWidths(const Network& network);
+/// The sum of such widths, if it is within the limit. `subject` starts the message.
+double checkedWidth(const Labels& labels, const std::vector<double>& widths, std::string_view subject);
+
 /// The labels of every node, inputs first, in cotengra's default order and without those in `removed`.
 /// An input loses its repeated labels and those that no other tensor has.
-/// Throws BadInput for a tree whose nodes have too many axes to hold in memory.
+/// Throws TreeTooLarge for a tree whose nodes have too many axes to hold in memory.
 std::vector<Labels> nodeLabels(const Network& network, const Merges& merges, const Labels& removed = {});
 
 Labels slicedLabels(const std::vector<Slice>& slices);

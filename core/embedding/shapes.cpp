@@ -3,11 +3,12 @@
 
 #include "core/base/documents.h"
 #include "core/base/errors.h"
-#include "core/base/mapped_file.h"
+#include "core/base/input_file.h"
+#include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/base/wrong_file.h"
 #include "core/embedding/sheet.h"
-#include "core/formats/wrong_file.h"
 
 #include <algorithm>
 #include <array>
@@ -16,6 +17,7 @@ namespace tensorbench::embedding {
 namespace {
 
 constexpr std::size_t longestShapesText = 4U << 20;
+constexpr std::ptrdiff_t mostShapesLines = 200'000;
 constexpr const char* shapesAdvice =
     "Give each table's rows and width, as [[1460, 16], [583, 32]] or one table a line.";
 
@@ -86,7 +88,7 @@ Shape shapeFromItem(const Json& item, const std::string& place)
 {
     Shape shape;
     const auto set = [&](std::size_t index, const Json& value) {
-        const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+        const std::string text = bareText(value);
         if (index < 2 || !value.is_null())
             setField(shape, index, parseInteger(text), text, place);
     };
@@ -101,7 +103,7 @@ Shape shapeFromItem(const Json& item, const std::string& place)
     }
     if (shape.rows == 0 || shape.dim == 0)
         badInput("{} is {:.60}, not [rows, dim], [rows, dim, bag_size] or an object with those keys.", place,
-                 item.dump(-1, ' ', true, Json::error_handler_t::replace));
+                 jsonText(item));
     return shape;
 }
 
@@ -206,26 +208,24 @@ Shapes shapesFromSheet(const Sheet& sheet, const std::string& origin)
     return shapes;
 }
 
-/// Text copied from a Markdown page comes between two lines of backticks.
-std::string_view withoutFence(std::string_view text)
-{
-    const std::string_view inner = trimmed(text);
-    const std::size_t start = inner.find('\n');
-    if (!inner.starts_with("```") || !inner.ends_with("```") || start == std::string_view::npos)
-        return text;
-    return inner.substr(start, inner.size() - 3 - start);
-}
-
-/// Judges by the first line that is no comment: a bracket, a YAML list, or the key of one.
+/// Judges by a bracket or a YAML list on the first line that is no comment, or by a list's key after
+/// other keys.
 bool isDocument(std::string_view text)
 {
+    bool isFirst = true;
     for (const std::string& line : split(text, "\n")) {
-        const std::string start = lowerCase(trimmed(line));
-        if (start.empty() || start.starts_with('#') || start.starts_with("//"))
+        const std::string start =
+            lowerCase(trimmed(replaceAll(line.substr(0, line.find('#')), "\u00A0", " ")));
+        if (start.empty() || start.starts_with("//"))
             continue;
-        return start == "shapes:" || start == "tables:" ||
-               std::ranges::any_of(std::array{"[", "{", "/*", "- ", "---", "shapes: [", "tables: ["},
-                                   [&](const char* opening) { return start.starts_with(opening); });
+        const auto startsWith = [&](const char* opening) { return start.starts_with(opening); };
+        if (start == "shapes:" || start == "tables:" || startsWith("shapes: [") || startsWith("tables: ["))
+            return true;
+        if (std::exchange(isFirst, false) &&
+            std::ranges::any_of(std::array{"[", "{", "/*", "- ", "---"}, startsWith))
+            return true;
+        if (start.find(':') == std::string::npos)
+            return false;
     }
     return false;
 }
@@ -234,6 +234,9 @@ bool isDocument(std::string_view text)
 
 Shapes parseShapes(std::string_view text, const std::string& origin)
 {
+    if (text.size() > longestShapesText || std::ranges::count(text, '\n') > mostShapesLines)
+        badInput("{} passes the limit of 4 MiB or {} lines for a list of shapes. {}", origin, mostShapesLines,
+                 shapesAdvice);
     text = withoutFence(text);
     // Python prints a list of shapes with tuples in it.
     Shapes shapes = isDocument(text)
@@ -249,18 +252,16 @@ Shapes parseShapes(std::string_view text, const std::string& origin)
 
 Shapes readShapesFile(const std::filesystem::path& path)
 {
-    const MappedFile file(path);
+    // Enough that a file which is too long stays so, even in UTF-16.
+    const std::string bytes = InputFile(path).read(4 * longestShapesText + 8);
     const std::string origin = path.string();
-    if (file.text().starts_with("PK\3\4"))
+    if (bytes.starts_with("PK\3\4"))
         badInput("{} is a workbook or another zip file. Save the sheet as CSV, or paste its cells into the "
                  "window.",
                  origin);
-    if (const auto description = describeWrongFile(file.text()); description && !file.text().empty())
+    if (const auto description = describeWrongFile(bytes); description && !bytes.empty())
         badInput("{} {}", origin, *description);
-    if (file.text().size() > longestShapesText)
-        badInput("{} has {}, too much for a list of shapes. {}", origin,
-                 formatBytes(static_cast<double>(file.text().size())), shapesAdvice);
-    return parseShapes(readTextFile(path), origin);
+    return parseShapes(decodeText(bytes), origin);
 }
 
 } // namespace tensorbench::embedding

@@ -104,7 +104,7 @@ void requireRoomFor(const std::vector<RecordTensors>& records, const std::string
         values +=
             static_cast<double>(lookups) * (record.weights != nullptr ? 2 : 1) + static_cast<double>(bags);
         if (std::max(lookups, bags) > mostLookupsPerBatch ||
-            4 * values > static_cast<double>(availableMemoryBytes()))
+            4 * values > static_cast<double>(allocatableBytes()))
             badInput("{} holds more requests than fit in memory. Save a part of it.", file);
     }
 }

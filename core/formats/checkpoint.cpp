@@ -3,11 +3,14 @@
 
 #include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
 #include "core/formats/checkpoint_folder.h"
 #include "core/formats/file_readers.h"
+#include "core/formats/format_limits.h"
 #include "core/formats/large_json.h"
 #include "core/formats/weight_names.h"
 
+#include <climits>
 #include <unordered_set>
 
 namespace tensorbench {
@@ -55,6 +58,15 @@ std::filesystem::path shardPath(const std::filesystem::path& index, const std::s
     return path;
 }
 
+/// Without the "./" that would let an index have one shard read any number of times.
+std::string shardName(const nlohmann::json& entry)
+{
+    const auto& name = entry.get_ref<const std::string&>();
+    if (name.find('/') == std::string::npos || name.size() > PATH_MAX || name.find("..") != std::string::npos)
+        return name;
+    return std::filesystem::path(name).lexically_normal();
+}
+
 /// The names of the tensors in each shard.
 std::map<std::string, std::vector<std::string>> shardContents(const nlohmann::json& weightMap,
                                                               const std::string& origin)
@@ -66,15 +78,19 @@ std::map<std::string, std::vector<std::string>> shardContents(const nlohmann::js
             "{} is not an index of shards: it needs a weight_map from tensors to files. Get the file again.",
             origin);
     std::map<std::string, std::vector<std::string>> contents;
-    for (const auto& [tensor, shard] : weightMap.items())
-        contents[shard.get<std::string>()].push_back(tensor);
+    for (const auto& [tensor, shard] : weightMap.items()) {
+        contents[shardName(shard)].push_back(tensor);
+        if (contents.size() > limits::shards)
+            badInput("{} passes the limit of {} shards. Save the model in larger ones.", origin,
+                     limits::shards);
+    }
     return contents;
 }
 
 Checkpoint openShards(const std::filesystem::path& indexPath)
 {
     const std::string origin = indexPath.string();
-    const nlohmann::json index = parseLargeJson(decodeText(Storage::ofFile(indexPath).text()), origin);
+    const nlohmann::json index = parseLargeJson(readDocumentText(indexPath, DocumentSize::Large), origin);
     const nlohmann::json& weightMap = memberOf(index, "weight_map");
     const auto contents = shardContents(weightMap, origin);
     for (const auto& [name, promised] : contents) {
@@ -90,7 +106,7 @@ Checkpoint openShards(const std::filesystem::path& indexPath)
         Checkpoint shard = openFile(shardPath(indexPath, name));
         for (TensorView& tensor : shard.tensors) {
             const nlohmann::json& home = memberOf(weightMap, tensor.path);
-            if ((home.is_null() || home == name) && found.insert(tensor.path).second)
+            if ((home.is_null() || shardName(home) == name) && found.insert(tensor.path).second)
                 whole.tensors.push_back(std::move(tensor));
         }
         for (const std::string& tensor : promised) {
@@ -122,12 +138,12 @@ void findConfig(Checkpoint& checkpoint)
             return;
         }
     }
-    if (const std::filesystem::path beside = checkpoint.path.parent_path() / "config.json"; isFile(beside)) {
-        checkpoint.config = readDocument(beside);
-        checkpoint.configPath = beside;
+    if (const auto beside = findFileIn(checkpoint.path.parent_path(), "config.json")) {
+        checkpoint.config = readDocument(*beside);
+        checkpoint.configPath = *beside;
         if (!checkpoint.config.is_object())
             badInput("{} is not a model's config: it should be a JSON object. Get the file again.",
-                     beside.string());
+                     beside->string());
     } else if (own.contains("config") && own.at("config").is_string() &&
                own.at("config").get<std::string>().starts_with('{')) {
         try {
@@ -149,19 +165,15 @@ std::string formatName(CheckpointFormat format)
     return names.at(static_cast<std::size_t>(format));
 }
 
-std::optional<std::filesystem::path> findCheckpointFile(const std::filesystem::path& path)
-{
-    return chooseCheckpoint(path).file;
-}
-
 Checkpoint openCheckpoint(const std::filesystem::path& path)
 {
-    const auto [file, explanation] = chooseCheckpoint(path);
+    const CheckpointChoice choice = chooseCheckpoint(path);
+    const auto& file = choice.file;
     if (!file)
-        throw BadInput(explanation);
+        throw BadInput(choice.explanation);
     Checkpoint checkpoint = isShardIndexName(*file) ? openShards(*file) : openFile(*file);
-    if (!explanation.empty())
-        checkpoint.notes.push_back(explanation);
+    if (!choice.explanation.empty())
+        checkpoint.notes.push_back(choice.explanation);
     if (isShardName(*file))
         checkpoint.notes.push_back(
             fmt::format("{} is one shard of a model. Give its folder for the whole.", file->string()));
@@ -177,8 +189,8 @@ std::vector<std::filesystem::path> companionFiles(const Checkpoint& checkpoint)
          {"tokenizer.json", "tokenizer_config.json", "tokenizer.model", "special_tokens_map.json",
           "added_tokens.json", "vocab.json", "vocab.txt", "merges.txt", "chat_template.jinja",
           "chat_template.json", "generation_config.json"}) {
-        if (std::filesystem::path file = checkpoint.path.parent_path() / name; isFile(file))
-            files.push_back(std::move(file));
+        if (auto file = findFileIn(checkpoint.path.parent_path(), name))
+            files.push_back(std::move(*file));
     }
     return files;
 }
@@ -189,9 +201,9 @@ std::optional<std::filesystem::path> findTokenizer(const Checkpoint& checkpoint)
     std::filesystem::path folder =
         std::filesystem::absolute(checkpoint.path).lexically_normal().parent_path();
     for (int level = 0; level <= mostLevelsUp; ++level, folder = folder.parent_path()) {
-        for (const char* name : {"tokenizer.json", "data/tokenizer.json"}) {
-            if (isFile(folder / name))
-                return folder / name;
+        for (const std::filesystem::path& place : {folder, folder / "data"}) {
+            if (auto file = findFileIn(place, "tokenizer.json"))
+                return file;
         }
     }
     return std::nullopt;

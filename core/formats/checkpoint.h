@@ -50,8 +50,6 @@ struct Checkpoint {
 /// Opens a torch.save or safetensors file, an index of shards, a Hugging Face folder (or its entry in the
 /// cache), or the latest in a folder of numbered checkpoints. Reads only headers. Throws BadInput.
 Checkpoint openCheckpoint(const std::filesystem::path& path);
-/// The file that openCheckpoint() would read, or nothing for a folder without weights.
-std::optional<std::filesystem::path> findCheckpointFile(const std::filesystem::path& path);
 
 /// For a LoRA adapter or a quantised model: a message that says so, with the file and the remedy.
 std::optional<std::string> whyNotPlainWeights(const Checkpoint& checkpoint);

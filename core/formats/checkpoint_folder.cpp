@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/formats/checkpoint_folder.h"
 
-#include "core/base/documents.h"
 #include "core/base/errors.h"
-#include "core/base/mapped_file.h"
+#include "core/base/input_file.h"
 #include "core/base/text.h"
+#include "core/base/wrong_file.h"
 #include "core/formats/file_readers.h"
-#include "core/formats/wrong_file.h"
 
 #include <fmt/ranges.h>
 
 #include <charconv>
+#include <climits>
 
 namespace tensorbench {
 
@@ -64,7 +64,8 @@ fs::path currentSnapshot(const fs::path& entry)
     const Paths snapshots = listFolder(entry / "snapshots");
     std::error_code ignored;
     if (fs::is_regular_file(entry / "refs" / "main", ignored)) {
-        const fs::path named = entry / "snapshots" / trimmed(readTextFile(entry / "refs" / "main"));
+        const fs::path named =
+            entry / "snapshots" / trimmed(InputFile(entry / "refs" / "main").read(NAME_MAX));
         if (std::ranges::find(snapshots, named) != snapshots.end())
             return named;
     }
@@ -103,7 +104,7 @@ bool mayHoldWeights(const fs::path& file)
         (file.has_extension() && !nameEndsWith(file, {".bin", ".pkl", ".tar"})))
         return false;
     try {
-        return recogniseCheckpoint(MappedFile(file).text()).has_value();
+        return recogniseCheckpoint(InputFile(file).read(wrongFileSampleBytes)).has_value();
     } catch (const BadInput&) {
         return false;
     }
@@ -169,7 +170,8 @@ std::optional<fs::path> latestOf(const Paths& candidates)
     return std::ranges::max(std::ranges::max_element(series, {}, rank)->second, {}, numbersInName);
 }
 
-std::string whyNoCheckpoint(const fs::path& folder, const Paths& entries)
+/// What lies in the folder in place of weights.
+std::optional<std::string> describeWrongWeights(const fs::path& folder, const Paths& entries)
 {
     for (const fs::path& entry : entries) {
         if (nameEndsWith(entry, {".incomplete", ".part", ".crdownload", ".partial", ".aria2"}))
@@ -183,14 +185,11 @@ std::string whyNoCheckpoint(const fs::path& folder, const Paths& entries)
                                "format_utils.dcp_to_torch_save.",
                                folder.string());
         if (nameEndsWith(entry, {".gguf", ".onnx", ".h5", ".tflite", ".bin"}) && !isFolder(entry)) {
-            if (const auto wrongFile = describeWrongFile(MappedFile(entry).text()))
+            if (const auto wrongFile = describeWrongFile(InputFile(entry).read(wrongFileSampleBytes)))
                 return fmt::format("{} {}", entry.string(), *wrongFile);
         }
     }
-    return fmt::format(
-        "{} holds no checkpoint: no .safetensors, .pt, .pth, .ckpt or .bin file with weights. Check "
-        "the folder, and that its download has finished.",
-        folder.string());
+    return std::nullopt;
 }
 
 CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
@@ -207,8 +206,15 @@ CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
                             : mayHoldWeights(entry))
             candidates.push_back(entry);
     }
-    if (candidates.empty())
-        return {std::nullopt, whyNoCheckpoint(folder, entries)};
+    if (candidates.empty()) {
+        if (auto wrong = describeWrongWeights(folder, entries))
+            return {.explanation = std::move(*wrong)};
+        return {.explanation =
+                    fmt::format("{} holds no checkpoint: no .safetensors, .pt, .pth, .ckpt or .bin file "
+                                "with weights. Check the folder, and that its download has finished.",
+                                folder.string()),
+                .hasNoSignOfWeights = true};
+    }
 
     const auto latest = candidates.size() == 1 ? candidates.front() : latestOf(candidates);
     if (!latest) {

@@ -11,6 +11,7 @@ struct CheckpointChoice {
     std::optional<std::filesystem::path> file;
     /// Why this file was taken from among several, or else why there is none.
     std::string explanation{};
+    bool hasNoSignOfWeights = false;
 };
 
 /// Symbolic links are left unresolved, as in the Hugging Face cache a link's folder has the model's other

@@ -3,8 +3,8 @@
 
 #include "core/base/errors.h"
 #include "core/base/units.h"
+#include "core/base/wrong_file.h"
 #include "core/formats/format_limits.h"
-#include "core/formats/wrong_file.h"
 
 namespace tensorbench {
 

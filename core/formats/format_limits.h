@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/base/document_limits.h"
+
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
-// What a file may ask of the readers. docs/checkpoints.md lists these for users.
+// What a file may ask of the readers. docs/limits.md lists these for users.
 namespace tensorbench::limits {
 
 inline constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
 
-inline constexpr std::size_t jsonBytes = 100'000'000;
-inline constexpr std::size_t jsonDepth = 64;
-inline constexpr std::size_t jsonValues = 8'000'000;
+inline constexpr std::size_t shards = 10'000;
 
 inline constexpr std::size_t objectDepth = 200;
 /// The memory that a pickle's tensor list and metadata take once shared references are written out.
@@ -29,5 +30,11 @@ inline constexpr std::uint64_t viewRatio = 1000;
 
 inline constexpr std::uint64_t textBytes = 1024 * mebibyte;
 inline constexpr std::uint64_t tokenIds = std::uint64_t{1} << 22;
+inline constexpr std::size_t addedTokenBytes = 1024;
+/// Normalising sorts a run of them in quadratic time.
+inline constexpr std::size_t combiningMarks = 1000;
+/// About a hundred times what real patterns take.
+inline constexpr std::chrono::microseconds patternTimePerByte{20};
+inline constexpr std::chrono::seconds patternAllowance{1};
 
 } // namespace tensorbench::limits

@@ -2,10 +2,10 @@
 #include "core/formats/pickle.h"
 
 #include "core/base/errors.h"
+#include "core/base/wrong_file.h"
 #include "core/formats/bytes.h"
 #include "core/formats/pickle_heap.h"
 #include "core/formats/pickle_opcodes.h"
-#include "core/formats/wrong_file.h"
 
 #include <array>
 

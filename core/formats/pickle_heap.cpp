@@ -10,6 +10,7 @@ namespace tensorbench::pickle {
 namespace {
 
 constexpr std::size_t blockBytes = std::size_t{256} << 10;
+constexpr std::size_t maxNodes = 20'000'000;
 
 bool isNegativeByte(char byte)
 {
@@ -191,6 +192,8 @@ void* Heap::allocateBytes(std::size_t size)
 
 Node& Heap::newNode(Kind kind, std::uint64_t size)
 {
+    if (++m_nodeCount > maxNodes)
+        throw Malformed("it passes the limit of 20 million values");
     return *new (allocate<Node>(1)) Node{kind, 0, size, {nullptr}};
 }
 

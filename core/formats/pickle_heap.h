@@ -75,6 +75,7 @@ private:
     std::vector<std::unique_ptr<std::byte[]>> m_blocks;
     std::span<std::byte> m_free;
     std::size_t m_reservedBytes = 0;
+    std::size_t m_nodeCount = 0;
 };
 
 /// The plain value that a call spells, or else an inert Object.

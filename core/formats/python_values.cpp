@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/formats/python_values.h"
 
+#include "core/base/json_text.h"
 #include "core/formats/bytes.h"
 #include "core/formats/pickle_numpy.h"
 #include "core/formats/tensor_view.h"
@@ -30,7 +31,7 @@ std::string scalarText(pickle::Value value)
         return "None";
     if (scalar.is_boolean())
         return scalar.get<bool>() ? "True" : "False";
-    return scalar.is_string() ? scalar.get<std::string>() : scalar.dump();
+    return bareText(scalar);
 }
 
 struct NumpyArray {

@@ -80,7 +80,7 @@ SplitPattern::SplitPattern(std::string_view pattern, Syntax syntax, std::string 
     int error = 0;
     PCRE2_SIZE position = 0;
     m_code.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(source.data()), source.size(),
-                               options | PCRE2_UTF, &error, &position, nullptr),
+                               options | PCRE2_UTF | PCRE2_USE_OFFSET_LIMIT, &error, &position, nullptr),
                  pcre2_code_free);
     if (!m_code)
         badInput("{} splits text by a pattern that cannot be read ({}). Encode the text with `tokenizers` "
@@ -90,22 +90,33 @@ SplitPattern::SplitPattern(std::string_view pattern, Syntax syntax, std::string 
     pcre2_jit_compile(m_code.get(), PCRE2_JIT_COMPLETE); // Without it, matching is only slower.
 }
 
-void SplitPattern::split(std::string_view text, const PieceSink& sink) const
+void SplitPattern::split(std::string_view text, const PieceSink& sink, TimeAllowance& time) const
 {
     const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(
         pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+    const std::unique_ptr<pcre2_match_context, void (*)(pcre2_match_context*)> context(
+        pcre2_match_context_create(nullptr), pcre2_match_context_free);
     const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
     std::size_t done = 0;
     for (std::size_t from = 0; from < text.size();) {
+        // A search cannot be interrupted, so each tries only a few positions.
+        constexpr std::size_t bytesPerSearch = 16;
+        std::size_t end = std::min(from + bytesPerSearch, text.size());
+        while (end < text.size() && (text[end] & 0xC0) == 0x80)
+            ++end;
+        pcre2_set_offset_limit(context.get(), end - 1);
         const int status = pcre2_match(m_code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
-                                       from, PCRE2_NO_UTF_CHECK, match.get(), nullptr);
-        if (status == PCRE2_ERROR_NOMATCH)
-            break;
-        if (status < 0)
+                                       from, PCRE2_NO_UTF_CHECK, match.get(), context.get());
+        time.earn((status >= 0 ? bounds[1] : end) - from);
+        if (status < PCRE2_ERROR_NOMATCH || time.isSpent())
             badInput(
                 "{} splits text by a pattern that is too costly for this text ({}). Encode the text with "
                 "`tokenizers` and give the token file.",
-                m_origin, pcre2Message(status));
+                m_origin, status < PCRE2_ERROR_NOMATCH ? pcre2Message(status) : "time limit exceeded");
+        if (status == PCRE2_ERROR_NOMATCH) {
+            from = end;
+            continue;
+        }
         if (bounds[0] > done)
             sink(text.substr(done, bounds[0] - done), false);
         done = from = bounds[1];

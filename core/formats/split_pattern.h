@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/formats/time_allowance.h"
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,7 +22,7 @@ public:
     SplitPattern(std::string_view pattern, Syntax syntax, std::string origin);
 
     /// Gives the matches and what lies between them, in order. The text is valid UTF-8.
-    void split(std::string_view text, const PieceSink& sink) const;
+    void split(std::string_view text, const PieceSink& sink, TimeAllowance& time) const;
 
 private:
     std::shared_ptr<pcre2_real_code_8> m_code;

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/formats/token_data.h"
 
-#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
 #include "core/base/text.h"
+#include "core/base/wrong_file.h"
 #include "core/formats/format_limits.h"
 #include "core/formats/token_file.h"
 #include "core/formats/tokenizer.h"
-#include "core/formats/unicode.h"
-#include "core/formats/wrong_file.h"
 
 namespace tensorbench {
 
@@ -42,15 +41,18 @@ TensorView encodeTextFile(const Storage& file, const DataRequest& request)
                  origin);
     if (file.bytes.size() > limits::textBytes)
         badInput("{} passes the limit of 1 GiB of text. Give a part of it, or a token file.", origin);
-    const std::string text = readTextFile(request.path);
-    if (const auto position = unicode::findInvalid(text))
+    const std::string text = decodeText(file.text());
+    if (const auto position = findInvalidUtf8(text))
         badInput(
             "{} is not UTF-8 on line {}. Save it as UTF-8 or, if it holds token ids, give --data-format.",
             origin, 1 + std::ranges::count(std::string_view(text).substr(0, *position), '\n'));
 
     std::error_code ignored;
     const bool isFolder = std::filesystem::is_directory(*request.tokenizer, ignored);
-    const Tokenizer tokenizer(isFolder ? *request.tokenizer / "tokenizer.json" : *request.tokenizer);
+    const Tokenizer tokenizer(
+        isFolder
+            ? findFileIn(*request.tokenizer, "tokenizer.json").value_or(*request.tokenizer / "tokenizer.json")
+            : *request.tokenizer);
     const auto ids = std::make_shared<const std::vector<TokenId>>(tokenizer.encode(text));
     return {.dtype = DType::UInt32,
             .shape = {std::ssize(*ids)},

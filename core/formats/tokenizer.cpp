@@ -2,8 +2,9 @@
 #include "core/formats/tokenizer.h"
 
 #include "core/base/documents.h"
-#include "core/base/mapped_file.h"
+#include "core/base/text.h"
 #include "core/formats/added_tokens.h"
+#include "core/formats/format_limits.h"
 #include "core/formats/tokenizer_file.h"
 #include "core/formats/unicode.h"
 #include "core/formats/word_splitter.h"
@@ -72,7 +73,7 @@ struct Tokenizer::Parts {
         readNormalForms(memberOf(file, "normalizer"), normalForms, origin);
         for (const auto& [spelling, id] : model.vocabulary())
             setSpelling(id, spelling);
-        readAddedTokens(memberOf(file, "added_tokens"));
+        readAddedTokens(memberOf(file, "added_tokens"), origin);
     }
 
     void setSpelling(TokenId id, const std::string& spelling)
@@ -90,7 +91,7 @@ struct Tokenizer::Parts {
     }
 
     /// Like `tokenizers`, numbers the new ones from the end of the vocabulary, whatever ids the file gives.
-    void readAddedTokens(const nlohmann::json& list)
+    void readAddedTokens(const nlohmann::json& list, const std::string& origin)
     {
         std::set<std::string> seen;
         auto nextId = static_cast<TokenId>(model.vocabulary().size());
@@ -98,6 +99,9 @@ struct Tokenizer::Parts {
             const std::string content(textOf(memberOf(entry, "content")));
             if (content.empty() || !seen.insert(content).second)
                 continue;
+            if (content.size() > limits::addedTokenBytes)
+                refuseDamagedTokenizer(origin, fmt::format("an added token passes the limit of {} bytes",
+                                                           limits::addedTokenBytes));
             const AddedToken token{model.find(content).value_or(nextId), flagOf(entry, "single_word"),
                                    flagOf(entry, "lstrip"), flagOf(entry, "rstrip")};
             nextId = std::max(nextId, token.id + 1);
@@ -111,7 +115,7 @@ struct Tokenizer::Parts {
 };
 
 Tokenizer::Tokenizer(const std::filesystem::path& path)
-    : Tokenizer(decodeText(MappedFile(path).text()), path.string())
+    : Tokenizer(readDocumentText(path, DocumentSize::Large), path.string())
 {
 }
 
@@ -122,12 +126,14 @@ Tokenizer::Tokenizer(std::string_view json, const std::string& origin)
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text) const
 {
-    if (const auto position = unicode::findInvalid(text))
+    if (const auto position = findInvalidUtf8(text))
         badInput("The text is not UTF-8 at byte {}. Save it as UTF-8.", *position);
     std::vector<TokenId> ids;
     WordEncoder encodeWord(m_parts->model, ids);
+    TimeAllowance time;
+    time.earn(text.size() / 20); // For the passes over all of it that come before the first match.
     const auto encodeWords = [&](std::string_view rest) {
-        m_parts->splitter.split(rest, std::ref(encodeWord));
+        m_parts->splitter.split(rest, std::ref(encodeWord), time);
     };
     m_parts->beforeNormalising.extract(text, ids, [&](std::string_view rest) {
         if (m_parts->normalForms.empty())

@@ -2,6 +2,7 @@
 #include "core/formats/torch_object.h"
 
 #include "core/base/errors.h"
+#include "core/base/json_text.h"
 #include "core/formats/format_limits.h"
 #include "core/formats/python_values.h"
 #include "core/formats/weight_names.h"
@@ -199,7 +200,7 @@ private:
         auto arguments = visitItems(object.arguments());
         if (!arguments)
             return std::nullopt;
-        const std::string text = arguments->dump(-1, ' ', false, Json::error_handler_t::replace);
+        const std::string text = jsonText(*arguments);
         charge(text.size());
         return fmt::format("{}({})", object.name(), std::string_view(text).substr(1, text.size() - 2));
     }

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/formats/unicode.h"
 
+#include "core/base/errors.h"
+#include "core/formats/format_limits.h"
+
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -26,8 +29,26 @@ utf8proc_category_t category(char32_t code)
     return utf8proc_category(static_cast<utf8proc_int32_t>(code));
 }
 
+void refuseLongRunsOfMarks(std::string_view text)
+{
+    for (std::size_t run = 0; !text.empty();) {
+        const Character next = firstCharacter(text);
+        // Two halfwidth letters become marks when they are decomposed.
+        const bool isMark =
+            (category(next.code) >= UTF8PROC_CATEGORY_MN && category(next.code) <= UTF8PROC_CATEGORY_ME) ||
+            next.code == 0xFF9E || next.code == 0xFF9F;
+        run = isMark ? run + 1 : 0;
+        if (run > limits::combiningMarks)
+            badInput("The text passes the limit of {} combining marks in a row. Remove them.",
+                     limits::combiningMarks);
+        text.remove_prefix(next.length);
+    }
+}
+
 void appendNormalised(std::string& out, std::string_view text, NormalForm form)
 {
+    if (text.size() > limits::combiningMarks)
+        refuseLongRunsOfMarks(text);
     const bool composes = form == NormalForm::NFC || form == NormalForm::NFKC;
     const bool isCompatible = form == NormalForm::NFKC || form == NormalForm::NFKD;
     const int options = UTF8PROC_STABLE | (composes ? UTF8PROC_COMPOSE : UTF8PROC_DECOMPOSE) |
@@ -42,17 +63,6 @@ void appendNormalised(std::string& out, std::string_view text, NormalForm form)
 }
 
 } // namespace
-
-std::optional<std::size_t> findInvalid(std::string_view text)
-{
-    for (std::size_t position = 0; position < text.size();) {
-        const std::size_t length = isAscii(text[position]) ? 1 : firstCharacter(text.substr(position)).length;
-        if (length == 0)
-            return position;
-        position += length;
-    }
-    return std::nullopt;
-}
 
 std::string normalised(std::string_view text, NormalForm form)
 {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,11 +8,9 @@ namespace tensorbench::unicode {
 
 enum class NormalForm { NFC, NFD, NFKC, NFKD };
 
-/// The position of the first byte that is not part of valid UTF-8.
-std::optional<std::size_t> findInvalid(std::string_view text);
+// All of these take valid UTF-8.
 
-// The rest take valid UTF-8.
-
+/// Throws BadInput for a text past the limit on combining marks.
 std::string normalised(std::string_view text, NormalForm form);
 
 struct Character {

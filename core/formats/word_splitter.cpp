@@ -61,7 +61,8 @@ WordSplitter::Step WordSplitter::readSplit(const nlohmann::json& step, const std
             .keepsRest = behaviour == "Isolated" || !inverted};
 }
 
-void WordSplitter::runStep(std::size_t position, std::string_view text, const WordSink& sink) const
+void WordSplitter::runStep(std::size_t position, std::string_view text, const WordSink& sink,
+                           TimeAllowance& time) const
 {
     if (position == m_steps.size())
         return sink(text);
@@ -72,12 +73,12 @@ void WordSplitter::runStep(std::size_t position, std::string_view text, const Wo
         text = prefixed;
     }
     if (!step.pattern)
-        return runStep(position + 1, text, sink);
+        return runStep(position + 1, text, sink, time);
     const auto passOn = [&](std::string_view piece, bool isMatch) {
         if (isMatch ? step.keepsMatches : step.keepsRest)
-            runStep(position + 1, piece, sink);
+            runStep(position + 1, piece, sink, time);
     };
-    step.pattern->split(text, std::cref(passOn));
+    step.pattern->split(text, std::cref(passOn), time);
 }
 
 } // namespace tensorbench

@@ -17,7 +17,10 @@ public:
 
     WordSplitter(const nlohmann::json& preTokenizer, const std::string& origin);
 
-    void split(std::string_view text, const WordSink& sink) const { runStep(0, text, sink); }
+    void split(std::string_view text, const WordSink& sink, TimeAllowance& time) const
+    {
+        runStep(0, text, sink, time);
+    }
 
 private:
     struct Step {
@@ -29,7 +32,8 @@ private:
 
     void addStep(const nlohmann::json& step, const std::string& origin);
     static Step readSplit(const nlohmann::json& step, const std::string& origin);
-    void runStep(std::size_t position, std::string_view text, const WordSink& sink) const;
+    void runStep(std::size_t position, std::string_view text, const WordSink& sink,
+                 TimeAllowance& time) const;
 
     std::vector<Step> m_steps;
     bool m_endsInByteLevel = false;

@@ -135,7 +135,7 @@ void ZipReader::checkInflatedSize() const
     if (total > static_cast<double>(limits::inflatedAllowance + limits::inflatedRatio * m_file.bytes.size()))
         badInput("{} would inflate to {}, past the limit of 256 MiB plus {} times its size. {}", m_origin,
                  formatBytes(total), limits::inflatedRatio, remedy);
-    if (total > static_cast<double>(availableMemoryBytes()))
+    if (total > static_cast<double>(allocatableBytes()))
         badInput("{} would inflate to {}, more than the free memory. {}", m_origin, formatBytes(total),
                  remedy);
 }

@@ -137,7 +137,8 @@ void Output::write(const GrownModel& grown, const StagedFolder& staged, const Wr
     for (const fs::path& companion : m_companions)
         writeFileAtomically(folder / companion.filename(), MappedFile(companion).text());
     if (isHuggingFace())
-        writeFileAtomically(folder / "config.json", grown.document.dump(2) + "\n");
+        writeFileAtomically(folder / "config.json",
+                            grown.document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 void Output::commit(StagedFolder& staged) const

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/growth/recipes.h"
 
+#include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/growth/layouts.h"
 #include "core/growth/target_config.h"
@@ -46,8 +47,8 @@ public:
         if (m_base.family != Family::TinyLiquid)
             m_grown.config.normEps *= m_trunk.dilution * m_trunk.dilution;
         else if (options.init != Init::Noise && shape.width != m_base.width)
-            keepRopeFrequencies(base.document.contains("rope_theta"));
-        m_grown.document = grownDocument(base.document, m_base, m_grown.config);
+            keepRopeFrequencies(findMember(base.document, "rope_theta") != nullptr);
+        m_grown.document = grownDocument(base.standardDocument(), m_base, m_grown.config);
 
         for (const ParameterSpec& spec : parameterSpecs(shape))
             m_grown.tensors.push_back(tensorFrom(recipeFor(spec), options.seed));

@@ -55,7 +55,7 @@ std::vector<std::string> requestFromConfig(const std::string& nameOrPath, const 
             "--config {}: there is no such file or preset. Use tiny13m, a JSON or YAML config, or a model "
             "preset such as gpt2-medium.",
             nameOrPath);
-    const Json document = openModel(nameOrPath).document;
+    const Json document = openModel(nameOrPath, {}, WeightsUse::None).document;
     ConfigReader reader(document, nameOrPath);
     const std::string type = ConfigReader(baseDocument, nameOrPath).text("model_type", "");
     if (!type.empty() && reader.text("model_type", type) != type)
@@ -73,10 +73,11 @@ std::vector<std::string> requestFromConfig(const std::string& nameOrPath, const 
     if (base.family == Family::TinyLiquid && reader.find("mlp_ratio") != nullptr && !request.mlp)
         request.mlp = reader.integer("mlp_ratio", std::nullopt) * request.width.value_or(base.width);
 
+    reader.refuseMisspelling(reader.askedKeys());
+
     std::vector<std::string> kept;
     for (const auto& [key, value] : document.items()) {
-        const bool isRead = std::ranges::find(reader.askedKeys(), key) != reader.askedKeys().end();
-        if (!isRead && value != baseDocument.value(key, Json()))
+        if (!reader.wasAsked(key) && value != baseDocument.value(key, Json()))
             kept.push_back(key);
     }
     return kept;

@@ -71,7 +71,7 @@ void addMetadataRows(const std::string& key, const Json& value, MetadataRows& ro
         rows.emplace_back(key, fmt::format("<list of {} values>", value.size()));
     } else {
         for (const auto& [name, member] : value.items())
-            addMetadataRows(fmt::format("{}.{}", key, name), member, rows);
+            addMetadataRows(fmt::format("{}.{}", shortened(key, longestRepeatedName), name), member, rows);
     }
 }
 

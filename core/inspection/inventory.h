@@ -6,6 +6,9 @@
 // What can be said of a checkpoint from its headers.
 namespace tensorbench::inspection {
 
+/// A name that one row after another repeats is cut to this, or a small file could fill the memory.
+inline constexpr std::size_t longestRepeatedName = 500;
+
 /// In any letter case: a part of the path or, with `*` or `?`, a pattern for all of it.
 bool matchesFilter(const std::string& path, const std::string& filter);
 

@@ -1,6 +1,6 @@
 tensorbench_library(job
-    SOURCES attachments.cpp catalog.cpp file_kind.cpp manifest.cpp parameters.cpp request.cpp targets.cpp
-            worker.cpp
+    SOURCES attachments.cpp catalog.cpp file_kind.cpp input_watch.cpp manifest.cpp parameters.cpp request.cpp
+            targets.cpp worker.cpp
     LINK report)
 
 # The child's side, which loads modules. Only the command line has it.

@@ -3,7 +3,7 @@
 
 #include "core/base/atomic_output.h"
 #include "core/base/errors.h"
-#include "core/base/mapped_file.h"
+#include "core/base/input_file.h"
 #include "core/base/units.h"
 
 #include <boost/algorithm/hex.hpp>
@@ -41,9 +41,8 @@ void packInput(PackedInputs& packed, const std::string& pointer, const std::stri
     input = input.has_filename() ? input : input.parent_path();
     Json files = Json::array();
     for (const fs::path& file : filesIfSmall(input)) {
-        const MappedFile content(file);
         std::string hex;
-        boost::algorithm::hex(content.text(), std::back_inserter(hex));
+        boost::algorithm::hex(InputFile(file).read(), std::back_inserter(hex));
         files.push_back({{"name", file.lexically_relative(input.parent_path())}, {"hex", std::move(hex)}});
     }
     if (!files.empty()) {

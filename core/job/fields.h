@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/json_text.h"
 #include "core/base/text.h"
+#include "core/base/units.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tensorbench {
 
-/// Reads the keys of a mapping that a person wrote, and refuses those that nobody asked for.
+/// Reads the keys of a mapping that a person wrote, in any letter case, and refuses those that nobody asked
+/// for.
 class Fields {
 public:
     Fields(const Json& mapping, std::string origin) : m_mapping(mapping), m_origin(std::move(origin))
@@ -21,12 +26,20 @@ public:
     std::optional<T> find(const std::string& key)
     {
         m_known.push_back(key);
-        if (!m_mapping.contains(key) || m_mapping.at(key).is_null())
+        const Json* value = findMember(m_mapping, key);
+        if (value == nullptr || value->is_null())
             return std::nullopt;
-        try {
-            return m_mapping.at(key).get<T>();
-        } catch (const Json::type_error&) {
-            badInput("{}: '{}' cannot be a {}.", m_origin, key, m_mapping.at(key).type_name());
+        if constexpr (std::is_same_v<T, int>) {
+            const auto number = parseInteger(bareText(*value));
+            if (!number || !std::in_range<int>(*number))
+                badInput("{}: '{}' must be a whole number.", m_origin, key);
+            return static_cast<int>(*number);
+        } else {
+            try {
+                return value->get<T>();
+            } catch (const Json::type_error&) {
+                badInput("{}: '{}' cannot be a {}.", m_origin, key, value->type_name());
+            }
         }
     }
     template <typename T>
@@ -39,6 +52,10 @@ public:
     {
         if (auto value = find<T>(key))
             return std::move(*value);
+        for (const auto& [given, value] : m_mapping.items()) {
+            if (misspeltFrom(given, {key}))
+                refuseKey(given);
+        }
         badInput("{}: '{}' is missing.", m_origin, key);
     }
     Json mapping(const std::string& key)
@@ -53,19 +70,24 @@ public:
     {
         std::vector<std::string> result;
         for (const Json& item : get<Json>(key))
-            result.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+            result.push_back(bareText(item));
         return result;
     }
 
     void refuseOthers() const
     {
         for (const auto& [key, value] : m_mapping.items()) {
-            if (std::ranges::count(m_known, key) == 0)
-                badInput("{}: unknown key '{}'.{}", m_origin, key, didYouMean(key, m_known));
+            if (std::ranges::count(m_known, lowerCase(key)) == 0)
+                refuseKey(key);
         }
     }
 
 private:
+    [[noreturn]] void refuseKey(const std::string& key) const
+    {
+        badInput("{}: unknown key '{:.200}'.{}", m_origin, key, didYouMean(key, m_known));
+    }
+
     const Json& m_mapping;
     std::string m_origin;
     std::vector<std::string> m_known;

@@ -2,7 +2,7 @@
 #include "core/job/file_kind.h"
 
 #include "core/base/documents.h"
-#include "core/base/mapped_file.h"
+#include "core/base/input_file.h"
 #include "core/base/text.h"
 
 #include <algorithm>
@@ -30,9 +30,11 @@ bool looksLikeCheckpoint(std::string_view head)
            head.starts_with("version https://git-lfs") || mentions(head.substr(0, 32), legacyTorchMagic);
 }
 
-bool looksLikePickle(std::string_view whole)
+bool looksLikePickle(std::string_view head, std::size_t fileSize)
 {
-    return whole.size() > 2 && whole[0] == '\x80' && whole[1] >= 2 && whole[1] <= 5 && whole.back() == '.';
+    return head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5 &&
+           (head.size() < fileSize ? head[2] == '\x95' || mentions("(]}c", head.substr(2, 1))
+                                   : head.back() == '.');
 }
 
 bool looksLikeText(std::string_view text)
@@ -61,7 +63,7 @@ FileKind kindOfDocument(const Json& document)
 {
     if (document.is_array())
         return !document.empty() && document[0].is_structured() ? FileKind::Shapes : FileKind::Unknown;
-    const auto has = [&](const char* key) { return document.contains(key); };
+    const auto has = [&](const char* key) { return findMember(document, key) != nullptr; };
     if (has("tool"))
         return has("status") ? FileKind::Report : FileKind::Job;
     if ((has("inputs") && has("size_dict")) || has("einsum"))
@@ -75,14 +77,15 @@ FileKind kindOfDocument(const Json& document)
     return FileKind::Unknown;
 }
 
-FileKind kindOfText(const MappedFile& file, std::string_view head)
+FileKind kindOfText(const InputFile& file, std::string_view head)
 {
     if (mentions(head, "def build(") || lowerCase(file.path().extension().string()) == ".py")
         return FileKind::Script;
-    if (file.text().size() > largestParsedDocument)
+    if (file.size() > largestParsedDocument)
         return mentions(head.substr(0, 100), R"("tool":)") ? FileKind::Report : FileKind::Text;
     try {
-        if (const FileKind kind = kindOfDocument(readDocument(file.path())); kind != FileKind::Unknown)
+        if (const FileKind kind = kindOfDocument(readDocument(file.path(), DocumentSize::Large));
+            kind != FileKind::Unknown)
             return kind;
     } catch (const BadInput&) {
         // A broken document still goes to the reader that can say what is wrong with it.
@@ -94,15 +97,15 @@ FileKind kindOfText(const MappedFile& file, std::string_view head)
     return looksLikeTableOfNumbers(head) ? FileKind::Shapes : FileKind::Text;
 }
 
-FileKind kindOfFile(const MappedFile& file)
+FileKind kindOfFile(const InputFile& file)
 {
-    const std::string_view head = file.text().substr(0, sniffedBytes);
+    const std::string head = file.read(sniffedBytes);
     if (head.empty())
         return FileKind::Unknown;
     if (looksLikeCheckpoint(head))
         return FileKind::Checkpoint;
-    if (looksLikePickle(file.text()) || (head[0] == '\x80' && mentions(head, "cotengra")))
-        return mentions(file.text(), "cotengra") ? FileKind::Tree : FileKind::Checkpoint;
+    if (looksLikePickle(head, file.size()) || (head[0] == '\x80' && mentions(head, "cotengra")))
+        return mentions(file.read(largestParsedDocument), "cotengra") ? FileKind::Tree : FileKind::Checkpoint;
 
     const std::string extension = lowerCase(file.path().extension().string());
     for (const char* ofWeights : {".pt", ".pth", ".ckpt", ".safetensors", ".onnx"}) {
@@ -133,7 +136,7 @@ FileKind identifyFile(const fs::path& path)
     if (fs::is_directory(path, ignored))
         return FileKind::Checkpoint;
     try {
-        return kindOfFile(MappedFile(path));
+        return kindOfFile(InputFile(path));
     } catch (const std::exception&) {
         return FileKind::Unknown;
     }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/job/libtorch.h"
 
-#include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
 #include "core/base/text.h"
 
+#include "core/base/input_file.h"
 #include "version.h"
 
 #include <dlfcn.h>

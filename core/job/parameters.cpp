@@ -3,6 +3,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/installation.h"
+#include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/report/cells.h"
@@ -12,6 +13,10 @@
 
 namespace tensorbench {
 namespace {
+
+constexpr std::size_t longestList = 200'000;
+constexpr std::size_t mostListBytes = 2'000'000;
+constexpr std::size_t longestDottedKey = 1000;
 
 bool isBlank(const Json& value)
 {
@@ -25,7 +30,8 @@ std::string nameInMessages(const Parameter& parameter)
 
 [[noreturn]] void refuseValue(const Parameter& parameter, std::string_view text, std::string_view reason)
 {
-    throw BadParameter(parameter.name, fmt::format("{}: '{}' {}", nameInMessages(parameter), text, reason));
+    throw BadParameter(parameter.name,
+                       fmt::format("{}: '{}' {}", nameInMessages(parameter), shortened(text, 200), reason));
 }
 
 template <typename Number>
@@ -84,6 +90,8 @@ Json resolveScalar(const Parameter& parameter, const Json& given)
     case ParameterType::Choice:
         return resolveChoice(parameter, text);
     case ParameterType::Path:
+        if (findInvalidUtf8(text))
+            refuseValue(parameter, text, "is not UTF-8. Rename the file, or save the job as UTF-8.");
         // A form or a job file has no shell to do this.
         return text.starts_with("~/") ? environmentVariable("HOME").value_or("~") + text.substr(1) : text;
     case ParameterType::Text:
@@ -113,28 +121,53 @@ std::vector<std::string> splitWords(std::string_view text)
     return words;
 }
 
+/// {a: {b: 1}} gives "a.b=1".
+void addDottedItems(const Parameter& parameter, const std::string& prefix, const Json& group,
+                    std::vector<std::string>& items)
+{
+    for (const auto& [key, value] : group.items()) {
+        if (prefix.size() + key.size() > longestDottedKey)
+            refuseValue(parameter, prefix + key,
+                        fmt::format("passes the limit of {} characters for a key.", longestDottedKey));
+        if (value.is_object())
+            addDottedItems(parameter, prefix + key + '.', value, items);
+        else if (items.size() <= longestList)
+            items.push_back(fmt::format("{}{}={}", prefix, key, jsonText(value)));
+    }
+}
+
+/// Commas part a list, so "1,024" would be 1 and 24.
+void refuseThousandsMark(const Parameter& parameter, const std::string& text)
+{
+    const auto isDigit = [&](std::size_t at) {
+        return at < text.size() && text[at] >= '0' && text[at] <= '9';
+    };
+    for (std::size_t at = text.find(",0", 1); at != std::string::npos; at = text.find(",0", at + 1)) {
+        if (isDigit(at - 1) && isDigit(at + 2) && isDigit(at + 3) && !isDigit(at + 4))
+            refuseValue(parameter, text, "may be one number or several. Leave out the thousands mark.");
+    }
+}
+
 std::vector<std::string> listItems(const Parameter& parameter, const Json& given)
 {
     const bool isFreeText = parameter.type == ParameterType::Text || parameter.type == ParameterType::Path;
     std::vector<std::string> items;
     if (given.is_object()) {
-        for (const auto& [key, value] : given.items()) {
-            if (!value.is_object())
-                items.push_back(fmt::format("{}={}", key, value.dump()));
-            for (const std::string& nested :
-                 value.is_object() ? listItems(parameter, value) : std::vector<std::string>())
-                items.push_back(fmt::format("{}.{}", key, nested));
-        }
+        addDottedItems(parameter, "", given, items);
     } else if (isFreeText && !given.is_array()) {
         // parameterText() spells a list as JSON where its items would not split back.
         const std::string text = exactCell(given);
-        if (const Json list = Json::parse(text, nullptr, false); list.is_array())
-            return listItems(parameter, list);
+        if (const auto list = parseJson(text); list && list->is_array())
+            return listItems(parameter, *list);
         items = parameter.type == ParameterType::Path ? split(text, "\n") : splitWords(text);
     } else {
         const char* separators = isFreeText ? "" : parameter.type == ParameterType::Size ? ",;" : ",; \t\n";
-        for (const Json& item : given)
-            std::ranges::move(split(exactCell(item), separators), std::back_inserter(items));
+        for (const Json& item : given) {
+            const std::string text = exactCell(item);
+            if (!isFreeText)
+                refuseThousandsMark(parameter, text);
+            std::ranges::move(split(text, separators), std::back_inserter(items));
+        }
     }
     std::erase_if(items, [](const std::string& item) { return trimmed(item).empty(); });
     return items;
@@ -161,8 +194,16 @@ Json resolveValue(const Parameter& parameter, const Json& given)
         return nullptr;
     if (!parameter.isList)
         return resolveScalar(parameter, given);
+    // The length is judged before the items are made, each of which takes many times its text.
+    const bool fits = jsonText(given).size() <= mostListBytes;
+    const std::vector<std::string> items = fits ? listItems(parameter, given) : std::vector<std::string>();
+    if (!fits || items.size() > longestList) {
+        throw BadParameter(parameter.name,
+                           fmt::format("{} passes the limit of {} values, or 2 MB, for a list.",
+                                       nameInMessages(parameter), longestList));
+    }
     Json list;
-    for (const std::string& item : listItems(parameter, given))
+    for (const std::string& item : items)
         list.push_back(resolveScalar(parameter, item));
     return list;
 }
@@ -180,7 +221,7 @@ Json resolveParameters(const Manifest& tool, const Json& given)
         parameter = parameter ? parameter : tool.findParameter(replaceAll(lowerCase(key), "-", "_"));
         if (!parameter)
             throw BadParameter(
-                key, fmt::format("{} has no parameter '{}'.{}", tool.name, key, didYouMean(key, names)));
+                key, fmt::format("{} has no parameter '{:.200}'.{}", tool.name, key, didYouMean(key, names)));
         if (Json checked = resolveValue(*parameter, value); !checked.is_null())
             resolved[parameter->name] = std::move(checked);
     }
@@ -203,7 +244,7 @@ std::string parameterText(const Parameter& parameter, const Json& value)
     if (parameter.type != ParameterType::Text && parameter.type != ParameterType::Path)
         return fmt::format("{}", fmt::join(items, ", "));
     const std::string joined = fmt::format("{}", fmt::join(items, " "));
-    return listItems(parameter, joined) == items ? joined : value.dump();
+    return listItems(parameter, joined) == items ? joined : jsonText(value);
 }
 
 Json withAbsolutePaths(const Manifest& tool, Json values, const std::filesystem::path& base)
@@ -220,6 +261,18 @@ Json withAbsolutePaths(const Manifest& tool, Json values, const std::filesystem:
         }
     }
     return values;
+}
+
+std::vector<std::filesystem::path> inputPaths(const Manifest& tool, const Json& values)
+{
+    std::vector<std::filesystem::path> paths;
+    for (const Parameter& parameter : tool.parameters) {
+        if (parameter.type != ParameterType::Path || parameter.isOutput || !isSet(values, parameter.name))
+            continue;
+        for (const Json& value : values.at(parameter.name))
+            paths.emplace_back(exactCell(value));
+    }
+    return paths;
 }
 
 bool isSet(const Json& values, const std::string& name)

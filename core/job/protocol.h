@@ -5,6 +5,8 @@
 
 #include <chrono>
 
+#include "core/base/json_text.h"
+
 // What Worker and `tensorbench worker` say to each other, as one JSON object a line. The worker
 // greets with a "hello" event. It then takes "run" and "cancel" messages, answers a run with the
 // tool's events, and ends when its input does.
@@ -17,7 +19,14 @@ inline constexpr std::chrono::milliseconds gracePeriod{700};
 
 inline std::string line(const Json& value)
 {
-    return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+    return jsonText(value) + '\n';
+}
+
+/// Null for a line that is no event: a login banner, Slurm's notices, or what a library printed.
+inline Json parseEvent(std::string_view text)
+{
+    auto event = parseJson(text);
+    return event && event->is_object() && event->contains("event") ? std::move(*event) : Json();
 }
 
 inline Json finishedEvent(const std::string& status, const std::string& error)

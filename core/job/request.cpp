@@ -2,6 +2,7 @@
 #include "core/job/request.h"
 
 #include "core/base/documents.h"
+#include "core/base/json_text.h"
 #include "core/job/fields.h"
 #include "core/job/parameters.h"
 #include "core/report/cells.h"
@@ -10,12 +11,6 @@ namespace tensorbench {
 namespace {
 
 constexpr int jobFileFormat = 1;
-
-/// JSON is valid YAML, and its quoting keeps "007" and "true" as text.
-std::string yamlValue(const Json& value)
-{
-    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 void appendOption(std::vector<std::string>& words, const Parameter& parameter, const Json& value)
 {
@@ -53,15 +48,16 @@ JobRequest readJobFile(const Catalog& catalog, const std::filesystem::path& path
     }
 }
 
+// JSON is valid YAML, and its quoting keeps "007" and "true" as text.
 std::string jobFileText(const JobRequest& request)
 {
     std::string text = fmt::format("format: {}\ntool: {}\n", jobFileFormat, request.tool);
     if (!request.target.empty())
-        text += fmt::format("target: {}\n", yamlValue(request.target));
+        text += fmt::format("target: {}\n", jsonText(request.target));
     text += "parameters:\n";
     for (const auto& [name, value] : request.parameters.items()) {
         if (!value.is_null())
-            text += fmt::format("  {}: {}\n", name, yamlValue(value));
+            text += fmt::format("  {}: {}\n", name, jsonText(value));
     }
     return text;
 }

@@ -62,7 +62,7 @@ std::vector<Target> readTargets()
     std::error_code ignored;
     if (!std::filesystem::exists(targetsFile(), ignored))
         return {};
-    const Json document = parseDocument(readTextFile(targetsFile()), targetsFile());
+    const Json document = parseDocument(readDocumentText(targetsFile()), targetsFile());
     if (!document.is_object() && !document.is_null())
         badInput("{}: expected a name for each target, with its settings below it.", targetsFile().string());
     std::vector<Target> targets;

@@ -7,6 +7,7 @@
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
 #include "core/job/attachments.h"
+#include "core/job/input_watch.h"
 #include "core/job/protocol.h"
 #include "core/job/targets.h"
 #include "core/report/report.h"
@@ -87,12 +88,11 @@ private:
 
     Json receive(const ChildProcess::Line& line)
     {
-        Json event = line.fromStandardError ? Json() : Json::parse(line.text, nullptr, false);
-        const bool isEvent = event.is_object() && event.contains("event");
+        Json event = line.fromStandardError ? Json() : protocol::parseEvent(line.text);
+        const bool isEvent = !event.is_null();
         if (isEvent && !m_jobSent && event["event"] == "hello") {
             greet(event);
         } else if (!isEvent || !m_jobSent) {
-            // A login banner, Slurm's notices, or what a library printed.
             if (!trimmed(line.text).empty())
                 remember(line.text);
         } else {
@@ -108,7 +108,7 @@ private:
     {
         constexpr std::size_t linesKept = 3;
         log(text);
-        m_lastWords.emplace_back(trimmed(text));
+        m_lastWords.push_back(shortened(trimmed(text), 2000));
         if (m_lastWords.size() > linesKept)
             m_lastWords.pop_front();
     }
@@ -118,9 +118,10 @@ private:
         try {
             m_outline.apply(event);
         } catch (const std::exception& error) {
-            runFailed("The tool sent a faulty event: {}.", error.what());
+            runFailed("The tool sent a faulty event: {}.", plainMessage(error));
         }
         m_outline.log.clear();
+        m_outline.warnings.clear();
         m_outline.text.clear();
         for (Table& table : m_outline.tables)
             table.rows.clear();
@@ -155,6 +156,17 @@ private:
     std::deque<std::string> m_lastWords;
     Report m_outline; ///< Has the tables without their rows, to check events against.
 };
+
+void reportChanges(const InputWatch& inputs, Json& finished, const EventSink& sink)
+{
+    const bool hasFailed = finished["status"] == "failed" || finished["status"] == "bad_input";
+    const auto change = inputs.describeChange(hasFailed);
+    if (change && hasFailed)
+        finished["error"] = fmt::format("{} Run this again once the file is whole.\n{}", *change,
+                                        finished.value("error", ""));
+    else if (change)
+        sink({{"event", "warning"}, {"text", *change + " The result may not describe it as it is now."}});
+}
 
 std::vector<std::string> commandFor(const std::string& target)
 {
@@ -194,7 +206,10 @@ void Worker::run(const JobRequest& request, const EventSink& sink, const std::st
         sink({{"event", "environment"}, {"key", "target"}, {"value", request.target}});
 
     Json finished;
+    InputWatch inputs;
     try {
+        if (request.target.empty())
+            inputs = InputWatch(requireTool(request.tool), request.parameters);
         while (m_child && m_child->readLine(0ms)) {
         }
         if (m_child && (m_target != request.target || m_child->outputEnded()))
@@ -214,6 +229,7 @@ void Worker::run(const JobRequest& request, const EventSink& sink, const std::st
             finished = protocol::finishedEvent(dynamic_cast<const BadInput*>(&error) ? "bad_input" : "failed",
                                                error.what());
     }
+    reportChanges(inputs, finished, sink);
     finished["seconds"] = stopwatch.seconds();
     sink(finished);
 }

@@ -4,6 +4,7 @@
 #include "core/base/child_process.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
+#include "core/base/json_text.h"
 #include "core/memory/builtin_steps.h"
 
 #include <c10/core/Allocator.h>
@@ -34,7 +35,7 @@ std::optional<Json> askTrialProgram(const Job& job, const Json& request, Environ
     environment["LD_LIBRARY_PATH"] = libraryPath();
     ChildProcess process(
         {.command = {(builtInPluginsFolder() / "batch/batch-trial").string()}, .environment = environment});
-    process.send(request.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+    process.send(jsonText(request) + "\n");
     Json reply;
     while (!process.outputEnded()) {
         job.throwIfStopped();

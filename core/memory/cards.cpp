@@ -4,6 +4,7 @@
 #include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
+#include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 
@@ -47,7 +48,8 @@ void setCardField(Target& card, const std::string& field, const std::string& tex
             badInput("{} has capability '{}'. Write a compute capability, such as 8.6.", where, text);
         card.capability = *number;
     } else {
-        badInput("{} has the unknown key '{}'. Use name, memory, context or capability.", where, field);
+        badInput("{} has the unknown key '{}'.{} Use name, memory, context or capability.", where, field,
+                 didYouMean(field, {"name", "memory", "context", "capability"}));
     }
 }
 
@@ -68,8 +70,7 @@ void addCards(Cards& cards, const std::filesystem::path& file)
                 cards.emplace(key, Target{.name = key, .contextBytes = usualContext, .capability = 8}).first;
         for (const auto& [field, value] : fields.items())
             if (!value.is_null())
-                setCardField(card->second, lowerCase(field),
-                             value.is_string() ? value.get<std::string>() : value.dump(), where);
+                setCardField(card->second, lowerCase(field), bareText(value), where);
         card->second.limit = card->second.cardBytes;
     }
 }

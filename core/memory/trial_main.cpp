@@ -2,6 +2,7 @@
 // batch-trial: answers one line of JSON with another, and ends. BuiltInWorkload starts it for each real
 // trial.
 
+#include "core/base/json_text.h"
 #include "core/memory/builtin_steps.h"
 
 #include <ATen/ATen.h>
@@ -79,8 +80,7 @@ int main() // NOLINT(bugprone-exception-escape): the caller reports a process th
     std::string line;
     std::getline(std::cin, line);
     const tensorbench::Json reply = tensorbench::memory::answerRequest(line);
-    std::cout << reply.dump(-1, ' ', false, tensorbench::Json::error_handler_t::replace) << '\n'
-              << std::flush;
+    std::cout << tensorbench::jsonText(reply) << '\n' << std::flush;
     // Destructors are slow here, and after a CUDA fault they can hang.
     std::_Exit(0);
 }

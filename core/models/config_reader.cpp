@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/models/config_reader.h"
 
+#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/json_text.h"
+#include "core/base/object_builder.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 
@@ -17,8 +20,15 @@ ConfigReader::ConfigReader(const Json& object, std::string origin, std::string p
 const Json* ConfigReader::find(const std::string& key)
 {
     m_askedKeys.push_back(key);
-    const auto found = m_object->find(key);
-    return found == m_object->end() || found->is_null() ? nullptr : &*found;
+    const Json* value = findMember(*m_object, key);
+    return value == nullptr || value->is_null() ? nullptr : value;
+}
+
+template <typename Value>
+Value ConfigReader::asRead(const std::string& key, Value value)
+{
+    m_asRead[key] = value;
+    return value;
 }
 
 std::optional<double> ConfigReader::number(const std::string& key)
@@ -30,7 +40,7 @@ std::optional<double> ConfigReader::number(const std::string& key)
         return value->get<double>();
     // YAML 1.1 writers quote "1e-5", and so do people.
     if (const auto parsed = value->is_string() ? parseNumber(value->get<std::string>()) : std::nullopt)
-        return parsed;
+        return asRead(key, *parsed);
     invalid(key, "a number");
 }
 
@@ -43,7 +53,7 @@ std::int64_t ConfigReader::integer(const std::string& key, std::optional<std::in
     if (!value || *value != std::floor(*value) || *value < static_cast<double>(minimum) ||
         *value > static_cast<double>(maximum))
         invalid(key, fmt::format("a whole number from {} to {}", minimum, maximum));
-    return static_cast<std::int64_t>(*value);
+    return asRead(key, static_cast<std::int64_t>(*value));
 }
 
 double ConfigReader::positive(const std::string& key, std::optional<double> fallback)
@@ -69,10 +79,10 @@ bool ConfigReader::flag(const std::string& key, bool fallback)
     const Json* value = find(key);
     if (value == nullptr)
         return fallback;
-    const std::string word = lowerCase(value->is_string() ? value->get<std::string>() : value->dump());
+    const std::string word = lowerCase(bareText(*value));
     if (word != "true" && word != "false" && word != "1" && word != "0")
         invalid(key, "true or false");
-    return word == "true" || word == "1";
+    return asRead(key, word == "true" || word == "1");
 }
 
 std::string ConfigReader::text(const std::string& key, const std::string& fallback)
@@ -80,7 +90,7 @@ std::string ConfigReader::text(const std::string& key, const std::string& fallba
     const Json* value = find(key);
     if (value != nullptr && !value->is_string())
         invalid(key, "a name");
-    return value == nullptr ? fallback : lowerCase(trimmed(value->get<std::string>()));
+    return value == nullptr ? fallback : asRead(key, lowerCase(trimmed(value->get<std::string>())));
 }
 
 std::optional<ConfigReader> ConfigReader::section(const std::string& key)
@@ -96,15 +106,47 @@ std::optional<ConfigReader> ConfigReader::section(const std::string& key)
 std::string ConfigReader::describe(const std::string& key) const
 {
     constexpr std::size_t longest = 80;
-    if (!m_object->contains(key))
+    const Json* member = findMember(*m_object, key);
+    if (member == nullptr)
         return fmt::format("{}: {}{} is missing", m_origin, m_path, key);
-    const std::string value = m_object->at(key).dump(-1, ' ', true, Json::error_handler_t::replace);
+    const std::string value = member->dump(-1, ' ', true, Json::error_handler_t::replace);
     return fmt::format("{}: {}{} is {}{}", m_origin, m_path, key, value.substr(0, longest),
                        value.size() > longest ? "..." : "");
 }
 
+bool ConfigReader::wasAsked(const std::string& key) const
+{
+    return std::ranges::count(m_askedKeys, lowerCase(key)) > 0;
+}
+
+Json ConfigReader::standardObject() const
+{
+    ObjectBuilder object;
+    for (const auto& [key, value] : m_object->items()) {
+        const std::string name = lowerCase(key);
+        if (!wasAsked(key))
+            object.set(key, value);
+        else if (findMember(*m_object, name) == &value)
+            object.set(name, m_asRead.value(name, value));
+    }
+    return object.finish();
+}
+
+void ConfigReader::refuseMisspelling(std::span<const std::string> keys) const
+{
+    std::vector<std::string> absent;
+    std::ranges::copy_if(keys, std::back_inserter(absent),
+                         [&](const std::string& key) { return findMember(*m_object, key) == nullptr; });
+    for (const auto& [key, value] : m_object->items()) {
+        if (const auto meant = wasAsked(key) ? std::nullopt : misspeltFrom(key, absent))
+            badInput("{0}: it has '{1}{2}', and no '{1}{3}'. Did you mean '{3}'?", m_origin, m_path, key,
+                     *meant);
+    }
+}
+
 void ConfigReader::invalid(const std::string& key, const std::string& expectation) const
 {
+    refuseMisspelling({&key, 1});
     badInput("{}. It must be {}: correct the config, or use --override {}{}=VALUE.", describe(key),
              expectation, m_path, key);
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,10 @@ namespace tensorbench {
 inline constexpr std::int64_t maxModelDimension = std::int64_t{1} << 20;
 inline constexpr std::int64_t maxModelLayers = 10'000;
 inline constexpr std::int64_t maxModelPositions = std::int64_t{1} << 30;
+inline constexpr std::size_t maxConfigKeys = 10'000;
 
-/// Typed access to one object of a config. A null value counts as absent. Faults are BadInput.
+/// Typed access to one object of a config. Keys may be in any letter case, and a null value counts as absent.
+/// Faults are BadInput.
 class ConfigReader {
 public:
     /// `path` goes before keys in messages: "rope_scaling."
@@ -34,18 +37,28 @@ public:
     [[noreturn]] void invalid(const std::string& key, const std::string& expectation) const;
     [[noreturn]] void unimplemented(const std::string& key, const std::string& feature) const;
 
+    /// Configs are full of keys that mean nothing here, so only a slip for one of these absent keys is
+    /// refused.
+    void refuseMisspelling(std::span<const std::string> keys) const;
+
     const Json& object() const { return *m_object; }
     /// Every key that was asked for, present or not.
     const std::vector<std::string>& askedKeys() const { return m_askedKeys; }
+    bool wasAsked(const std::string& key) const;
+    /// The object with what has been read spelled as transformers needs it: 64 for 64.0, silu for SILU.
+    Json standardObject() const;
 
 private:
     std::optional<double> number(const std::string& key);
+    template <typename Value>
+    Value asRead(const std::string& key, Value value);
     std::string describe(const std::string& key) const;
 
     const Json* m_object;
     std::string m_origin;
     std::string m_path;
     std::vector<std::string> m_askedKeys;
+    Json m_asRead = Json::object();
 };
 
 } // namespace tensorbench

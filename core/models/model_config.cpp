@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/models/model_config.h"
 
+#include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/models/config_reader.h"
@@ -207,29 +208,12 @@ void readTinyLiquid(ConfigReader& reader, ModelConfig& config)
     config.tied = true;
 }
 
-} // namespace
-
-bool describesTinyLiquid(const Json& document)
+ModelConfig readConfig(ConfigReader& reader, bool refusesMisspelling)
 {
-    if (!document.is_object())
-        return false;
-    const auto type = document.find("model_type");
-    if (type != document.end() && type->is_string())
-        return lowerCase(replaceAll(type->get<std::string>(), "_", "")) == "tinyliquid";
-    return document.contains("d_model") && (document.contains("basis_n") || document.contains("n_blocks"));
-}
-
-ModelConfig parseModelConfig(const Json& document, const std::string& origin,
-                             const std::vector<std::string>& addedKeys)
-{
-    if (!document.is_object() || document.empty())
-        badInput("{} has no model config. Put its config.json beside the weights, or give the model's class "
-                 "with --script.",
-                 origin);
-    ConfigReader reader(document, origin);
     ModelConfig config;
     config.family = readFamily(reader);
     refuseUnimplemented(reader, config.family);
+    const std::size_t featureKeys = reader.askedKeys().size();
     if (config.family == Family::TinyLiquid)
         readTinyLiquid(reader, config);
     else if (config.family == Family::Gpt2)
@@ -237,13 +221,42 @@ ModelConfig parseModelConfig(const Json& document, const std::string& origin,
     else
         readLlama(reader, config);
     config.initializerRange = reader.fraction("initializer_range", config.initializerRange);
+    if (refusesMisspelling)
+        reader.refuseMisspelling(std::span(reader.askedKeys()).subspan(featureKeys));
+    return config;
+}
 
-    for (const std::string& key : addedKeys) {
+} // namespace
+
+bool describesTinyLiquid(const Json& document)
+{
+    const auto has = [&](const char* key) { return findMember(document, key) != nullptr; };
+    if (const Json* type = findMember(document, "model_type"); type && type->is_string())
+        return lowerCase(replaceAll(type->get<std::string>(), "_", "")) == "tinyliquid";
+    return has("d_model") && (has("basis_n") || has("n_blocks"));
+}
+
+ModelConfig parseModelConfig(const Json& document, const std::string& origin, const TypedKeys& typed)
+{
+    if (!document.is_object() || document.empty())
+        badInput("{} has no model config. Put its config.json beside the weights, or give the model's class "
+                 "with --script.",
+                 origin);
+    ConfigReader reader(document, origin);
+    ModelConfig config = readConfig(reader, typed.wholeFile);
+    for (const std::string& key : typed.added) {
         if (std::ranges::find(reader.askedKeys(), key) == reader.askedKeys().end())
             badInput("--override {}: a {} config has no such setting.{}", key, familyName(config.family),
                      didYouMean(key, reader.askedKeys()));
     }
     return config;
+}
+
+Json withStandardSpelling(const Json& document)
+{
+    ConfigReader reader(document, "The config");
+    readConfig(reader, false);
+    return reader.standardObject();
 }
 
 std::string familyName(Family family)

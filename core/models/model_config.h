@@ -54,11 +54,17 @@ struct ModelConfig {
     bool hasTower() const { return towerWidth > 0 && towerLayers > 0; }
 };
 
+/// The parts of a config that a person wrote.
+struct TypedKeys {
+    bool wholeFile = false;           ///< A key that is one slip away from a missing one is refused.
+    std::vector<std::string> added{}; ///< By overrides. One that the family does not read is refused.
+};
+
 /// Reads a transformers config, or TinyLiquid's. Throws BadInput, naming `origin` and the key, for a
 /// faulty value and for any feature that the built-in models do not implement.
-/// `addedKeys` are keys that the user added by hand: one that the family does not read is a typing error.
-ModelConfig parseModelConfig(const Json& document, const std::string& origin,
-                             const std::vector<std::string>& addedKeys = {});
+ModelConfig parseModelConfig(const Json& document, const std::string& origin, const TypedKeys& typed = {});
+/// A valid config as transformers needs it spelled, with the keys that mean nothing here unchanged.
+Json withStandardSpelling(const Json& document);
 bool describesTinyLiquid(const Json& document);
 
 std::string familyName(Family family); ///< "Llama", "GPT-2"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/models/model_data.h"
 
-#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
 #include "core/base/installation.h"
 
 namespace tensorbench {

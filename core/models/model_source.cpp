@@ -3,10 +3,14 @@
 
 #include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
 #include "core/base/installation.h"
-#include "core/base/mapped_file.h"
 #include "core/base/text.h"
+#include "core/base/wrong_file.h"
 #include "core/formats/checkpoint.h"
+#include "core/formats/checkpoint_folder.h"
+#include "core/formats/file_readers.h"
+#include "core/models/config_reader.h"
 
 #include <algorithm>
 
@@ -18,16 +22,11 @@ namespace fs = std::filesystem;
 /// Tells a config from weights, whatever the file is called. An index of shards counts as weights.
 bool isConfigFile(const fs::path& path)
 {
-    const MappedFile file(path);
-    const std::string_view start = file.text().substr(0, 512);
-    const bool isUtf16 = start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff");
-    const bool isBinary = std::ranges::any_of(start, [](char byte) { return byte >= 0 && byte < '\t'; });
-    if (isBinary && !isUtf16)
+    if (isNamedAsWeights(path) || isShardIndexName(path))
         return false;
-    const std::string extension = lowerCase(path.extension().string());
-    const bool isNamedAsWeights = extension == ".pt" || extension == ".pth" || extension == ".bin" ||
-                                  extension == ".safetensors" || extension == ".ckpt";
-    return !isNamedAsWeights && file.text().find("\"weight_map\"") == std::string_view::npos;
+    const std::string start = InputFile(path).read(512);
+    return !recogniseCheckpoint(start) &&
+           std::ranges::none_of(decodeText(start), [](unsigned char byte) { return byte < '\t'; });
 }
 
 void readConfigFile(const fs::path& path, ModelSource& source)
@@ -38,8 +37,8 @@ void readConfigFile(const fs::path& path, ModelSource& source)
             "{} is neither a checkpoint nor a model config, which maps keys to values. Give a checkpoint, "
             "a config.json or a preset's name.",
             path.string());
-    if (const fs::path tokenizer = path.parent_path() / "tokenizer.json"; fs::exists(tokenizer))
-        source.tokenizer = tokenizer;
+    source.typedKeys.wholeFile = true;
+    source.tokenizer = findFileIn(path.parent_path(), "tokenizer.json");
 }
 
 void readCheckpoint(const fs::path& path, ModelSource& source)
@@ -50,6 +49,18 @@ void readCheckpoint(const fs::path& path, ModelSource& source)
     source.tokenizer = findTokenizer(*source.checkpoint);
 }
 
+void readFolder(const fs::path& folder, WeightsUse use, ModelSource& source)
+{
+    const CheckpointChoice choice = chooseCheckpoint(folder);
+    const auto config = findFileIn(folder, "config.json");
+    // Fresh weights must not stand in for those of an unfinished download.
+    if (choice.file || !config || (!choice.hasNoSignOfWeights && use == WeightsUse::IfPresent))
+        return readCheckpoint(folder, source);
+    readConfigFile(*config, source);
+    if (!choice.hasNoSignOfWeights)
+        source.weightsFault = choice.explanation;
+}
+
 /// Applies the overrides so that a key does not lose to another spelling or to a list that depends on it.
 void overrideConfig(const std::vector<std::string>& overrides, ModelSource& source)
 {
@@ -58,7 +69,7 @@ void overrideConfig(const std::vector<std::string>& overrides, ModelSource& sour
     applyOverrides(document, overrides);
     for (const auto& [key, value] : document.items()) {
         if (!original.contains(key))
-            source.addedKeys.push_back(key);
+            source.typedKeys.added.push_back(key);
     }
     const auto changed = [&](const char* key) {
         return document.value(key, Json()) != original.value(key, Json());
@@ -86,39 +97,49 @@ Json ModelSource::completedDocument() const
     for (const TensorView& tensor : checkpoint->weights()) {
         for (const auto& [tensorName, key] :
              {std::pair{"tok_emb.weight", "vocab_size"}, std::pair{"persona_emb.weight", "n_personas"}}) {
-            if (tensor.path == tensorName && !tensor.shape.empty() && completed.value(key, Json()).is_null())
+            if (tensor.path == tensorName && !tensor.shape.empty() &&
+                ConfigReader(document, name).find(key) == nullptr)
                 completed[key] = tensor.shape.front();
         }
     }
     return completed;
 }
 
+Json ModelSource::standardDocument() const
+{
+    Json standard = withStandardSpelling(completedDocument());
+    for (const char* key : {"vocab_size", "n_personas"}) {
+        if (findMember(document, key) == nullptr)
+            standard.erase(key);
+    }
+    return standard;
+}
+
 ModelConfig ModelSource::config() const
 {
     if (!checkpoint)
-        return parseModelConfig(document, name, addedKeys);
+        return parseModelConfig(document, name, typedKeys);
     if (const auto reason = whyNotPlainWeights(*checkpoint))
         throw BadInput(*reason);
     const std::string origin = checkpoint->configPath.empty() ? name : checkpoint->configPath.string();
-    return parseModelConfig(completedDocument(), origin, addedKeys);
+    return parseModelConfig(completedDocument(), origin, typedKeys);
 }
 
 std::vector<std::string> ModelSource::notes() const
 {
+    if (!weightsFault.empty())
+        return {weightsFault + " Only the config is used here."};
     return checkpoint ? checkpoint->notes : std::vector<std::string>();
 }
 
-ModelSource openModel(const std::string& model, const std::vector<std::string>& overrides)
+ModelSource openModel(const std::string& model, const std::vector<std::string>& overrides, WeightsUse use)
 {
     ModelSource source;
     source.name = model;
     const fs::path path(model);
     std::error_code error;
     if (fs::is_directory(path, error)) {
-        if (!findCheckpointFile(path) && fs::exists(path / "config.json", error))
-            readConfigFile(path / "config.json", source);
-        else
-            readCheckpoint(path, source);
+        readFolder(path, use, source);
     } else if (fs::exists(path, error)) {
         if (isConfigFile(path))
             readConfigFile(path, source);
@@ -132,6 +153,9 @@ ModelSource openModel(const std::string& model, const std::vector<std::string>& 
             "such as gpt2 or llama-3.2-1b.",
             model, didYouMean(lowerCase(model), presetNames()));
     }
+    if (source.document.size() > maxConfigKeys)
+        badInput("{}: its config passes the limit of {} keys. Check that it is the right file.", model,
+                 maxConfigKeys);
     overrideConfig(overrides, source);
     return source;
 }

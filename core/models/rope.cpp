@@ -130,8 +130,7 @@ RopeConfig readRope(ConfigReader& reader, const ModelConfig& config)
     rope.theta = section->positive("rope_theta", rope.theta);
     readScaling(*section, config, original, rope);
     for (const auto& [key, value] : section->object().items()) {
-        const bool isRead = std::ranges::find(section->askedKeys(), key) != section->askedKeys().end();
-        if (!isRead && !value.is_null() && key != "finetuned")
+        if (!section->wasAsked(key) && !value.is_null() && key != "finetuned")
             section->unimplemented(key, "that setting for this kind of RoPE");
     }
     return rope;

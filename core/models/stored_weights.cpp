@@ -48,7 +48,7 @@ bool holdSameValues(const TensorView& first, const TensorView& second)
 
 } // namespace
 
-StoredWeights::StoredWeights(const ModelSource& model, const ModelConfig& config)
+StoredWeights::StoredWeights(const ModelSource& model, const ModelConfig& config, Check check)
 {
     std::map<std::string, TensorView> unmatched;
     for (const TensorView& tensor : model.checkpoint->weights()) {
@@ -65,7 +65,7 @@ StoredWeights::StoredWeights(const ModelSource& model, const ModelConfig& config
     auto head = config.tied ? unmatched.extract("lm_head.weight") : decltype(unmatched)::node_type();
     if (head) {
         const auto [stored, isOnlyCopy] = unmatched.try_emplace(storedName(embedding), head.mapped());
-        if (!isOnlyCopy && !holdSameValues(stored->second, head.mapped()))
+        if (!isOnlyCopy && check == Check::ShapesAndTies && !holdSameValues(stored->second, head.mapped()))
             weightsDisagree(model,
                             "lm_head.weight differs from the embedding, but tie_word_embeddings is true");
         m_hasTiedHead = true;

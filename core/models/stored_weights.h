@@ -12,8 +12,10 @@ namespace tensorbench {
 /// A checkpoint's tensors, matched one to one with the parameters that its config implies.
 class StoredWeights {
 public:
+    enum class Check { Shapes, ShapesAndTies }; ///< Comparing tied tensors reads them.
+
     /// Throws BadInput for a tensor that is missing, left over, or of the wrong shape or type.
-    StoredWeights(const ModelSource& model, const ModelConfig& config);
+    StoredWeights(const ModelSource& model, const ModelConfig& config, Check check = Check::ShapesAndTies);
 
     /// By the name in parameterSpecs().
     const TensorView& at(const std::string& name) const { return m_tensors.at(name); }

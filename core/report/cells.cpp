@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/report/cells.h"
 
+#include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 
@@ -49,7 +50,7 @@ std::string exactCell(const Json& cell)
     if (cell.is_string())
         return cell.get<std::string>();
     if (!cell.is_array())
-        return cell.dump(-1, ' ', false, Json::error_handler_t::replace);
+        return jsonText(cell);
     std::string text = "[";
     for (const Json& item : cell)
         text += (&item == &cell.front() ? "" : ", ") + (item.is_null() ? "null" : exactCell(item));

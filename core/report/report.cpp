@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 namespace tensorbench {
 namespace {
@@ -35,6 +36,19 @@ Status parseStatus(const std::string& name)
     return entry->status;
 }
 
+/// Each of these lists is searched item by item.
+void checkCount(std::size_t count, const char* what)
+{
+    if (count > mostReportParts)
+        runFailed("it passes the limit of {} {}", mostReportParts, what);
+}
+
+void setMember(Json& object, const std::string& key, const Json& value)
+{
+    checkCount(object.size() + (object.contains(key) ? 0 : 1), "keys");
+    object[key] = value;
+}
+
 Column parseColumn(const Json& column)
 {
     return {column.at("name").get<std::string>(), column.value("unit", ""), column.value("title", "")};
@@ -43,6 +57,7 @@ Column parseColumn(const Json& column)
 Table parseTable(const Json& event)
 {
     Table table{.name = event.at("name").get<std::string>(), .title = event.value("title", "")};
+    checkCount(event.at("columns").size(), "columns");
     for (const Json& column : event.at("columns"))
         table.columns.push_back(parseColumn(column));
     return table;
@@ -57,6 +72,7 @@ Chart parseChart(const Json& event)
                 .x = event.value("x", ""),
                 .y = event.value("y", std::vector<std::string>()),
                 .series = event.value("series", "")};
+    checkCount(chart.y.size(), "columns");
     if (event.contains("options") && event.at("options").is_object())
         chart.options = event.at("options");
     return chart;
@@ -66,10 +82,12 @@ template <typename Item>
 void replaceOrAppend(std::vector<Item>& items, Item item, std::string Item::* key)
 {
     const auto existing = std::ranges::find(items, item.*key, key);
-    if (existing == items.end())
+    if (existing == items.end()) {
+        checkCount(items.size() + 1, "tables, charts or headlines");
         items.push_back(std::move(item));
-    else
+    } else {
         *existing = std::move(item);
+    }
 }
 
 void appendRows(std::vector<Table>& tables, const Json& event)
@@ -108,6 +126,17 @@ int exitCode(Status status)
     return entryOf(status).exitCode;
 }
 
+Json mappingAt(const Json& object, const char* key)
+{
+    const auto found = object.find(key);
+    if (found == object.end())
+        return Json::object();
+    if (!found->is_object())
+        runFailed("its '{}' is not a mapping", key);
+    checkCount(found->size(), "keys");
+    return *found;
+}
+
 std::optional<std::size_t> Table::columnIndex(std::string_view columnName) const
 {
     const auto column = std::ranges::find(columns, columnName, &Column::name);
@@ -135,19 +164,20 @@ void Report::apply(const Json& event)
     } else if (kind == "started") {
         tool = field("tool");
         started = event.value("started", "");
-        parameters = event.value("parameters", Json::object());
+        parameters = mappingAt(event, "parameters");
     } else if (kind == "environment") {
-        environment[field("key")] = event.at("value");
+        setMember(environment, field("key"), event.at("value"));
     } else if (kind == "summary") {
-        summary[field("key")] = event.at("value");
+        setMember(summary, field("key"), event.at("value"));
     } else if (kind == "headline") {
         Column column = parseColumn(event.at("column"));
-        summary[column.name] = event.at("value");
+        setMember(summary, column.name, event.at("value"));
         replaceOrAppend(headlines, std::move(column), &Column::name);
     } else if (kind == "answer") {
         answer = field("text");
     } else if (kind == "warning") {
-        if (std::ranges::count(warnings, field("text")) == 0)
+        const auto recent = std::span(warnings).last(std::min<std::size_t>(warnings.size(), 1000));
+        if (std::ranges::count(recent, field("text")) == 0)
             warnings.push_back(field("text"));
     } else if (kind == "table") {
         replaceOrAppend(tables, parseTable(event), &Table::name);

@@ -8,6 +8,9 @@
 
 namespace tensorbench {
 
+/// The limit on a report's tables, charts and headlines, on a table's columns, and on the keys of a mapping.
+inline constexpr std::size_t mostReportParts = 10'000;
+
 enum class Status { Running, Ok, CheckFailed, BadInput, Failed, Cancelled };
 
 std::string statusName(Status status); ///< As a report spells it: "ok", "check_failed".
@@ -47,8 +50,12 @@ struct Report {
     const Table* findTable(std::string_view tableName) const;
 };
 
+/// A report's or an event's mapping, or an empty one. Throws std::exception for any other value.
+Json mappingAt(const Json& object, const char* key);
+
 std::string reportToJson(const Report& report);
 /// Throws BadInput for a file that is no report, or one from a later release.
 Report readReport(const std::filesystem::path& path);
+Report reportFromDocument(Json document, const std::string& origin);
 
 } // namespace tensorbench

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/json_text.h"
 #include "core/report/report.h"
 
 namespace tensorbench {
@@ -33,21 +34,16 @@ Json asEvent(const char* kind, Json fields)
     return fields;
 }
 
-Json objectAt(const Json& document, const char* key)
-{
-    return document.contains(key) ? Json(document.at(key).get_ref<const Json::object_t&>()) : Json::object();
-}
-
 /// Replays the document as events, so that a file meets the same checks as a running job.
-Report reportFromJson(Json document)
+Report replay(Json document)
 {
     Report report;
     report.tool = document.at("tool").get<std::string>();
     report.name = document.value("name", "");
     report.started = document.value("started", "");
-    report.parameters = objectAt(document, "parameters");
-    report.environment = objectAt(document, "environment");
-    report.summary = objectAt(document, "summary");
+    report.parameters = mappingAt(document, "parameters");
+    report.environment = mappingAt(document, "environment");
+    report.summary = mappingAt(document, "summary");
     report.answer = document.value("answer", "");
     report.text = document.value("text", "");
     report.warnings = document.value("warnings", std::vector<std::string>());
@@ -71,18 +67,13 @@ Report reportFromJson(Json document)
     return report;
 }
 
-std::string compact(const Json& value)
-{
-    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 /// Written by hand, a row a line: a table may be far too large to copy into a document first.
 void appendTable(std::string& text, const Table& table)
 {
-    text += fmt::format("\n  {}: {{\"title\": {}, \"columns\": {}, \"rows\": [", compact(table.name),
-                        compact(table.title), compact(columnsToJson(table.columns)));
+    text += fmt::format("\n  {}: {{\"title\": {}, \"columns\": {}, \"rows\": [", jsonText(table.name),
+                        jsonText(table.title), jsonText(columnsToJson(table.columns)));
     for (const auto& row : table.rows)
-        text.append(&row == table.rows.data() ? "\n   " : ",\n   ").append(compact(row));
+        text.append(&row == table.rows.data() ? "\n   " : ",\n   ").append(jsonText(row));
     text += "]}";
 }
 
@@ -112,7 +103,7 @@ std::string reportToJson(const Report& report)
 
     std::string text = "{";
     for (const auto& [key, value] : head.items())
-        text += fmt::format("\n \"{}\": {},", key, compact(value));
+        text += fmt::format("\n \"{}\": {},", key, jsonText(value));
     text += "\n \"tables\": {";
     for (const Table& table : report.tables) {
         text += &table == report.tables.data() ? "" : ",";
@@ -121,20 +112,26 @@ std::string reportToJson(const Report& report)
     return text + "}\n}\n";
 }
 
-Report readReport(const std::filesystem::path& path)
+Report reportFromDocument(Json document, const std::string& origin)
 {
-    Json document = readDocument(path);
     if (!document.is_object() || !document.contains("tool") || !document["format"].is_number())
-        badInput("{}: this is not a Tensorbench report. A tool's --json flag writes one.", path.string());
+        badInput("{}: this is not a Tensorbench report. A tool's --json flag writes one.", origin);
     if (document["format"] > reportFormat) {
         badInput("{}: this report has format {}, from a later release. Update Tensorbench to open it.",
-                 path.string(), document["format"].dump());
+                 origin, document["format"].dump());
     }
     try {
-        return reportFromJson(std::move(document));
+        return replay(std::move(document));
+    } catch (const std::bad_alloc&) {
+        throw;
     } catch (const std::exception& error) {
-        badInput("{}: the report is damaged: {}.", path.string(), error.what());
+        badInput("{}: the report is damaged: {}.", origin, plainMessage(error));
     }
+}
+
+Report readReport(const std::filesystem::path& path)
+{
+    return reportFromDocument(readDocument(path, DocumentSize::AsMemoryAllows), path);
 }
 
 } // namespace tensorbench

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/report/text_report.h"
 
+#include "core/base/text.h"
 #include "core/report/cells.h"
 
 #include <fmt/format.h>
@@ -19,10 +20,10 @@ std::size_t characterCount(std::string_view text)
 }
 
 /// Text from a file must not steer the terminal or break the columns.
-std::string printable(std::string text)
+std::string onOneLine(std::string text)
 {
-    std::ranges::replace_if(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
-    return text;
+    std::ranges::replace_if(text, [](char byte) { return byte == '\n' || byte == '\t'; }, ' ');
+    return printable(text);
 }
 
 std::string aligned(const Grid& lines, const std::vector<bool>& toTheRight)
@@ -37,7 +38,7 @@ std::string aligned(const Grid& lines, const std::vector<bool>& toTheRight)
     for (const auto& line : lines) {
         for (std::size_t i = 0; i < line.size(); ++i) {
             const std::string padding(widths[i] - std::min(widths[i], characterCount(line[i])), ' ');
-            text += "  " + printable(toTheRight[i] ? padding + line[i] : line[i] + padding);
+            text += "  " + onOneLine(toTheRight[i] ? padding + line[i] : line[i] + padding);
         }
         text.erase(text.find_last_not_of(' ') + 1);
         text += '\n';
@@ -61,7 +62,7 @@ std::string tableToText(const Table& table)
         for (std::size_t row = 0; row < table.rows.size(); ++row)
             lines[row + 1].push_back(displayCell(table.rows[row][i], table.columns[i].unit));
     }
-    return fmt::format("{}\n{}", printable(table.title.empty() ? table.name : table.title),
+    return fmt::format("{}\n{}", onOneLine(table.title.empty() ? table.name : table.title),
                        aligned(lines, toTheRight));
 }
 
@@ -80,7 +81,7 @@ std::string resultToText(const Report& report, const std::vector<std::string>& t
     if (!figures.empty())
         parts.push_back(aligned(figures, {false, false}));
     if (!report.answer.empty())
-        parts.push_back(printable(report.answer) + '\n');
+        parts.push_back(onOneLine(report.answer) + '\n');
     return fmt::format("{}", fmt::join(parts, "\n"));
 }
 

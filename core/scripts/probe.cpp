@@ -3,6 +3,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/installation.h"
+#include "core/base/json_text.h"
 
 #include <fmt/ranges.h>
 
@@ -127,7 +128,7 @@ Probe::Probe(ProbeOptions options)
 Json Probe::call(const std::string& method, const Json& arguments)
 {
     const Json request = {{"method", method}, {"arguments", arguments}};
-    m_process.send(request.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+    m_process.send(jsonText(request) + "\n");
     Json reply = awaitReply();
     if (!reply.contains("error"))
         return std::move(reply.at("result"));

@@ -189,6 +189,8 @@ public:
             job.finish("bad_input", error.what());
         } catch (const Cancelled&) {
             job.finish("cancelled", "");
+        } catch (const std::bad_alloc&) {
+            job.finish("failed", "There is not enough memory for this job. Results so far are kept.");
         } catch (const std::exception& error) {
             job.finish("failed", error.what());
         }

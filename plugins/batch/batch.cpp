@@ -11,6 +11,7 @@
 #include "core/models/device.h"
 #include "core/models/model_data.h"
 #include "core/models/parameter_specs.h"
+#include "core/models/stored_weights.h"
 
 namespace tensorbench::memory {
 namespace {
@@ -99,7 +100,10 @@ void studyScript(const Job& job, const Question& question, int threads)
                                     .overrides = listOf<std::string>(job, "override"),
                                     .seed = job.get<std::int64_t>("seed")};
     options.probe.threads = threads;
-    const ModelSource model = job.has("model") ? openModel(job.get<std::string>("model")) : ModelSource();
+    const ModelSource model =
+        job.has("model") ? openModel(job.get<std::string>("model"), {}, WeightsUse::None) : ModelSource();
+    for (const std::string& note : model.notes())
+        job.warn(note);
     options.config = model.document;
     options.config["n_sup"] = job.get<std::int64_t>("n_sup");
     if (job.has("root"))
@@ -113,13 +117,26 @@ void studyScript(const Job& job, const Question& question, int threads)
     runStudy(job, workload, question);
 }
 
+/// The config alone decides the memory, but it may be the wrong config.
+void warnOfOtherWeights(const Job& job, const ModelSource& model, const ModelConfig& config)
+{
+    try {
+        const StoredWeights checked(model, config, StoredWeights::Check::Shapes);
+    } catch (const BadInput& error) {
+        job.warn(fmt::format("{} Only the config is used here.", error.what()));
+    }
+}
+
 void studyBuiltIn(const Job& job, const Question& question, int threads)
 {
-    const ModelSource model = openModel(job.get<std::string>("model"), listOf<std::string>(job, "override"));
+    const ModelSource model =
+        openModel(job.get<std::string>("model"), listOf<std::string>(job, "override"), WeightsUse::None);
     const ModelConfig config = model.config();
     requireSequenceLength(config, question.settings.seq);
     for (const std::string& note : model.notes())
         job.warn(note);
+    if (model.checkpoint && !job.has("override"))
+        warnOfOtherWeights(job, model, config);
     job.summary("parameter_count", parameterCount(config));
     BuiltInWorkload workload(
         job, model, {tokensOf(job, model, config.vocabulary), threads, job.get<std::int64_t>("seed")});

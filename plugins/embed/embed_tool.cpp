@@ -3,6 +3,7 @@
 
 #include "core/base/atomic_output.h"
 #include "core/base/errors.h"
+#include "core/base/json_text.h"
 #include "core/base/machine.h"
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
@@ -74,7 +75,7 @@ std::vector<std::string> nativeCommand(const Job& job)
         // Iterating over a single value visits that value.
         for (const Json& item : value) {
             if (!item.is_boolean())
-                command.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+                command.push_back(bareText(item));
         }
     }
     return command;

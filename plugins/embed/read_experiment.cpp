@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/embed/read_experiment.h"
 
-#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/embedding/names.h"

@@ -99,7 +99,8 @@ void reportTensors(const Job& job, const std::vector<TensorView>& tensors)
     for (std::size_t i = 0; i < tensors.size(); ++i) {
         const TensorView& tensor = tensors[i];
         rows.add({tensor.path, dtypeName(tensor.dtype), tensor.shape, tensor.elementCount(),
-                  tensor.byteCount(), ties[i] == i ? Json() : Json(tensors[ties[i]].path)});
+                  tensor.byteCount(),
+                  ties[i] == i ? Json() : Json(shortened(tensors[ties[i]].path, longestRepeatedName))});
     }
     rows.send();
 }

@@ -51,6 +51,8 @@ std::unique_ptr<scripts::Model> openBuiltIn(const Job& job, const CharacterText&
         source = openModel(job.get<std::string>("model"), overridesOf(job));
     const ModelConfig config = source.config();
     requireSequenceLength(config, text.positions());
+    for (const std::string& note : source.notes())
+        job.log(note);
     if (source.checkpoint) {
         for (const std::string& caveat : lossCaveats(config))
             job.warn(caveat);

@@ -3,6 +3,7 @@
 
 #include "core/base/atomic_output.h"
 #include "core/base/errors.h"
+#include "core/base/mapped_file.h"
 #include "core/contraction/files/equation.h"
 #include "core/contraction/files/json_tree.h"
 #include "core/contraction/files/tree_file.h"
@@ -28,17 +29,25 @@ Tree withPath(Tree tree)
     return tree;
 }
 
-void listTrees(const Job& job, const TreeFile& file)
+void listTrees(const Job& job, TreeFile& file)
 {
     const ElementType type = elementTypeOf(job);
     startTreeList(job);
     if (file.size() > mostTreesListed)
         job.warn(fmt::format("Only the first {} of the file's {} trees are compared.", mostTreesListed,
                              file.size()));
+    std::size_t axes = 0;
     for (std::size_t position = 0; position < std::min(file.size(), mostTreesListed); ++position) {
         job.throwIfStopped();
         try {
-            addToTreeList(job, position, Study(withPath(file.read(position))), type);
+            checkIntermediateAxes(
+                axes); // The trees share the limit, as a pickle can repeat one by reference.
+            const Study study(withPath(file.read(position)));
+            for (const Labels& node : study.analysis.axes)
+                axes += node.size();
+            addToTreeList(job, position, study, type);
+        } catch (const TreeTooLarge& error) {
+            return job.warn(fmt::format("Only the first {} trees are compared. {}", position, error.what()));
         } catch (const BadInput& error) {
             job.warn(error.what());
         }
@@ -55,7 +64,8 @@ Tree readTree(const Job& job)
     if (!shapes.empty())
         badInput("--shapes belongs to --equation. A file brings its own sizes.");
 
-    const TreeFile file(job.get<std::string>("file"));
+    const MappedFile content(job.get<std::string>("file"));
+    TreeFile file(content.text(), content.path());
     const std::size_t position = file.position(job.get<std::int64_t>("index"));
     Tree tree = file.read(position);
     if (file.isCompressed(position))

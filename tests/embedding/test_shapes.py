@@ -17,6 +17,8 @@ def shapes_of(tensorbench, path):
         "# sizes\n[(1460, 16), (1_000_000, 32)]",
         '{"Shapes": [{"rows": 1460, "dim": 16}, {"name": "b", "num_embeddings": "1M", "embedding_dim": 32}]}',
         "tables:\n  - [1460, 16]\n  - {rows: 1000000, dim: 32}\n",
+        "name: mine\nshapes:  # two\n  - [1460, 16]\n  - [1000000, 32]\n",
+        "Tables: 2\n1460,16\n1000000,32",
         "1460,16\n1000000,32",
         "```json\n[[1460, 16], [1000000, 32]]\n```\n",
         'name,rows,dim\n"two\n""lines""",1460,16\n12" screen,1000000,32',

@@ -1,77 +1,15 @@
-"""Wrong, damaged and oversized files are named for what they are, and do no harm."""
+"""Wrong and damaged checkpoints are named for what they are, and do no harm."""
 
 import gzip
-import io
 import json
 import os
 import pickle
-import resource
-import zipfile
 
 import pytest
 import torch
+from raw_checkpoints import entry, safetensors, saved, with_view, zipped
 from safetensors.torch import save, save_file
-from support import PROGRAM, rows
-
-
-def saved(value, **options):
-    stream = io.BytesIO()
-    torch.save(value, stream, **options)
-    return stream.getvalue()
-
-
-def zipped(entries, compression=zipfile.ZIP_STORED):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w", compression) as archive:
-        for name, content in entries.items():
-            archive.writestr(name, content)
-    return stream.getvalue()
-
-
-def with_view(offset, shape, strides, key="0"):
-    """A torch file whose one tensor is this view of four floats."""
-
-    def spelled(value):
-        return pickle.dumps(value, 2)[2:-1]
-
-    storage = (
-        b"(" + spelled("storage") + b"ctorch\nFloatStorage\n" + spelled(key) + spelled("cpu") + b"K\x04tQ"
-    )
-    call = (
-        b"ctorch._utils\n_rebuild_tensor_v2\n("
-        + storage
-        + b"".join(map(spelled, (offset, shape, strides)))
-        + b"\x89NtR"
-    )
-    return zipped({"a/data.pkl": b"\x80\x02}" + spelled("w") + call + b"s.", "a/data/0": bytes(16)})
-
-
-def safetensors(header, data_bytes):
-    text = header if isinstance(header, bytes) else json.dumps(header).encode()
-    return len(text).to_bytes(8, "little") + text + bytes(data_bytes)
-
-
-def entry(shape, begin, end, dtype="F32"):
-    return {"dtype": dtype, "shape": shape, "data_offsets": [begin, end]}
-
-
-def doubling(container):
-    value = 0
-    for _ in range(60):
-        value = container([value, value])
-    return saved(value)
-
-
-def zip_of_zeros():
-    stream = io.BytesIO()
-    with (
-        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        archive.open("a/data.pkl", "w") as zeros,
-    ):
-        for _ in range(300):
-            zeros.write(bytes(2**20))
-    return stream.getvalue()
-
+from support import cap_memory, rows
 
 WEIGHTS = {"w": torch.ones(1000)}
 BAD_FILES = [
@@ -102,24 +40,7 @@ BAD_FILES = [
     ("overlaps", lambda: safetensors({"a": entry([2], 0, 8), "b": entry([2], 4, 12)}, 12)),
     ("'Q4'", lambda: safetensors({"a": entry([2], 0, 8, "Q4")}, 8)),
     ("valid dtype, shape", lambda: safetensors({"a": entry([-2], 0, 8)}, 8)),
-    ("limit of 2^40", lambda: safetensors({"a": entry([2**62, 4], 0, 0)}, 0)),
-    ("limit of 2^40", lambda: with_view(0, (2**32, 2**32), (0, 0))),
-    ("limit of 64 dimensions", lambda: with_view(0, (1,) * 99, (0,) * 99)),
-    ("limit of 4 GiB", lambda: with_view(0, (2**39,), (0,))),
-    ("limit of 100 MB", lambda: (2**60).to_bytes(8, "little") + b'{"a":1}'),
-    ("levels of nesting", lambda: safetensors(b'{"a":' + b"[" * 100_000, 0)),
-    ("levels of nesting", lambda: zipped({"a/data.pkl": b"]" * 100_000 + b"a" * 99_999 + b"."})),
-    ("limit of 512 MiB", lambda: doubling(list)),
-    ("limit of 512 MiB", lambda: doubling(tuple)),
-    ("limit of 512 MiB", lambda: doubling(lambda pair: dict(enumerate(pair)))),
-    ("limit of 512 MiB", lambda: saved(["x" * 10**6] * 10**4)),
-    ("would inflate", zip_of_zeros),
 ]
-
-
-def cap_memory():
-    if b"__asan_init" not in PROGRAM.read_bytes():  # AddressSanitizer reserves terabytes.
-        resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
 
 
 @pytest.mark.parametrize(("cause", "content"), BAD_FILES, ids=[cause for cause, _ in BAD_FILES])

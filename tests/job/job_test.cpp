@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/atomic_output.h"
 #include "core/base/documents.h"
+#include "core/base/input_file.h"
 #include "core/base/temporary_folder.h"
 #include "core/base/units.h"
 #include "core/job/file_kind.h"

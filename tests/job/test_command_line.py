@@ -7,7 +7,7 @@ import shlex
 import subprocess
 
 import pytest
-from support import BUILD, rows
+from support import HAS_WINDOW, rows
 
 
 def test_results_go_to_standard_output_and_the_rest_to_standard_error(tensorbench):
@@ -47,6 +47,7 @@ def test_each_ending_has_its_status_and_keeps_the_rows(tensorbench, act, status,
         ("--limit '24 GiB'", "limit", 24 * 2**30),
         ("--limit 24g", "limit", 24 * 2**30),
         ("--limit 1.5m", "limit", 3 * 2**19),
+        ("--limit '24\u00a0GiB'", "limit", 24 * 2**30),
         ("--sizes 1 2,4 --count 1", "sizes", [1, 2, 4]),
         ("--sizes --count 1", "sizes", None),
         ("--override a=1 'b=[1, 2]' --override c=", "override", ["a=1", "b=[1, 2]", "c="]),
@@ -69,6 +70,7 @@ def test_values_are_read_as_people_type_them(tensorbench, flags, key, value):
         ("stunt --count 1e30", "not a whole number"),
         ("stunt --count -6", "The least is -5"),
         ("stunt --rate 0,5", "not a number"),
+        ("stunt --sizes 512 1,024", "thousands mark"),
         ("stunt --rate nan", "not a number"),
         ("stunt --limit '24 apples'", "not a size"),
         ("stunt --count", "--count"),
@@ -105,7 +107,7 @@ def test_csv_is_quoted_and_holds_no_formula(tensorbench, tmp_path):
 
 
 def test_pdf_needs_no_display_and_shows_text_as_text(tensorbench, tmp_path):
-    if not (BUILD / "bin" / "tensorbench-gui").exists():
+    if not HAS_WINDOW:
         assert "tensorbench-gui" in tensorbench.refusal("stunt", "--pdf", tmp_path / "out.pdf")
         return
     tensorbench.run("stunt", "--pdf", tmp_path / "out.pdf", env={"DISPLAY": ""})
@@ -127,7 +129,7 @@ def test_a_saved_report_opens_whole(tensorbench, tmp_path):
         ('{"format": 1, "tool": "stunt", "status": "ok", "tables": {"t": {"rows": 1}}}', "damaged"),
         ('{"format": 1, "tool": "stu', "line 1"),
         ("[1, 2]", "not a Tensorbench report"),
-        ("[" * 100_000, "levels deep"),
+        ("[" * 100_000, "200 levels of nesting"),
     ],
     ids=["later", "damaged", "cut", "other", "deep"],
 )

@@ -38,9 +38,6 @@ def test_job_files_open_as_people_save_them(tensorbench, tmp_path, text, encodin
     assert report["summary"]["content"] == "beside the job"
 
 
-ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -50,7 +47,9 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n
         ("format: 2\ntool: stunt", "later release"),
         ("tool: stunt\nparameters:\n  a: [1\n", "line"),
         ("", "empty"),
-        pytest.param(ALIAS_BOMB, "aliases expand", id="aliases"),
+        ("tol: stunt", "Did you mean 'tool'?"),
+        ("format: 1e30\ntool: stunt", "whole number"),
+        ("tool: stunt\nparameters:\n  count: 1\n\trate: 2", "line 4, 'rate: 2': it is indented with a tab"),
     ],
 )
 def test_a_faulty_job_file_is_named(tensorbench, tmp_path, text, message):

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/contraction/files/network_builder.h"
+#include "core/contraction/tree_limits.h"
 
 #include <algorithm>
 
@@ -49,9 +50,9 @@ std::vector<Shape> parseShapes(std::string_view typed)
     const char* separators = text.find('x') == std::string::npos ? "()[]; \t\n" : "()[];, \t\n";
     std::vector<Shape> shapes;
     for (std::size_t at = 0; at < text.size();) {
-        const std::size_t bracket = text.find_first_of("()[]", at + 1);
         const bool opens = text[at] == '(' || text[at] == '[';
-        if (opens && bracket != std::string::npos && (text[bracket] == ')' || text[bracket] == ']')) {
+        const std::size_t bracket = opens ? text.find_first_of("()[]", at + 1) : std::string::npos;
+        if (bracket != std::string::npos && (text[bracket] == ')' || text[bracket] == ']')) {
             shapes.push_back(parseShape(text.substr(at + 1, bracket - at - 1)));
             at = bracket + 1;
             continue;
@@ -82,9 +83,10 @@ Term parseTerm(std::string_view text)
 Term withEllipsisAxes(Term term, std::ptrdiff_t count)
 {
     if (auto at = std::ranges::find(term, ellipsis); at != term.end()) {
-        at = term.erase(at);
-        for (std::ptrdiff_t axis = 0; axis < count; ++axis)
-            at = term.insert(at, fmt::format("{}{}", ellipsis, axis));
+        Term axes;
+        for (std::ptrdiff_t axis = count - 1; axis >= 0; --axis)
+            axes.push_back(fmt::format("{}{}", ellipsis, axis));
+        term.insert(term.erase(at), axes.begin(), axes.end());
     }
     return term;
 }
@@ -162,6 +164,9 @@ Network networkOf(const std::vector<Term>& terms, const std::vector<Shape>& shap
 
 Network parseEquation(std::string_view equation, std::string_view typedShapes)
 {
+    if (equation.size() > limits::equationBytes)
+        badInput("--equation passes the limit of {} bytes. Give the network as a JSON file.",
+                 limits::equationBytes);
     const std::string text =
         fmt::to_string(fmt::join(words(replaceAll(equation, "→", "->"), " \t\n'\""), ""));
     const std::size_t arrow = text.find("->");

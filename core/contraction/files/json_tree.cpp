@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/contraction/files/json_tree.h"
 
+#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/json_text.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/contraction/files/linear_path.h"
 #include "core/contraction/files/network_builder.h"
@@ -13,7 +16,7 @@ std::optional<std::int64_t> integerOf(const Json& value)
 {
     if (value.is_number_float())
         return wholeNumber(value.get<double>());
-    return parseInteger(value.is_string() ? value.get<std::string>() : value.dump());
+    return parseInteger(bareText(value));
 }
 
 class JsonTreeReader {
@@ -25,11 +28,16 @@ public:
 
     Tree read()
     {
-        for (const Json& term : list(required("inputs"), "inputs"))
+        refuseMisspelling();
+        const Json::array_t& inputs = list(required("inputs"), "inputs");
+        for (const Json& term : inputs)
+            expect(term);
+        expect(required("output"));
+        for (const Json& term : inputs)
             m_builder.addInput(readTerm(term));
         m_builder.setOutput(readTerm(required("output")));
         for (const auto& [name, size] : mapping(required("size_dict"), "size_dict")) {
-            if (const auto label = m_builder.find(name))
+            if (const auto label = labelOfKey(name))
                 m_builder.setSize(*label, integerOf(size));
         }
         std::vector<Slice> slices = readSlices();
@@ -39,22 +47,40 @@ public:
     }
 
 private:
-    bool has(const char* key) const { return m_document.contains(key) && !m_document.at(key).empty(); }
+    /// Other programs add keys of their own, so only a slip for a key that is absent is refused.
+    void refuseMisspelling() const
+    {
+        std::vector<std::string> absent{"inputs", "output", "size_dict", "path", "sliced", "projected"};
+        std::erase_if(absent, [&](const std::string& key) { return findMember(m_document, key) != nullptr; });
+        for (const auto& [key, value] : m_document.items()) {
+            // Such as "slices": 4, which is a count and not a list of labels.
+            if (const auto meant =
+                    value.is_structured() || value.is_string() ? misspeltFrom(key, absent) : std::nullopt)
+                badInput("{}: unknown key '{}'. Did you mean '{}'?", m_origin, key, *meant);
+        }
+    }
+
+    bool has(const char* key) const
+    {
+        const Json* value = findMember(m_document, key);
+        return value != nullptr && !value->empty();
+    }
 
     const Json& required(const char* key) const
     {
-        if (!m_document.contains(key))
+        const Json* value = findMember(m_document, key);
+        if (value == nullptr)
             badInput(
                 "{}: not a tensor network, as it has no '{}'. Give an object with 'inputs', 'output' and "
                 "'size_dict', such as cotengra.utils.save_to_json writes.",
                 m_origin, key);
-        return m_document.at(key);
+        return *value;
     }
     const Json::array_t& list(const Json& value, const char* what) const
     {
         if (!value.is_array())
             badInput("{}: '{}' has {} where a list belongs. Write it as [...].", m_origin, what,
-                     value.dump().substr(0, 40));
+                     shortened(jsonText(value), 40));
         return value.get_ref<const Json::array_t&>();
     }
     const Json::object_t& mapping(const Json& value, const char* what) const
@@ -65,10 +91,24 @@ private:
         return value.get_ref<const Json::object_t&>();
     }
 
-    /// JSON keys are strings, so the label 7 is "7" in size_dict.
+    /// JSON keys are strings, so the label 7, or 7.0, is "7" in size_dict.
     static std::string nameOf(const Json& label)
     {
-        return label.is_string() ? label.get<std::string>() : label.dump();
+        const auto whole = label.is_number_float() ? wholeNumber(label.get<double>()) : std::nullopt;
+        return whole ? std::to_string(*whole) : bareText(label);
+    }
+
+    std::optional<Label> labelOfKey(const std::string& key) const
+    {
+        if (const auto label = m_builder.find(key))
+            return label;
+        const auto number = key.find_first_of(".e") == std::string::npos ? std::nullopt : parseNumber(key);
+        return number ? m_builder.find(nameOf(*number)) : std::nullopt;
+    }
+
+    void expect(const Json& term)
+    {
+        m_builder.expectTerm(term.is_string() ? term.get_ref<const std::string&>().size() : term.size());
     }
 
     Labels readTerm(const Json& term)
@@ -87,7 +127,7 @@ private:
 
     Label slicedLabel(const std::string& name) const
     {
-        if (const auto label = m_builder.find(name))
+        if (const auto label = labelOfKey(name))
             return *label;
         badInput("{}: the sliced index '{}' is in no tensor. Remove it.", m_origin, name);
     }
@@ -96,7 +136,7 @@ private:
     {
         std::map<Label, std::int64_t> projections;
         if (has("projected")) {
-            for (const auto& [name, entry] : mapping(m_document.at("projected"), "projected")) {
+            for (const auto& [name, entry] : mapping(required("projected"), "projected")) {
                 const auto value = entry.contains("value") ? integerOf(entry.at("value")) : std::nullopt;
                 if (!value || !entry.contains("size"))
                     badInput("{}: the projection of '{}' needs a whole 'value' and 'size'.", m_origin, name);
@@ -106,7 +146,7 @@ private:
         }
         std::vector<Slice> slices;
         if (has("sliced")) {
-            for (const Json& name : list(m_document.at("sliced"), "sliced")) {
+            for (const Json& name : list(required("sliced"), "sliced")) {
                 Slice& slice = slices.emplace_back(Slice{slicedLabel(nameOf(name))});
                 if (const auto projection = projections.extract(slice.label))
                     slice.projection = projection.mapped();
@@ -122,7 +162,7 @@ private:
         if (!has("path"))
             return {};
         LinearPath path;
-        for (const Json& step : list(m_document.at("path"), "path")) {
+        for (const Json& step : list(required("path"), "path")) {
             if (step == "einsum_path") // How NumPy starts one.
                 continue;
             path.emplace_back();

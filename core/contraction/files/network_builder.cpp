@@ -2,17 +2,11 @@
 #include "core/contraction/files/network_builder.h"
 
 #include "core/base/errors.h"
+#include "core/contraction/tree_limits.h"
 
 #include <cmath>
 
 namespace tensorbench::contraction {
-namespace {
-
-/// A pickle can repeat one long term by reference, so its size does not bound the network's.
-constexpr std::size_t mostInputAxes = 50'000'000;
-
-} // namespace
-
 Label NetworkBuilder::label(std::string_view name, bool isString)
 {
     const auto [position, isNew] =
@@ -39,18 +33,19 @@ Labels NetworkBuilder::characterLabels(std::string_view text)
     return labels;
 }
 
-void NetworkBuilder::addInput(Labels labels)
+void NetworkBuilder::expectTerm(std::size_t axes)
 {
-    m_axes += labels.size() + 1;
-    if (m_axes > mostInputAxes)
-        badInput("{}: the inputs have over {} axes in all. Use a smaller network.", m_origin, mostInputAxes);
-    m_network.inputs.push_back(std::move(labels));
+    m_axes += axes + 1;
+    if (m_axes > limits::inputAxes)
+        throw TreeTooLarge(
+            fmt::format("{}: the inputs pass the limit of {} axes in all. Use a smaller network.", m_origin,
+                        limits::inputAxes));
 }
 
 void NetworkBuilder::setSize(Label label, std::optional<std::int64_t> size)
 {
     if (size.value_or(0) < 1)
-        badInput("{}: the size of index '{}' must be a whole number from 1 to 2^63 - 1.", m_origin,
+        badInput("{}: the size of index '{:.200}' must be a whole number from 1 to 2^63 - 1.", m_origin,
                  m_network.names[label]);
     m_network.sizes[label] = *size;
 }
@@ -67,14 +62,21 @@ Network NetworkBuilder::finish() const
     }
     for (const Label label : network.output) {
         if (!canBeOutput[label])
-            badInput("{}: the output's index '{}' is repeated or in no input. Remove it from the output.",
-                     m_origin, network.names[label]);
+            badInput(
+                "{}: the output's index '{:.200}' is repeated or in no input. Remove it from the output.",
+                m_origin, network.names[label]);
         canBeOutput[label] = false;
     }
     for (Label label = 0; label < network.labelCount(); ++label) {
         if (network.sizes[label] == 0)
-            badInput("{}: index '{}' has no size. Give every index one.", m_origin, network.names[label]);
+            badInput("{}: index '{:.200}' has no size. Give every index one.", m_origin,
+                     network.names[label]);
     }
+    const std::vector<double> widths = boundingWidths(network);
+    const std::string subject = m_origin + ": a tensor";
+    for (const Labels& input : network.inputs)
+        checkedWidth(input, widths, subject);
+    checkedWidth(network.output, widths, subject);
     for (const auto& [name, label] : m_others) {
         while (m_strings.contains(network.names[label]))
             network.names[label] += '#';
@@ -106,9 +108,9 @@ void checkSlices(const Tree& tree, const std::string& origin)
     for (const auto& [label, projection] : tree.slices) {
         const std::string& name = tree.network.names[label];
         if (isSliced[label])
-            badInput("{}: index '{}' is sliced twice. List it once.", origin, name);
+            badInput("{}: index '{:.200}' is sliced twice. List it once.", origin, name);
         if (projection && (*projection < 0 || *projection >= tree.network.sizes[label]))
-            badInput("{}: index '{}' is projected to {}. Use a value from 0 to {}.", origin, name,
+            badInput("{}: index '{:.200}' is projected to {}. Use a value from 0 to {}.", origin, name,
                      *projection, tree.network.sizes[label] - 1);
         isSliced[label] = true;
     }

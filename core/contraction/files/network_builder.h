@@ -20,7 +20,9 @@ public:
     /// A label for each character.
     Labels characterLabels(std::string_view text);
 
-    void addInput(Labels labels);
+    /// Counts a tensor against the limit. Readers announce all of them before they spend anything on one.
+    void expectTerm(std::size_t axes);
+    void addInput(Labels labels) { m_network.inputs.push_back(std::move(labels)); }
     void setOutput(Labels labels) { m_network.output = std::move(labels); }
     /// Nothing stands for a value that is no whole number.
     void setSize(Label label, std::optional<std::int64_t> size);

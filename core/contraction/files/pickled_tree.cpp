@@ -4,6 +4,7 @@
 #include "core/base/errors.h"
 #include "core/contraction/files/network_builder.h"
 #include "core/contraction/search/random.h"
+#include "core/contraction/tree_limits.h"
 
 #include <algorithm>
 
@@ -15,6 +16,9 @@ using pickle::Value;
 
 constexpr std::size_t longestLabel = 1000;
 constexpr int deepestLabel = 20;
+// Roughly what each takes, against looking up a short label.
+constexpr std::size_t bytesPerVisit = 8;
+constexpr std::size_t visitsPerPrinting = 3;
 
 /// A node, whether the file spells it as a number, a set of inputs or a bit mask.
 struct NodeKey {
@@ -32,8 +36,8 @@ struct NodeKey {
 
 class PickledTreeReader {
 public:
-    PickledTreeReader(Value object, const std::string& origin)
-        : m_object(object), m_origin(origin), m_builder(origin)
+    PickledTreeReader(Value object, const std::string& origin, std::size_t& visitsLeft)
+        : m_object(object), m_origin(origin), m_visitsLeft(visitsLeft), m_builder(origin)
     {
     }
 
@@ -52,9 +56,28 @@ private:
         badInput("{}: {}. Pickle a complete ContractionTree of cotengra 0.6 or later.", m_origin, cause);
     }
 
+    void visit(std::size_t values, std::size_t textBytes = 0) const
+    {
+        const std::size_t cost = values + textBytes / bytesPerVisit;
+        if (cost > m_visitsLeft)
+            throw TreeTooLarge(fmt::format("{}: its shared references expand it past the limit of {} values "
+                                           "plus {} for each byte. Save the tree alone.",
+                                           m_origin, limits::treeVisitAllowance, limits::treeVisitRatio));
+        m_visitsLeft -= cost;
+    }
+
+    std::optional<Value> attribute(Value object, std::string_view name) const
+    {
+        visit(object.state().entries().size());
+        for (const Value part :
+             object.state().items().first(std::min<std::size_t>(object.state().items().size(), 2)))
+            visit(part.entries().size());
+        return object.attribute(name);
+    }
+
     Value field(std::string_view name) const
     {
-        if (const auto value = m_object.attribute(name))
+        if (const auto value = attribute(m_object, name))
             return *value;
         refuse(fmt::format("this is not a contraction tree, as {} has no '{}'",
                            m_object.is(Kind::Object) ? m_object.name() : "it", name));
@@ -77,8 +100,11 @@ private:
     /// Much as Python's repr().
     std::string printed(Value value, int depth = 0) const
     {
-        if (depth > deepestLabel || value.integerBytes().size() > longestLabel)
+        const std::size_t integerBytes = value.integerBytes().size();
+        if (depth > deepestLabel || integerBytes > longestLabel)
             refuse("an index's label is too long");
+        visit(visitsPerPrinting,
+              value.text().size() + value.name().size() + integerBytes * integerBytes / 16);
         switch (value.kind()) {
         case Kind::None:
             return "None";
@@ -106,6 +132,7 @@ private:
     /// Named tuples, enumerations and data classes, and the lists and dicts of their state.
     std::string printedObject(Value value, int depth) const
     {
+        visit(value.arguments().size() + value.items().size() + value.entries().size());
         std::vector<Value> parts(value.arguments().begin(), value.arguments().end());
         parts.insert(parts.end(), value.items().begin(), value.items().end());
         for (const auto& [key, entry] : value.entries())
@@ -117,25 +144,36 @@ private:
 
     std::optional<Label> knownLabel(Value value) const
     {
+        visit(1, value.text().size());
         return value.is(Kind::String) ? m_builder.find(value.text()) : m_builder.find(printed(value), false);
     }
 
     Labels readTerm(Value term)
     {
+        visit(1 + term.text().size());
         if (term.is(Kind::String))
             return m_builder.characterLabels(term.text());
         if (!term.is(Kind::Tuple) && !term.is(Kind::List) && !term.is(Kind::Set))
             refuse("a tensor's indices are not a string, a list or a tuple");
         Labels labels;
-        for (const Value item : term.items())
+        for (const Value item : term.items()) {
+            visit(1, item.text().size());
             labels.push_back(item.is(Kind::String) ? m_builder.label(item.text())
                                                    : m_builder.label(printed(item), false));
+        }
         return labels;
     }
 
     void readNetwork()
     {
-        for (const Value term : field("inputs").items())
+        const auto inputs = field("inputs").items();
+        const auto expect = [&](Value term) {
+            visit(1);
+            m_builder.expectTerm(term.text().size() + term.items().size());
+        };
+        std::ranges::for_each(inputs, expect);
+        expect(field("output"));
+        for (const Value term : inputs)
             m_builder.addInput(readTerm(term));
         m_builder.setOutput(readTerm(field("output")));
         for (const auto& [name, size] : field("size_dict").entries()) {
@@ -148,6 +186,7 @@ private:
 
     NodeKey keyOf(Value node)
     {
+        visit(1);
         NodeKey key;
         if (const auto number = node.integer()) {
             key.add(*number);
@@ -155,9 +194,11 @@ private:
         }
         if (const auto known = m_keys.find(node.identity()); known != m_keys.end())
             return known->second;
+        visit(0, node.items().size());
         for (const Value member : node.items())
             key.add(member.integer().value_or(-1));
         const std::string mask = node.arguments().empty() ? "" : node.arguments().front().integerBytes();
+        visit(mask.size());
         for (std::int64_t byte = 0; byte < std::ssize(mask); ++byte) {
             for (unsigned bits = static_cast<unsigned char>(mask[byte]); bits != 0; bits &= bits - 1)
                 key.add(8 * byte + std::countr_zero(bits));
@@ -202,12 +243,12 @@ private:
             const auto label = knownLabel(name);
             if (!label)
                 refuse(fmt::format("the sliced index {} is in no tensor", printed(name)));
-            auto projection = info.attribute("project").value_or(Value()).integer();
+            auto projection = attribute(info, "project").value_or(Value()).integer();
             if (projection && *projection < 0)
                 *projection += m_tree.network.sizes[*label];
             m_tree.slices.push_back({*label, projection});
         };
-        const Value sliced = m_object.attribute("sliced_inds").value_or(Value());
+        const Value sliced = attribute(m_object, "sliced_inds").value_or(Value());
         for (const auto& [name, info] : sliced.entries())
             add(name, info);
         for (const Value name : sliced.items())
@@ -217,11 +258,13 @@ private:
 
     void readAxisOrders()
     {
-        for (const auto& [node, cache] : m_object.attribute("info").value_or(Value()).entries()) {
+        for (const auto& [node, cache] : attribute(m_object, "info").value_or(Value()).entries()) {
+            visit(1 + cache.entries().size());
             const auto order = cache.find("inds");
             const auto number = order ? m_nodes.find(keyOf(node).hash) : m_nodes.end();
             if (number == m_nodes.end() || order->text().size() > 4 * m_tree.network.sizes.size())
                 continue;
+            visit(order->text().size());
             Labels& axes = m_tree.axisOrders[number->second];
             for (const std::string_view character : characters(order->text()))
                 axes.push_back(m_builder.find(character).value_or(-1));
@@ -230,6 +273,7 @@ private:
 
     Value m_object;
     const std::string& m_origin;
+    std::size_t& m_visitsLeft;
     NetworkBuilder m_builder;
     Tree m_tree;
     std::unordered_map<std::uintptr_t, NodeKey> m_keys;
@@ -253,9 +297,9 @@ std::vector<Value> pickledTrees(Value root, const std::string& origin)
     return {root};
 }
 
-Tree readPickledTree(Value object, const std::string& origin)
+Tree readPickledTree(Value object, const std::string& origin, std::size_t& visitsLeft)
 {
-    return PickledTreeReader(object, origin).read();
+    return PickledTreeReader(object, origin, visitsLeft).read();
 }
 
 } // namespace tensorbench::contraction

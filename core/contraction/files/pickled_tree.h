@@ -10,6 +10,7 @@ namespace tensorbench::contraction {
 std::vector<pickle::Value> pickledTrees(pickle::Value root, const std::string& origin);
 
 /// Reads a ContractionTree of cotengra 0.6 to 0.8.
-Tree readPickledTree(pickle::Value object, const std::string& origin);
+/// Takes from `visitsLeft`, which the trees of a file share as they may share their values.
+Tree readPickledTree(pickle::Value object, const std::string& origin, std::size_t& visitsLeft);
 
 } // namespace tensorbench::contraction

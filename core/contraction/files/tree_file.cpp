@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/contraction/files/tree_file.h"
 
+#include "core/base/document_limits.h"
 #include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
+#include "core/base/json_text.h"
+#include "core/base/wrong_file.h"
 #include "core/contraction/files/json_tree.h"
 #include "core/contraction/files/pickled_tree.h"
-#include "core/formats/wrong_file.h"
+#include "core/contraction/tree_limits.h"
 
 namespace tensorbench::contraction {
 namespace {
@@ -20,18 +24,19 @@ bool isPickle(std::string_view content)
 
 } // namespace
 
-TreeFile::TreeFile(const std::filesystem::path& path) : m_file(path)
+TreeFile::TreeFile(std::string_view content, std::string origin)
+    : m_origin(std::move(origin)),
+      m_visitsLeft(limits::treeVisitAllowance + limits::treeVisitRatio * content.size())
 {
-    const std::string origin = path.string();
-    const std::string_view content = m_file.text();
     if (isPickle(content)) {
-        m_pickledTrees = pickledTrees(m_pickle.emplace(content, origin).root(), origin);
+        m_pickledTrees = pickledTrees(m_pickle.emplace(content, m_origin).root(), m_origin);
     } else if (const auto fault = describeWrongFile(content)) {
-        badInput("{} {}", origin, *fault);
+        badInput("{} {}", m_origin, *fault);
     } else if (content.starts_with("PK")) {
-        badInput("{} is a zip file, such as torch.save writes. Save the tree with pickle.dump.", origin);
+        badInput("{} is a zip file, such as torch.save writes. Save the tree with pickle.dump.", m_origin);
     } else {
-        Json document = parseDocument(decodeText(content), origin);
+        checkTextSize(content.size(), limits::jsonBytes, m_origin);
+        Json document = parseDocument(decodeText(content), m_origin, DocumentSize::Large);
         Json& trees = document.contains("trees") ? document.at("trees") : document;
         if (trees.is_array())
             m_jsonTrees = std::move(trees);
@@ -39,7 +44,7 @@ TreeFile::TreeFile(const std::filesystem::path& path) : m_file(path)
             m_jsonTrees.push_back(std::move(trees));
     }
     if (size() == 0)
-        badInput("{}: its list of trees is empty. Save at least one.", origin);
+        badInput("{}: its list of trees is empty. Save at least one.", m_origin);
 }
 
 std::size_t TreeFile::size() const
@@ -51,16 +56,15 @@ std::size_t TreeFile::position(std::int64_t index) const
 {
     const auto count = static_cast<std::int64_t>(size());
     if (index < -count || index >= count)
-        badInput("{}: there is no tree {}, as the file holds {}. Give --index from {} to {}.",
-                 m_file.path().string(), index, count, -count, count - 1);
+        badInput("{}: there is no tree {}, as the file holds {}. Give --index from {} to {}.", m_origin,
+                 index, count, -count, count - 1);
     return index < 0 ? index + count : index;
 }
 
-Tree TreeFile::read(std::size_t position) const
+Tree TreeFile::read(std::size_t position)
 {
-    const std::string origin =
-        m_file.path().string() + (size() > 1 ? fmt::format(", tree {}", position) : "");
-    return m_pickle ? readPickledTree(m_pickledTrees[position], origin)
+    const std::string origin = m_origin + (size() > 1 ? fmt::format(", tree {}", position) : "");
+    return m_pickle ? readPickledTree(m_pickledTrees[position], origin, m_visitsLeft)
                     : readJsonTree(m_jsonTrees[position], origin);
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/base/mapped_file.h"
 #include "core/contraction/network.h"
 #include "core/formats/pickle.h"
 
@@ -12,18 +11,20 @@ namespace tensorbench::contraction {
 /// A cotengra pickle or a JSON network, recognised by its content. Every fault is a BadInput.
 class TreeFile {
 public:
-    explicit TreeFile(const std::filesystem::path& path);
+    /// The content must outlive this. `origin` names it in messages.
+    TreeFile(std::string_view content, std::string origin);
 
     std::size_t size() const;
     /// The position that an index names; a negative one counts from the end.
     std::size_t position(std::int64_t index) const;
     /// A network without a path gives a tree without merges.
-    Tree read(std::size_t position) const;
+    Tree read(std::size_t position);
     /// Whether cotengra would contract this tree approximately, with bonds truncated.
     bool isCompressed(std::size_t position) const;
 
 private:
-    MappedFile m_file;
+    std::string m_origin;
+    std::size_t m_visitsLeft;
     std::optional<pickle::Document> m_pickle;
     std::vector<pickle::Value> m_pickledTrees;
     Json m_jsonTrees = Json::array();

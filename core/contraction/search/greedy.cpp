@@ -11,6 +11,8 @@ namespace {
 
 /// A label that very many tensors share would otherwise make a quadratic number of pairs.
 constexpr int mostPartnersPerLabel = 16;
+/// The memory of a pair that waits its turn, in axes.
+constexpr std::size_t axesPerPair = 4;
 
 /// Rates a contraction by log2 sizes; the lowest goes first, and nothing means never.
 using PairScore = std::function<std::optional<double>(double left, double right, double result)>;
@@ -117,6 +119,7 @@ private:
     int contract(int left, int right)
     {
         m_labels.push_back(resultOf(left, right));
+        checkIntermediateAxes(m_axesSeen += m_labels.back().size());
         m_widths.push_back(width(m_labels.back()));
         for (const Label label : m_labels.back())
             ++m_uses[label];
@@ -146,6 +149,7 @@ private:
         std::ranges::sort(partners);
         partners.erase(std::unique(partners.begin(), partners.end()), partners.end());
         for (const int partner : partners) {
+            checkIntermediateAxes(m_axesSeen += m_labels[partner].size() + axesPerPair);
             if (const auto rating = score(m_widths[partner], m_widths[node], resultWidth(partner, node)))
                 m_pairs.emplace(*rating, partner, node);
         }
@@ -159,6 +163,7 @@ private:
     std::vector<int> m_uses; ///< By the remaining tensors and the output.
     std::priority_queue<Pair, std::vector<Pair>, std::greater<>> m_pairs;
     Merges m_merges;
+    std::size_t m_axesSeen = 0; ///< In the results and in the pairs that were weighed.
 };
 
 /// The signed logarithm of result - weight * (left + right), for sizes that need not fit a double.

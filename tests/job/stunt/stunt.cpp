@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/child_process.h"
-#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
 
 #include <csignal>
 #include <iostream>

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/formats/wrong_file.h"
+#include "core/base/wrong_file.h"
+
+#include "core/base/text.h"
 
 #include <fmt/format.h>
 
@@ -27,7 +29,6 @@ constexpr std::array signatures{
     Signature{0, "version https://git-lfs", "a Git LFS pointer, not the file itself",
               "Run `git lfs pull` in its repository, or download the file."},
     Signature{0, "/annex/objects/", "a git-annex pointer, not the file itself", "Run `git annex get` on it."},
-    Signature{0, "GGUF", "a GGUF model, as llama.cpp uses", useOriginal},
     Signature{0, "lmgg", "a GGML model, as llama.cpp once used", useOriginal},
     Signature{0, "tjgg", "a GGML model, as llama.cpp once used", useOriginal},
     Signature{4, "TFL3", "a TensorFlow Lite model", useOriginal},
@@ -39,7 +40,8 @@ constexpr std::array signatures{
     Signature{0, "\xfd\x37zXZ", "compressed with xz", unpackFirst},
     Signature{0, "\x28\xb5\x2f\xfd", "compressed with zstd", unpackFirst},
     Signature{0, "7z\xbc\xaf", "a 7-Zip archive", unpackFirst},
-    Signature{257, "ustar", "a tar archive", unpackFirst},
+    Signature{257, "ustar\0"sv, "a tar archive", unpackFirst},
+    Signature{257, "ustar  \0"sv, "a tar archive", unpackFirst},
     Signature{0, "PAR1\x15", "a Parquet table", "Export the column that you need."},
     Signature{0, "%PDF-", "a PDF document", "Check that it is the right file."},
     Signature{0, "\x89PNG", "a PNG image", "Check that it is the right file."},
@@ -49,11 +51,8 @@ constexpr std::array signatures{
 std::string lowerCaseStart(std::string_view content)
 {
     constexpr std::size_t length = 200;
-    std::string start(content.substr(0, length));
-    start.erase(0, start.find_first_not_of("\xef\xbb\xbf \t\r\n"));
-    for (char& letter : start)
-        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-    return start;
+    std::string start = lowerCase(content.substr(0, length));
+    return start.erase(0, start.find_first_not_of("\xef\xbb\xbf \t\r\n"));
 }
 
 bool startsWithAny(std::string_view text, std::initializer_list<std::string_view> starts)
@@ -85,19 +84,28 @@ std::optional<std::string> describeWrongFile(std::string_view content)
             content.substr(signature.offset).starts_with(signature.magic))
             return fmt::format("is {}. {}", signature.what, signature.remedy);
     }
+    // A version follows, where a text about the format has a word.
+    if (content.starts_with("GGUF") && content.size() > 4 && static_cast<unsigned char>(content[4]) < '\t')
+        return fmt::format("is a GGUF model, as llama.cpp uses. {}", useOriginal);
     if (looksLikeOnnx(content))
         return fmt::format("is an ONNX model. {}", useOriginal);
 
     constexpr std::string_view downloadAgain = "The download failed or needed a login: get the file again.";
-    constexpr std::size_t longestErrorMessage = 2048;
     const std::string start = lowerCaseStart(content);
     if (startsWithAny(start, {"<!doctype html", "<html", "<head>", "<body"}))
         return fmt::format("is an HTML page, not the file itself. {}", downloadAgain);
-    if (content.size() < longestErrorMessage &&
+    if (content.size() < wrongFileSampleBytes &&
         startsWithAny(start, {"<?xml", "<error>", "{\"error\"", "entry not found", "repository not found",
-                              "invalid username or password", "access to model", "404"}))
+                              "invalid username or password", "access to model", "404: not found",
+                              "404 not found", "404 page not found", "404 client error"}))
         return fmt::format("is a server's error message, not the file itself. {}", downloadAgain);
     return std::nullopt;
+}
+
+bool isNamedAsWeights(const std::filesystem::path& path)
+{
+    constexpr std::array extensions{".safetensors"sv, ".pt"sv, ".pth"sv, ".ckpt"sv, ".bin"sv};
+    return std::ranges::count(extensions, lowerCase(path.extension().string())) > 0;
 }
 
 } // namespace tensorbench

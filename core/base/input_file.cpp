@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/input_file.h"
+
+#include "core/base/errors.h"
+#include "core/base/text.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <utf8proc.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+namespace tensorbench {
+namespace {
+
+std::string fromUtf16(std::string_view bytes, bool bigEndian)
+{
+    const auto unitAt = [&](std::size_t at) {
+        const auto first = static_cast<unsigned char>(bytes[at]);
+        const auto second = static_cast<unsigned char>(bytes[at + 1]);
+        return bigEndian ? first << 8 | second : second << 8 | first;
+    };
+    std::string text;
+    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+        int point = unitAt(at);
+        if ((point & 0xFC00) == 0xD800 && at + 3 < bytes.size() && (unitAt(at + 2) & 0xFC00) == 0xDC00) {
+            at += 2;
+            point = 0x10000 + ((point & 0x3FF) << 10) + (unitAt(at) & 0x3FF);
+        }
+        std::array<utf8proc_uint8_t, 4> encoded{};
+        const auto length =
+            utf8proc_encode_char(utf8proc_codepoint_valid(point) ? point : 0xFFFD, encoded.data());
+        text.append(encoded.begin(), encoded.begin() + length);
+    }
+    return text;
+}
+
+} // namespace
+
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+InputFile::InputFile(const std::filesystem::path& path)
+    : m_path(path), m_file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK))
+{
+    struct stat status{};
+    if (!m_file && errno == ENOENT)
+        badInput("{}: there is no such file. Check the path.", path.string());
+    if (!m_file || ::fstat(m_file.get(), &status) != 0)
+        badInput("{}: cannot be read: {}.", path.string(), std::strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        badInput("{}: this is a folder, where a file is needed.", path.string());
+    if (!S_ISREG(status.st_mode))
+        badInput("{}: this is a pipe or a device. Save its content to a file and name that.", path.string());
+    m_size = static_cast<std::size_t>(status.st_size);
+}
+
+std::string InputFile::read(std::size_t mostBytes) const
+{
+    std::string bytes(std::min(m_size, mostBytes), '\0');
+    for (std::size_t done = 0; done < bytes.size();) {
+        const auto count =
+            ::pread(m_file.get(), bytes.data() + done, bytes.size() - done, static_cast<off_t>(done));
+        if (count == 0)
+            badInput("{} was cut short while it was open. Open it again once it is whole.", m_path.string());
+        if (count < 0 && errno != EINTR)
+            badInput("{}: cannot be read: {}.", m_path.string(), std::strerror(errno));
+        done += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+    }
+    return bytes;
+}
+
+std::string decodeText(std::string_view bytes)
+{
+    std::string text;
+    if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+        text = fromUtf16(bytes.substr(2), bytes[0] == '\xFE');
+    else if (bytes.size() >= 4 && (bytes[0] == 0) != (bytes[1] == 0) && (bytes[2] == 0) == (bytes[0] == 0))
+        text = fromUtf16(bytes, bytes[0] == 0);
+    else
+        text = bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    if (text.find('\r') == std::string::npos)
+        return text;
+    return replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n");
+}
+
+std::string readTextFile(const std::filesystem::path& path)
+{
+    return decodeText(InputFile(path).read());
+}
+
+std::optional<std::filesystem::path> findFileIn(const std::filesystem::path& folder, const std::string& name)
+{
+    namespace fs = std::filesystem;
+    std::error_code error;
+    if (fs::is_regular_file(folder / name, error))
+        return folder / name;
+    for (fs::directory_iterator entry(folder / ".", error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        const fs::path found = entry->path().filename();
+        if (std::error_code ignored; lowerCase(found.string()) == name && entry->is_regular_file(ignored))
+            return folder / found;
+    }
+    return std::nullopt;
+}
+
+} // namespace tensorbench

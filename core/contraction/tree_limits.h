@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+// What a network or a tree may ask for. docs/limits.md lists these for users.
+
+#include <cstddef>
+
+namespace tensorbench::limits {
+
+inline constexpr std::size_t equationBytes = 1'000'000;
+/// Of all inputs together, each of which counts as one more.
+inline constexpr std::size_t inputAxes = 5'000'000;
+/// Of all intermediate tensors together, which can be the square of the inputs'.
+inline constexpr std::size_t intermediateAxes = 100'000'000;
+
+/// log2 of a tensor's elements, and of the slices. Exact arithmetic takes time quadratic in it.
+inline constexpr double treeWidth = 16'384;
+/// Every step's figures may have as many digits as those of the widest.
+inline constexpr double stepsTimesWidth = 2e8;
+
+/// The values that are visited in a pickle once its shared references are followed.
+inline constexpr std::size_t treeVisitAllowance = 10'000'000;
+inline constexpr std::size_t treeVisitRatio = 4;
+
+} // namespace tensorbench::limits

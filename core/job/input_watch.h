@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/job/manifest.h"
+
+#include <sys/stat.h>
+
+namespace tensorbench {
+
+/// Tells whether a job's input was written to while the job had it open, as by a trainer that saves over
+/// its checkpoint. A file that is replaced by renaming does no harm, since the job keeps the earlier one.
+class InputWatch {
+public:
+    InputWatch() = default;
+    InputWatch(const Manifest& tool, const Json& parameters);
+
+    /// A sentence on the first file that has changed. The job need not have read all of a folder, so a
+    /// file that only grew there counts if `isSuspected`.
+    std::optional<std::string> describeChange(bool isSuspected) const;
+
+private:
+    struct Watched {
+        std::filesystem::path path;
+        bool isInFolder = false;
+        struct stat status{};
+    };
+
+    void watch(const std::filesystem::path& file, bool isInFolder);
+    void watchWeightsIn(const std::filesystem::path& folder);
+
+    std::vector<Watched> m_files;
+};
+
+} // namespace tensorbench
