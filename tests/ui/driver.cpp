@@ -43,6 +43,12 @@ ToolPanel& Driver::showSketch() const
     return m_window->workspace().showTool(m_services->catalog.require("sketch"));
 }
 
+void Driver::runSketch(const Json& values) const
+{
+    showSketch().runWith(values);
+    waitForJobs();
+}
+
 const Report& Driver::report() const
 {
     static const Report none;
@@ -114,11 +120,16 @@ void Driver::drop(const std::vector<std::filesystem::path>& paths, QWidget* targ
     }
 }
 
-void Driver::saveAs(const std::filesystem::path& path) const
+void Driver::answerFileDialog(const std::filesystem::path& path) const
 {
     auto& dialog = find<QFileDialog>();
     dialog.findChild<QLineEdit*>("fileNameEdit")->setText(fromPath(path));
     static_cast<QDialog&>(dialog).accept();
+}
+
+void Driver::saveAs(const std::filesystem::path& path) const
+{
+    answerFileDialog(path);
     waitUntil([&] { return shows("Saved " + fromPath(path)); });
 }
 
@@ -139,6 +150,15 @@ bool Driver::shows(const QString& text) const
     return std::ranges::any_of(m_window->findChildren<QLabel*>(), [&](const QLabel* label) {
         return label->isVisible() && label->text().contains(text);
     });
+}
+
+std::string safetensorsOfZeros(const std::string& name, std::size_t count)
+{
+    const Json entry{{"dtype", "F32"}, {"shape", {count}}, {"data_offsets", {0, 4 * count}}};
+    const std::string header = Json{{name, entry}}.dump();
+    const std::uint64_t length = header.size();
+    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header +
+           std::string(4 * count, '\0');
 }
 
 } // namespace tensorbench::ui

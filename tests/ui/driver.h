@@ -22,6 +22,8 @@ public:
     Services& services() const { return *m_services; }
     Page& page() const { return m_window->workspace().currentPage(); }
     ToolPanel& showSketch() const;
+    /// Runs it with these values, to its end.
+    void runSketch(const Json& values) const;
     /// The report on view. An empty one where there is none.
     const Report& report() const;
     std::filesystem::path file(const std::string& name) const { return m_home.path() / name; }
@@ -38,6 +40,7 @@ public:
     void click(const QString& name) const;
     void type(const QString& parameter, const QString& text) const;
     void drop(const std::vector<std::filesystem::path>& paths, QWidget* target = nullptr) const;
+    void answerFileDialog(const std::filesystem::path& path) const;
     /// Answers the file dialog, and waits for the file to be saved.
     void saveAs(const std::filesystem::path& path) const;
     void waitUntil(const std::function<bool()>& condition) const;
@@ -61,5 +64,8 @@ private:
     std::unique_ptr<Services> m_services;
     std::unique_ptr<MainWindow> m_window;
 };
+
+/// A checkpoint of one float32 tensor.
+std::string safetensorsOfZeros(const std::string& name, std::size_t count);
 
 } // namespace tensorbench::ui

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/base/documents.h"
+#include "core/base/input_file.h"
 #include "core/base/installation.h"
 #include "core/base/mapped_file.h"
 #include "tests/ui/driver.h"
+#include "tests/ui/faults_test.h"
 #include "tests/ui/parts_test.h"
+#include "tests/ui/small_disk.h"
 #include "ui/pages/history_list.h"
 #include "ui/results/table_view.h"
 #include "ui/support/strings.h"
@@ -18,13 +20,6 @@
 
 namespace tensorbench::ui {
 namespace {
-
-std::string tinySafetensors()
-{
-    const std::string header =
-        "{\"layer.weight\":{\"dtype\":\"F32\",\"shape\":[2,2],\"data_offsets\":[0,16]}}";
-    return static_cast<char>(header.size()) + std::string(7, '\0') + header + std::string(16, '\0');
-}
 
 std::size_t curveLength(const Report& report)
 {
@@ -42,12 +37,6 @@ void triggerAction(QWidget& owner, const QString& text)
     (*std::ranges::find(actions, text, &QAction::text))->trigger();
 }
 
-void runSketch(const Driver& user, const Json& values)
-{
-    user.showSketch().runWith(values);
-    user.waitForJobs();
-}
-
 } // namespace
 
 class WindowTest : public QObject {
@@ -57,7 +46,7 @@ private slots:
     void droppedCheckpointIsShownAndOffered()
     {
         const Driver user;
-        const auto checkpoint = user.write("my model.safetensors", tinySafetensors());
+        const auto checkpoint = user.write("my model.safetensors", safetensorsOfZeros("layer.weight", 4));
         user.drop({checkpoint});
         user.waitUntil([&] { return user.report().status == Status::Ok; });
         user.waitForJobs();
@@ -67,7 +56,7 @@ private slots:
 
         user.click("Use it in Overfit");
         QCOMPARE(user.find<QLineEdit>("model").text(), fromPath(checkpoint));
-        const auto other = user.write("other.safetensors", tinySafetensors());
+        const auto other = user.write("other.safetensors", safetensorsOfZeros("layer.weight", 4));
         user.drop({other});
         user.waitUntil([&] { return user.find<QLineEdit>("model").text() == fromPath(other); });
         QVERIFY(!user.services().queue.current());
@@ -196,6 +185,25 @@ private slots:
         QVERIFY(user.report().parameters.at("shapes_file").is_null());
     }
 
+    void gridKeepsNumbersWholeAndJobsAsTheyAreSpelled()
+    {
+        const Driver user;
+        user.showSketch();
+        QApplication::clipboard()->setText("1,460;16\n1.000;8\n");
+        triggerAction(user.find<QTableWidget>("shapes"), "Paste");
+        QVERIFY(user.find<ParameterForm>().values().at("shapes") == "1460 16\n1.000 8");
+
+        // The second would be a grid of 40 billion cells.
+        std::string wide;
+        for (int cell = 0; cell < 400'000; ++cell)
+            wide += cell < 200'000 ? "1 " : "1\n";
+        for (const std::string& shapes : {std::string("[[1460, 16], [583, 32]]"), wide}) {
+            const Json job{{"tool", "sketch"}, {"parameters", {{"shapes", shapes}}}};
+            user.drop({user.write("job.json", job.dump())});
+            user.waitUntil([&] { return user.find<ParameterForm>().values().value("shapes", "") == shapes; });
+        }
+    }
+
     void droppedCodeWaitsForConsent()
     {
         const Driver user;
@@ -213,7 +221,7 @@ private slots:
     void commandAndJobRepeatTheForm()
     {
         const Driver user;
-        runSketch(user, {{"points", 9}, {"colours", {"green"}}, {"remark", "it's <i>two</i>\nlines"}});
+        user.runSketch({{"points", 9}, {"colours", {"green"}}, {"remark", "it's <i>two</i>\nlines"}});
         const Json parameters = user.report().parameters;
         QCOMPARE(user.find<QLabel>("answer").textFormat(), Qt::PlainText);
         user.click("Save job");
@@ -242,7 +250,7 @@ private slots:
     void chartsAndTablesShareTheSelection()
     {
         const Driver user;
-        runSketch(user, {{"save", "out.txt"}});
+        user.runSketch({{"save", "out.txt"}});
         ChartView& flame = user.chart("flame");
         QTest::keyClick(&flame, Qt::Key_Down);
         QTest::keyClick(&flame, Qt::Key_Right);
@@ -266,7 +274,7 @@ private slots:
     void plotZoomsAndResets()
     {
         const Driver user;
-        runSketch(user, Json::object());
+        user.runSketch(Json::object());
         ChartView& plot = user.chart("line");
         const auto picture = [&] {
             QTest::qWait(100);
@@ -282,8 +290,8 @@ private slots:
     void historyComparesRenamesAndDeletes()
     {
         const Driver user;
-        runSketch(user, {{"points", 5}});
-        runSketch(user, {{"points", 8}});
+        user.runSketch({{"points", 5}});
+        user.runSketch({{"points", 8}});
         user.window().workspace().showHistory();
         auto& list = user.find<HistoryList>();
         user.waitUntil([&] { return user.shows("Drew 8 points."); });
@@ -312,7 +320,7 @@ private slots:
     void droppedReportOpens()
     {
         const Driver user;
-        runSketch(user, {{"points", 6}});
+        user.runSketch({{"points", 6}});
         const auto saved = user.write("saved.json", reportToJson(user.report()));
         user.click("Reset");
         user.drop({saved});
@@ -337,7 +345,7 @@ private slots:
     void everyPageFitsAndNamesItsControls()
     {
         const Driver user;
-        runSketch(user, Json::object());
+        user.runSketch(Json::object());
         for (int page = 0; page < user.window().workspace().pageTitles().size(); ++page) {
             user.window().workspace().showPage(page);
             QApplication::processEvents();
@@ -358,11 +366,13 @@ int main(int count, char** arguments)
 {
     // On a crash Qt Test would attach a debugger, which can leave the process stopped for good.
     qputenv("QTEST_DISABLE_STACK_DUMP", "1");
+    tensorbench::ui::SmallDisk::prepareProcess();
     const QApplication application(count, arguments);
     tensorbench::ui::PartsTest parts;
+    tensorbench::ui::FaultsTest faults;
     tensorbench::ui::WindowTest window;
     // Test names on the command line are those of the window's tests.
-    const int failures = count > 1 ? 0 : QTest::qExec(&parts);
+    const int failures = count > 1 ? 0 : QTest::qExec(&parts) + QTest::qExec(&faults);
     return failures + QTest::qExec(&window, count, arguments);
 }
 

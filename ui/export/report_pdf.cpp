@@ -33,7 +33,7 @@ void printOpening(PageFlow& flow, const QString& title, const Report& report)
     flow.paragraph(toQt(report.answer), textFont(15, QFont::DemiBold), colors.text);
     if (!report.error.empty())
         flow.paragraph(toQt(report.error), textFont(11), colors.bad);
-    for (const std::string& warning : report.warnings) {
+    for (const std::string& warning : partsShown(report.warnings)) {
         flow.skip(4);
         flow.paragraph("Warning: " + toQt(warning), textFont(11), colors.caution);
     }
@@ -42,7 +42,7 @@ void printOpening(PageFlow& flow, const QString& title, const Report& report)
 void printHeadlines(PageFlow& flow, const Report& report)
 {
     constexpr int gap = 8;
-    const auto count = static_cast<int>(report.headlines.size());
+    const auto count = static_cast<int>(partsShown(report.headlines).size());
     const int columns = count > 5 ? 4 : std::max(count, 3);
     const int stride = (PageFlow::width + gap) / columns;
     QPainter& painter = flow.canvas().painter();
@@ -82,7 +82,7 @@ void printFacts(PageFlow& flow, const QString& title, const std::vector<Fact>& f
 
 void printCharts(PageFlow& flow, const std::shared_ptr<const Report>& report)
 {
-    for (const Chart& chart : report->charts) {
+    for (const Chart& chart : partsShown(report->charts)) {
         const std::unique_ptr<ChartView> view = ChartView::create(chart.kind);
         const TableRef table{report, chart.table};
         if (!view || !view->isPicture() || table.get().rows.empty())
@@ -103,7 +103,7 @@ void printCharts(PageFlow& flow, const std::shared_ptr<const Report>& report)
 
 void printTables(PageFlow& flow, const Report& report)
 {
-    for (const Table& table : report.tables) {
+    for (const Table& table : partsShown(report.tables)) {
         if (table.rows.empty() || isChartData(table))
             continue;
         flow.heading(toQt(columnTitle({.name = table.name, .title = table.title})));

@@ -17,17 +17,19 @@ namespace tensorbench::ui {
 namespace {
 
 constexpr std::size_t mostSuggestedRows = 5000;
+constexpr std::size_t longestGridText = 1'000'000;
 
-/// A spreadsheet separates cells with tabs, and may group digits within them: "1,000,000".
-QStringList splitCells(const QString& line, bool tabbed)
+/// Between tabs or semicolons, as spreadsheets write them, digits may be grouped: "1,000,000". "1.000" stays
+/// as it is, for the tool to ask about.
+QStringList splitCells(const QString& line, QChar separator)
 {
-    static const QRegularExpression separators(R"([\s,;]+)");
+    static const QRegularExpression separators(R"([\s,]+)");
     static const QRegularExpression grouped(R"(^\d{1,3}([,'\s]\d{3})+$|^\d{1,3}(\.\d{3}){2,}$)",
                                             QRegularExpression::UseUnicodePropertiesOption);
     static const QRegularExpression notDigit(R"(\D)");
-    if (!tabbed)
+    if (separator.isNull())
         return line.split(separators, Qt::SkipEmptyParts);
-    QStringList cells = line.split('\t');
+    QStringList cells = line.split(separator);
     for (QString& cell : cells) {
         cell = cell.trimmed();
         if (grouped.match(cell).hasMatch())
@@ -39,13 +41,25 @@ QStringList splitCells(const QString& line, bool tabbed)
 std::vector<QStringList> splitRows(const QString& text)
 {
     static const QRegularExpression lineEnds(R"([\r\n]+)");
-    const bool tabbed = text.contains('\t');
+    static const QRegularExpression innerSemicolon(R"(;[ ]*\d)");
+    const QChar separator = text.contains('\t')             ? QChar('\t')
+                            : text.contains(innerSemicolon) ? QChar(';')
+                                                            : QChar();
     std::vector<QStringList> rows;
-    for (const QString& line : text.split(lineEnds)) {
+    for (QString& line : text.split(lineEnds)) {
         if (!line.trimmed().isEmpty())
-            rows.push_back(splitCells(line, tabbed));
+            rows.push_back(splitCells(separator.isNull() ? line.replace(';', ' ') : line, separator));
     }
     return rows;
+}
+
+/// The widget takes memory for every cell of the rectangle, filled or not.
+bool fitsGrid(const std::vector<QStringList>& rows)
+{
+    constexpr std::size_t mostRows = 20'000;
+    constexpr qsizetype mostColumns = 16;
+    return rows.size() <= mostRows &&
+           std::ranges::all_of(rows, [](const QStringList& row) { return row.size() <= mostColumns; });
 }
 
 bool startsWithTitles(const std::vector<QStringList>& rows)
@@ -94,8 +108,10 @@ QString GridField::cellText(int row, int column) const
 
 Json GridField::value() const
 {
+    if (!m_isEdited)
+        return m_given;
     QStringList lines;
-    for (int row = 0; m_isEdited && row < m_grid->rowCount(); ++row) {
+    for (int row = 0; row < m_grid->rowCount(); ++row) {
         // A gap is spelled out, so that the cells after it do not slide into the wrong columns.
         QStringList cells;
         for (int column = m_grid->columnCount() - 1; column >= 0; --column) {
@@ -112,8 +128,13 @@ void GridField::setValue(const Json& value)
 {
     m_grid->setRowCount(0);
     m_grid->setColumnCount(m_columnCount);
-    put(splitRows(toQt(exactCell(value)).replace(';', '\n')), 0, 0);
-    m_isEdited = !value.is_null();
+    m_given = value;
+    m_isEdited = false;
+    // Only the tool can read other spellings, and its preview then fills the grid.
+    const std::string text = exactCell(value);
+    const bool isPlain = text.size() <= longestGridText && text.find_first_of("[{,;|#") == std::string::npos;
+    const Cells cells = isPlain ? splitRows(toQt(text)) : Cells();
+    put(fitsGrid(cells) ? cells : Cells(), 0, 0);
 }
 
 void GridField::suggestRows(const Table& table)
@@ -170,7 +191,13 @@ void GridField::noteEdit()
 
 void GridField::paste()
 {
-    Cells cells = splitRows(QApplication::clipboard()->text());
+    const QString text = QApplication::clipboard()->text();
+    Cells cells = splitRows(text);
+    if (!fitsGrid(cells)) {
+        setValue(text.toStdString());
+        emit edited();
+        return;
+    }
     if (startsWithTitles(cells))
         cells.erase(cells.begin());
     if (cells.empty())

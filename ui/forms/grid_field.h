@@ -7,8 +7,8 @@ class QTableWidget;
 
 namespace tensorbench::ui {
 
-/// A text edited as rows of cells, which takes a paste from a spreadsheet. Until it is edited it has
-/// no value, and shows the rows that the tool last reported.
+/// A text edited as rows of cells, which takes a paste from a spreadsheet. Until it is edited it shows
+/// the rows that the tool last reported.
 class GridField : public Field {
 public:
     explicit GridField(const Parameter& parameter);
@@ -30,6 +30,7 @@ private:
 
     QTableWidget* m_grid;
     int m_columnCount;
+    Json m_given; ///< The value, as it was spelled, until a cell is edited.
     bool m_isEdited = false;
     bool m_isFilling = false;
 };

@@ -24,13 +24,12 @@ ToolPanel::ToolPanel(Services& services, const Manifest& tool)
       m_tool(tool),
       m_form(new ParameterForm(tool)),
       m_targets(new TargetChooser(notice())),
-      m_backButton(makeButton("Back to the last run", "link", [this] { openRun(m_lastRun); })),
+      m_backButton(makeButton("Back to the last run", "link", [this] { openRun(earlierRun()); })),
       m_offers(makeFrame("footer")),
       m_stack(new QStackedWidget),
       m_result(new ResultView(services.catalog, notice()))
 {
     m_result->addButton(m_backButton);
-    m_backButton->hide();
     m_stack->addWidget(makeInvitation());
     m_stack->addWidget(m_result);
     auto* main = new QWidget;
@@ -229,6 +228,9 @@ RunPointer ToolPanel::submit(const JobRequest& request)
 void ToolPanel::noteEnd(const Report& report)
 {
     m_form->suggestRows(report);
+    if (!m_result->run()->isPreview() &&
+        (report.status == Status::Ok || report.status == Status::CheckFailed))
+        m_lastResult = m_result->run();
     if (homeTool(m_services.catalog, FileKind::Checkpoint) == &m_tool) {
         const Json path =
             report.parameters.value(parametersOpening(m_tool, FileKind::Checkpoint).front()->name, Json());
@@ -274,17 +276,28 @@ void ToolPanel::display(const RunPointer& run)
 {
     if (!run->isPreview())
         m_lastRun = run;
-    m_backButton->setVisible(run->isPreview() && m_lastRun);
     m_result->display(run);
     m_stack->setCurrentWidget(m_result);
     if (run->isDone())
         noteEnd(run->report());
+    refreshButtons();
+}
+
+RunPointer ToolPanel::earlierRun() const
+{
+    const RunPointer& shown = m_result->run();
+    if (shown && shown->isPreview())
+        return m_lastRun;
+    return shown && shown->isDone() && shown != m_lastResult ? m_lastResult : nullptr;
 }
 
 void ToolPanel::refreshButtons()
 {
     m_runButton->setText(m_active.empty() ? "Run" : "Queue another");
     m_cancelButton->setVisible(!m_active.empty());
+    const RunPointer earlier = earlierRun();
+    m_backButton->setText(earlier == m_lastRun ? "Back to the last run" : "Back to the last result");
+    m_backButton->setVisible(earlier != nullptr);
 }
 
 bool ToolPanel::warnOfCode(const QString& subject)
@@ -328,7 +341,7 @@ void ToolPanel::openJob(const JobRequest& request, const QString& origin)
 
 void ToolPanel::openRun(const RunPointer& run)
 {
-    const bool isOwn = run == m_lastRun;
+    const bool isOwn = run == m_lastRun || run == m_lastResult;
     setValues(run->report().parameters);
     const std::string target = exactCell(run->report().environment.value("target", Json()));
     m_targets->setTarget(target);

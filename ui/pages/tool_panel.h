@@ -62,6 +62,8 @@ private:
     void noteEnd(const Report& report);
     void rerun(const Json& changes);
     void display(const RunPointer& run);
+    /// What the button above a preview or a failure goes back to. May be null.
+    RunPointer earlierRun() const;
     void refreshButtons();
     bool warnOfCode(const QString& subject);
 
@@ -80,6 +82,7 @@ private:
     QTimer m_previewDelay;
     std::vector<RunPointer> m_active; ///< Running or waiting, oldest first.
     RunPointer m_lastRun;
+    RunPointer m_lastResult; ///< The latest run that came to its end, which a failure does not displace.
     RunPointer m_preview;
 };
 

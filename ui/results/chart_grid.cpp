@@ -2,6 +2,7 @@
 #include "ui/results/chart_grid.h"
 
 #include "ui/results/chart_card.h"
+#include "ui/runs/wording.h"
 #include "ui/support/wrap_layout.h"
 
 namespace tensorbench::ui {
@@ -51,7 +52,7 @@ void ChartGrid::display(const Run& run)
 {
     m_newest = nullptr;
     std::vector<ChartCard*> cards;
-    for (const Chart& chart : run.report().charts) {
+    for (const Chart& chart : partsShown(run.report().charts)) {
         const TableRef table = run.table(chart.table);
         if (run.isDone() && table.get().rows.empty())
             continue;

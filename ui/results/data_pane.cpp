@@ -63,7 +63,7 @@ std::vector<DataPane::Tab> DataPane::tabsOfRun() const
 {
     const Report& report = m_run->report();
     std::vector<Tab> tabs;
-    for (const Table& table : report.tables) {
+    for (const Table& table : partsShown(report.tables)) {
         if (!isChartData(table) && (!table.rows.empty() || !m_run->isDone()))
             tabs.push_back({Tab::Kind::Table, table.name,
                             toQt(columnTitle({.name = table.name, .title = table.title}))});

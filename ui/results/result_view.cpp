@@ -128,7 +128,7 @@ void ResultView::refresh()
 {
     const Report& report = m_run->report();
     m_caption->setText(caption());
-    m_answer->setText(answer());
+    m_answer->setText(boundedText(answer(), 4000));
     const bool isCutShort =
         m_run->isDone() && (report.status == Status::Cancelled || report.status == Status::Running);
     if (isCutShort && report.error.empty())
@@ -158,7 +158,7 @@ void ResultView::refresh()
 void ResultView::refreshHeadlines()
 {
     const Report& report = m_run->report();
-    while (m_tiles.size() < report.headlines.size()) {
+    while (m_tiles.size() < partsShown(report.headlines).size()) {
         const Tile tile{makeFrame("card"), new ElidedLabel({}, "figure"), makeLabel({}, "small")};
         tile.title->setWordWrap(true);
         QVBoxLayout* column = makeColumn(tile.frame, 0, 1);

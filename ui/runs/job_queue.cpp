@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/runs/job_queue.h"
 
+#include "core/base/atomic_output.h"
 #include "ui/runs/history.h"
+#include "ui/support/background.h"
 
 namespace tensorbench::ui {
 
 JobQueue::JobQueue()
 {
     connect(&m_runner, &Runner::idle, this, [this](const QString& problem) {
-        m_currentFile.clear();
-        if (!problem.isEmpty())
-            emit savingFailed("The run could not be kept in the history: " + problem);
+        noteSaving(problem);
         startNext();
     });
 }
@@ -43,10 +43,33 @@ void JobQueue::cancelAll()
     cancel(current());
 }
 
+void JobQueue::noteSaving(const QString& problem)
+{
+    const auto keep = [this](const std::filesystem::path& file, const auto& report, const QString& cause) {
+        m_unsaved[file] = report;
+        emit savingFailed(
+            "The run could not be kept in the history. Export it to keep it; while the window is "
+            "open, it is also tried again after each run.\n" +
+            cause);
+    };
+    const std::filesystem::path currentFile = std::exchange(m_currentFile, {});
+    const auto currentReport = std::exchange(m_currentReport, nullptr);
+    if (!problem.isEmpty())
+        return keep(currentFile, currentReport, problem);
+    for (const auto& unsaved : std::exchange(m_unsaved, {})) {
+        const auto write = [this, unsaved]() -> Continuation {
+            writeFileAtomically(unsaved.first, reportToJson(*unsaved.second));
+            return [this] { emit changed(); };
+        };
+        inBackground(this, write, [=](const QString& cause) { keep(unsaved.first, unsaved.second, cause); });
+    }
+}
+
 void JobQueue::startNext()
 {
     if (!current() && !m_waiting.empty()) {
         m_currentFile = newHistoryFile(m_waiting.front()->request().tool);
+        m_currentReport = m_waiting.front()->sharedReport();
         m_runner.start(m_waiting.front(), m_currentFile);
         m_waiting.pop_front();
     }

@@ -28,9 +28,13 @@ signals:
 
 private:
     void startNext();
+    void noteSaving(const QString& problem);
 
     std::deque<RunPointer> m_waiting;
     std::filesystem::path m_currentFile;
+    std::shared_ptr<const Report> m_currentReport;
+    /// Reports that the history's disk refused. They are written once it takes another.
+    std::map<std::filesystem::path, std::shared_ptr<const Report>> m_unsaved;
     Runner m_runner{Runner::Child::FreshForEachJob};
 };
 

@@ -5,9 +5,19 @@
 #include "core/report/report.h"
 
 #include <QString>
+#include <span>
 
 // How the window and its PDFs speak of a run.
 namespace tensorbench::ui {
+
+/// Of a report's headlines, warnings, charts and tables, the window and the PDF show the first so many.
+inline constexpr std::size_t mostPartsShown = 100;
+
+template <typename Part>
+std::span<const Part> partsShown(const std::vector<Part>& parts)
+{
+    return std::span(parts).first(std::min(parts.size(), mostPartsShown));
+}
 
 QString toolTitle(const Catalog& catalog, const Report& report);
 /// The user's name for it, or else the tool and its main input: "Batch size · gpt2".

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/support/notice.h"
 
+#include "ui/support/strings.h"
 #include "ui/support/wrap_layout.h"
 
 namespace tensorbench::ui {
@@ -39,8 +40,8 @@ void Notice::post(Tone tone, const QString& text, const std::vector<Choice>& cho
         setRole(this, look.role);
         m_icon->setIcon(look.icon, look.color);
     }
-    m_text->setText(text);
-    setAccessibleName(text);
+    m_text->setText(boundedText(text));
+    setAccessibleName(m_text->text());
     clearLayout(m_choices);
     for (const Choice& choice : choices) {
         m_choices->addWidget(makeButton(choice.title, "", [this, action = choice.action] {
@@ -56,7 +57,7 @@ void Notice::mirror(Tone tone, const QString& text)
 {
     if (text.isEmpty())
         hide();
-    else if (isHidden() || text != m_text->text() || tone != m_tone)
+    else if (isHidden() || boundedText(text) != m_text->text() || tone != m_tone)
         post(tone, text);
 }
 

@@ -2,6 +2,7 @@
 #include "ui/support/settings.h"
 
 #include "core/base/installation.h"
+#include "core/base/json_text.h"
 #include "ui/support/strings.h"
 
 #include <algorithm>
@@ -50,13 +51,13 @@ void Settings::setLayout(const QString& name, const QByteArray& state)
 Json Settings::form(const std::string& tool) const
 {
     const std::string text = m_file.value("forms/" + toQt(tool)).toString().toStdString();
-    const Json values = Json::parse(text, nullptr, false);
+    const Json values = parseJson(text).value_or(nullptr);
     return values.is_object() ? values : Json::object();
 }
 
 void Settings::setForm(const std::string& tool, const Json& values)
 {
-    m_file.setValue("forms/" + toQt(tool), toQt(values.dump(-1, ' ', false, Json::error_handler_t::replace)));
+    m_file.setValue("forms/" + toQt(tool), toQt(jsonText(values)));
 }
 
 QStringList Settings::recentFiles() const

@@ -23,6 +23,12 @@ inline std::filesystem::path toPath(const QString& text)
     return text.toStdString();
 }
 
+/// For a label, which lays out all of its text at once. A file may bring text of any length.
+inline QString boundedText(const QString& text, qsizetype longest = 20'000)
+{
+    return text.size() <= longest ? text : text.left(longest / 2) + "…" + text.right(longest / 2);
+}
+
 /// Qt takes a tooltip for markup if it looks like any. This one shows as written, and wraps.
 inline QString plainToolTip(const QString& text)
 {
