@@ -4,6 +4,7 @@ project(Tensorbench VERSION 0.1.0 LANGUAGES CXX)
 option(TENSORBENCH_GUI "Build the window, which needs Qt" ON)
 option(TENSORBENCH_TORCH "Build the modules that need LibTorch" ON)
 option(TENSORBENCH_TESTS "Offer the `tests` target" ON)
+option(TENSORBENCH_SANITIZE "Build with ASan and UBSan" OFF)
 option(TENSORBENCH_WERROR "Treat compiler warnings as errors" OFF)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")

@@ -16,6 +16,14 @@ if(TENSORBENCH_WERROR)
     add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>")
 endif()
 
+if(TENSORBENCH_SANITIZE)
+    # GCC's "undefined" leaves out casts from floating point, which sizes in files often go through.
+    set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+    set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS")
+    add_compile_options(${sanitizers})
+    add_link_options(${sanitizers})
+endif()
+
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM)
     set(CMAKE_CXX_COMPILER_LAUNCHER

@@ -82,10 +82,15 @@ build_project() {
         cmake --fresh -S "$root" --preset default "${options[@]}" >&2
         printf '%s\n' "$settings" >"$build/settings"
     fi
+    compile "$build" all "$@"
+}
+
+# compile FOLDER TARGET...
+compile() {
     # A compiler that reads LibTorch's headers can take 2 GB.
     local jobs free_gb
     free_gb=$(awk '/MemAvailable/ { print int($2 / 1e6) }' /proc/meminfo)
     jobs=$(($(nproc) < free_gb / 2 ? $(nproc) : free_gb / 2))
-    cmake --build "$build" --parallel "$((jobs > 1 ? jobs : 1))" --target all "$@" |
+    cmake --build "$1" --parallel "$((jobs > 1 ? jobs : 1))" --target "${@:2}" |
         { grep --line-buffered -vE 'Re-checking globbed|no work to do' || true; } >&2
 }

@@ -4,7 +4,10 @@ import os
 from pathlib import Path
 
 import pytest
-from support import Tensorbench
+from support import HAS_LIBTORCH, Tensorbench
+
+# Elsewhere, a test is skipped when the program says that it lacks the module.
+collect_ignore = [] if HAS_LIBTORCH else ["memory", "models", "overfit", "packaging", "scripts"]
 
 
 @pytest.fixture(scope="session")

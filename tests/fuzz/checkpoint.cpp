@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/formats/file_readers.h"
 #include "core/formats/weight_names.h"
+#include "core/inspection/inventory.h"
 
 using namespace tensorbench;
 
@@ -14,7 +15,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
         return 0;
     }
     checkpoint.wrapperPrefix = findWrapperPrefix(checkpoint);
-    findTies(checkpoint.weights());
+    inspection::takeInventory(checkpoint);
+    inspection::listMetadata(checkpoint);
     for (const TensorView& tensor : checkpoint.tensors) {
         std::vector<double> values(std::min<std::int64_t>(tensor.elementCount(), 64));
         tensor.readDoubles(0, values);

@@ -2,16 +2,19 @@
 
 import argparse
 import io
+import json
 import pickle
 import sys
 import zipfile
 from pathlib import Path
 
+import cotengra
 import numpy as np
 import torch
 from safetensors.torch import save
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
 
+RESOURCES = Path(__file__).resolve().parents[2] / "resources"
 GRID = torch.arange(6.0).reshape(2, 3)
 PLAIN = [
     {1: (2**70, -1.5, None), "é": {b"x", True}},
@@ -53,9 +56,58 @@ def tokenizer_seed(*steps):
     return f"{tokenizer.to_str()}\0{text}".encode()
 
 
-def main():
+def tree_seeds():
+    network = [["a", "b"], ["b", "c", "c"], ["c", "d", "e"], ["e"]], ["a", "d"], dict.fromkeys("abcde", 3)
+    tree = cotengra.ContractionTree.from_path(*network, path=[(0, 1), (0, 1), (0, 1)])
+    tree.get_inds(tree.root)
+    sliced = tree.remove_ind("b").remove_ind("e", project=1)
+    labels = [(0, "x"), 2**70, frozenset({1})]
+    odd = cotengra.ContractionTree.from_path([labels, labels], [], dict.fromkeys(labels, 2), path=[(0, 1)])
+    document = dict(zip(("inputs", "output", "size_dict"), network, strict=True))
+    extras = {"path": [[0, 1, 2], [0, 1]], "sliced": ["b"], "projected": {"e": {"value": 1, "size": 3}}}
+    return [
+        *(pickle.dumps(*saving) for saving in [(tree, 2), ({"trees": [tree, sliced]}, 4), (odd, 5)]),
+        json.dumps(document | extras).encode(),
+        b'{"trees": [{"inputs": ["ab", [1, 2.0]], "output": "", "size_dict": {"a": 2, "b": 1e3, "1": 1, "2": 9}}]}',
+        b"=...ab,bc->...ac=(5,2,3) 3x4",
+        b"=ab,bb,c=a=2 b=3 c=1e3",
+    ]
+
+
+def event_seeds():
+    columns = [{"name": "x", "unit": "s", "title": "X"}, {"name": "y", "unit": "B"}]
+    rows = [[1.5, "9007199254740993"], ["=1+1", [None, {"a": True}]], [1e300, "-inf"]]
+    chart = {"id": "c", "kind": "line", "table": "t", "x": "x", "y": ["y"], "options": {"y_log": True}}
+    events = [
+        {"event": "started", "tool": "tree", "parameters": {"top": 3}, "started": "2026-01-01T00:00:00Z"},
+        {"event": "table", "name": "t", "title": "T", "columns": columns},
+        {"event": "rows", "table": "t", "rows": rows},
+        {"event": "chart", **chart},
+        {"event": "headline", "column": columns[0], "value": 2},
+        *({"event": kind, "key": "k", "value": [1]} for kind in ("summary", "environment")),
+        *({"event": kind, "text": "é"} for kind in ("log", "text", "answer", "warning", "check_failed")),
+        {"event": "finished", "status": "ok", "error": "", "seconds": 0.5},
+    ]
+    report = {"format": 1, "tool": "tree", "status": "ok", "summary": {"x": 1}, "headlines": columns[:1]}
+    report |= {"tables": {"t": {"columns": columns, "rows": rows}}, "charts": [chart], "warnings": ["w"]}
+    return ["\n".join(map(json.dumps, events)).encode(), json.dumps(report).encode()]
+
+
+def document_seeds():
+    presets = [RESOURCES / "presets" / f"{name}.yaml" for name in ("gpt2", "llama-3.2-1b", "qwen3-0.6b")]
+    examples = [RESOURCES / "examples" / name for name in ("tiny-llama/config.json", "embed/recommender.csv")]
+    return [
+        *(path.read_bytes() for path in presets + examples),
+        b"d_model: 8\nn_blocks: 2\nbasis_n: 2\nbasis_b: 2\nmlp_ratio: 2\nvocab_size: 9\ntower_d: 4",
+        b"a: &a {b: 1e3}\nparameters:\n\tc: {<<: *a, d: [24 GiB, '1, 2']}\n\te: 'a=[1] b=\"c\"'",
+        b'```json\n{"shapes": [[1460, 16], /* c */ {"rows": "1M", "dim": 32.0},]}\n```',
+        'Title\r\nrows;dim\r\n"1.460";16,0\r\n1 000;8 # c'.encode("utf-16"),
+    ]
+
+
+def seeds():
     archives = [saved(value) for value in OBJECTS]
-    seeds = {
+    return {
         "pickle": [pickle.dumps(PLAIN, protocol) for protocol in range(6)]
         + [zipfile.ZipFile(io.BytesIO(archive)).read("archive/data.pkl") for archive in archives],
         "torch": [*archives, deflated(archives[0]), saved(OBJECTS[0], _use_new_zipfile_serialization=False)],
@@ -64,8 +116,14 @@ def main():
             tokenizer_seed(pre_tokenizers.Digits()),
             tokenizer_seed(pre_tokenizers.Split(Regex(r"[^\s\p{L}]?\p{L}+|\s+(?!\S)"), "isolated")),
         ],
+        "tree": tree_seeds(),
+        "events": event_seeds(),
+        "documents": document_seeds(),
     }
-    for target, inputs in seeds.items():
+
+
+def main():
+    for target, inputs in seeds().items():
         folder = Path(sys.argv[1]) / target
         folder.mkdir(parents=True, exist_ok=True)
         for number, content in enumerate(inputs):
