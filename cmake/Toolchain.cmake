@@ -17,8 +17,7 @@ if(TENSORBENCH_WERROR)
 endif()
 
 if(TENSORBENCH_SANITIZE)
-    # GCC's "undefined" leaves out casts from floating point, which sizes in files often go through.
-    set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
     set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS")
     add_compile_options(${sanitizers})
     add_link_options(${sanitizers})

@@ -15,6 +15,9 @@ build_packages=(
 if [[ $with_gui == ON ]]; then
     build_packages+=(qt6-base-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-inter fonts-dejavu-core)
 fi
+# GCC takes several times as long to build with the sanitizers.
+# shellcheck disable=SC2034
+sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 
 say() { printf 'tensorbench: %s\n' "$*" >&2; }
 

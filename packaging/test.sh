@@ -7,17 +7,14 @@ set -euo pipefail
 # shellcheck source=packaging/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
-launcher=()
 if [[ ${1:-} == --sanitize ]]; then
     shift
-    install_packages "${build_packages[@]}"
+    install_packages "${build_packages[@]}" "${sanitizer_packages[@]}"
     build=$root/build-sanitize
     cmake -S "$root" --preset sanitize -DTENSORBENCH_GUI="$with_gui" >/dev/null
     compile "$build" all tests
     export TENSORBENCH_BUILD=$build UBSAN_OPTIONS=print_stacktrace=1
     export LSAN_OPTIONS=suppressions=$root/tests/leaks.supp:print_suppressions=0
-    # GCC 12's ASan fails at random where the kernel spreads addresses widely.
-    setarch -R true 2>/dev/null && launcher=(setarch -R)
 else
     build_project tests
 fi
@@ -30,6 +27,6 @@ unset DISPLAY WAYLAND_DISPLAY
 export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE
 workers=$(($(nproc --all) < 4 ? $(nproc --all) : 4))
 if (($# == 0)); then
-    "${launcher[@]}" ctest --test-dir "$build" --output-on-failure --parallel "$workers"
+    ctest --test-dir "$build" --output-on-failure --parallel "$workers"
 fi
-"${launcher[@]}" "$venv/bin/python" -m pytest -q -rsfE --durations=10 --numprocesses "$workers" --dist loadfile "$@"
+"$venv/bin/python" -m pytest -q -rsfE --durations=10 --numprocesses "$workers" --dist loadfile "$@"

@@ -88,9 +88,10 @@ MainWindow::MainWindow(Services& services)
         m_workspace->currentPage().notice().post(Notice::Tone::Warning, message);
     });
     // Without a mouse there are no tooltips, so the help follows the focus too.
-    connect(qApp, &QApplication::focusChanged, m_jobBar, [this](QWidget*, const QWidget* focused) {
-        if (isActiveWindow())
-            m_jobBar->setHint(focused ? focused->accessibleDescription() : QString());
+    // The focus also moves while this window is being destroyed, when only the bar is still whole.
+    connect(qApp, &QApplication::focusChanged, m_jobBar, [bar = m_jobBar](QWidget*, const QWidget* focused) {
+        if (bar->isActiveWindow())
+            bar->setHint(focused ? focused->accessibleDescription() : QString());
     });
 }
 

@@ -49,12 +49,20 @@ class YamlReader {
 public:
     explicit YamlReader(std::string origin) : m_origin(std::move(origin)) {}
 
-    Json read(const std::string& text)
+    ParsedJson read(std::string_view text)
     {
         // Without aliases, a byte of text costs at most 2.
         m_budget = 2 * text.size() + std::min(limits::aliasRatio * text.size() + 100'000, limits::aliasTotal);
-        return convert(YAML::Load(text), 0);
+        try {
+            return {convert(YAML::Load(std::string(text)), 0)};
+        } catch (const YAML::Exception& error) {
+            if (error.msg == YAML::ErrorMsg::BAD_FILE) // How yaml-cpp words its own limit on depth.
+                refuseNesting(m_origin);
+            return {.fault = describeYamlFault(text, error)};
+        }
     }
+
+    bool tookIndentationForKey() const { return m_tookIndentationForKey; }
 
 private:
     Json convert(const YAML::Node& node, std::size_t depth)
@@ -83,6 +91,8 @@ private:
         }
         for (const auto& member : node) {
             spend(member.first);
+            m_tookIndentationForKey |=
+                member.first.Tag() == "?" && member.first.Scalar().starts_with(noBreakSpace);
             if (member.first.Scalar() != "<<")
                 object.set(member.first.Scalar(), convert(member.second, depth + 1));
         }
@@ -115,19 +125,20 @@ private:
 
     std::string m_origin;
     std::size_t m_budget = 0;
+    bool m_tookIndentationForKey = false;
 };
 
 } // namespace
 
 ParsedJson parseYaml(std::string_view text, const std::string& origin)
 {
-    try {
-        return {YamlReader(origin).read(withPlainIndentation(text))};
-    } catch (const YAML::Exception& error) {
-        if (error.msg == YAML::ErrorMsg::BAD_FILE) // How yaml-cpp words its own limit on depth.
-            refuseNesting(origin);
-        return {.fault = describeYamlFault(text, error)};
-    }
+    YamlReader reader(origin);
+    ParsedJson parsed = reader.read(text);
+    // Valid YAML may hold the same characters in its strings, so it is never mended.
+    if (parsed.value && parsed.value->is_structured() && !reader.tookIndentationForKey())
+        return parsed;
+    const std::string plain = withPlainIndentation(text);
+    return plain == text ? parsed : reader.read(plain);
 }
 
 Json plainScalar(const std::string& text)

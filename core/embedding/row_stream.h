@@ -4,6 +4,7 @@
 #include "core/embedding/pages.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #define TENSORBENCH_ALWAYS_INLINE __attribute__((always_inline)) inline
@@ -86,6 +87,8 @@ struct RowStream {
     TENSORBENCH_ALWAYS_INLINE void lookAhead(std::ptrdiff_t position, std::size_t offset,
                                              std::size_t bytes) const
     {
+        if constexpr (Mode == Prefetch::None)
+            return; // Past the stop, there are no indices that far ahead.
         prefetchLine<Mode>(row(position + farDistance) + offset);
 #pragma GCC unroll 8
         for (std::size_t line = cacheLineBytes; line < bytes; line += cacheLineBytes)
@@ -107,9 +110,10 @@ struct RowStream {
     TENSORBENCH_ALWAYS_INLINE void askForIndices(std::ptrdiff_t position) const
     {
         constexpr int aheadBytes = 512;
-        const auto* const here = reinterpret_cast<const std::uint8_t*>(indices + position);
-        prefetchLine<Prefetch::Transient>(here + aheadBytes);
-        prefetchLine<Prefetch::Transient>(here + aheadBytes + cacheLineBytes);
+        // In integers, as a pointer may not lie past the end of its array.
+        const auto address = reinterpret_cast<std::uintptr_t>(indices + position) + aheadBytes;
+        prefetchLine<Prefetch::Transient>(std::bit_cast<const std::uint8_t*>(address));
+        prefetchLine<Prefetch::Transient>(std::bit_cast<const std::uint8_t*>(address + cacheLineBytes));
     }
 
 private:

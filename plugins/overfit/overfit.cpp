@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
 #include "core/base/machine.h"
 #include "core/base/units.h"
 #include "core/formats/checkpoint.h"
@@ -135,7 +136,7 @@ void runSweep(const Job& job, const sanity::Subject& subject, const sanity::Run&
 
 void runOverfit(Job& job)
 {
-    const CharacterText text(job.get<std::string>("text"));
+    const CharacterText text(decodeText(job.get<std::string>("text")));
     if (text.positions() >= longestText)
         badInput("--text: it has {} characters. Give at most {}; a sentence is enough.", text.ids().size(),
                  longestText);

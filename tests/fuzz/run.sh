@@ -11,7 +11,7 @@ seconds=${1:-600}
 targets=("${@:2}")
 ((${#targets[@]} > 0)) || targets=(pickle torch safetensors tokenizer tree events documents)
 
-install_packages "${build_packages[@]}" clang-19 libclang-rt-19-dev
+install_packages "${build_packages[@]}" "${sanitizer_packages[@]}"
 install_python_packages packaging/requirements-test.txt
 cmake --preset fuzz >/dev/null
 compile build-fuzz "${targets[@]/#/fuzz_}"

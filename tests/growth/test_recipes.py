@@ -87,6 +87,29 @@ def test_random_shapes_are_exact(grow, tmp_path, seed):
     assert_unchanged(base, load_model(report["summary"]["output"]))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_random_gpt2_shapes_are_exact(grow, tmp_path, seed):
+    draw = random.Random(seed).randint
+    heads, head_size, inner = draw(1, 4), draw(2, 7), draw(5, 40)
+    base = make_model(
+        "gpt2", n_embd=heads * head_size, n_head=heads, n_inner=inner, tie_word_embeddings=seed < 4
+    )
+    base.save_pretrained(tmp_path / "base")
+    sizes = "--width", (heads + draw(1, 5)) * head_size, "--mlp", inner + draw(0, 30), "--layers", draw(2, 5)
+    assert_unchanged(base, load_model(grow("base", *sizes)["summary"]["output"]))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_tiny_liquid_shapes_are_exact(grow, tmp_path, seed):
+    draw = random.Random(seed).randint
+    width, ratio = 2 * draw(3, 12), draw(1, 3)
+    base = save_liquid(
+        tmp_path / "base.pt", d_model=width, mlp_ratio=ratio, basis_n=draw(1, 4), basis_b=draw(1, 4)
+    )
+    report = grow("base.pt", "--width", width + 2 * draw(1, 20), "--layers", draw(2, 5))
+    assert_unchanged(base, load_liquid(report["summary"]["output"]))
+
+
 @pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3"])
 def test_bfloat16_stays_exact_and_small(grow, tmp_path, family):
     make_model(family).to(torch.bfloat16).save_pretrained(tmp_path / "base")

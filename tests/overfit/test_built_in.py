@@ -150,6 +150,7 @@ def test_a_freshly_grown_checkpoint_is_healthy(tensorbench, checkpoint, tmp_path
     ("flags", "message"),
     [
         (("--text", "aaaa"), "two different characters"),
+        (("--text", "\ufeff\r\n\n"), "two different characters"),
         (("--text", "ab" * 3000), "at most 4096"),
         (("--override", "vocab_size=5"), "only 5 tokens"),
         (("--override", "num_hidden_layers=1000", "hidden_size=16384"), "smaller"),
