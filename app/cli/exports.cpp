@@ -23,16 +23,19 @@ fs::path windowProgram()
     return programFolder() / "tensorbench-gui";
 }
 
-/// Whether the file is the input, or is what makes an input folder a model.
+/// Whether the file is the input, or is another part of the model that the input names.
 bool belongsTo(const fs::path& file, const fs::path& input)
 {
     std::error_code missing;
     const std::string name = lowerCase(file.filename().string());
     const bool isPartOfModel = isNamedAsWeights(file) || name == "config.json" || name == "tokenizer.json" ||
                                name.ends_with(".index.json");
+    const bool namesModelFile = isNamedAsWeights(input) || lowerCase(input.string()).ends_with(".index.json");
+    const fs::path folder =
+        namesModelFile && !fs::is_directory(input, missing) ? fs::absolute(input).parent_path() : input;
     return fs::equivalent(file, input, missing) ||
            (isPartOfModel && fs::exists(file, missing) &&
-            fs::equivalent(fs::absolute(file).parent_path(), input, missing));
+            fs::equivalent(fs::absolute(file).parent_path(), folder, missing));
 }
 
 void writeJson(const Report& report, const std::string& file)

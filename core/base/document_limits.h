@@ -15,6 +15,12 @@ inline constexpr std::size_t documentDepth = 200;
 
 /// YAML takes some thirty times the time and memory of JSON.
 inline constexpr std::size_t yamlBytes = 2'000'000;
+/// Commas, colons, dashes and opening brackets. The parser may hold a record of each before it yields a
+/// value.
+inline constexpr std::size_t yamlMarks = 500'000;
+
+inline constexpr std::size_t overrides = 10'000;
+
 /// Values and characters that aliases may add: so many for each byte of the text, up to a total.
 inline constexpr std::size_t aliasRatio = 100;
 inline constexpr std::size_t aliasTotal = 1'000'000;

@@ -38,6 +38,9 @@ Json parseDocument(std::string_view text, const std::string& origin, DocumentSiz
 {
     refuseBinary(text, origin);
     text = withoutFence(text);
+    // What ended the statement that it was copied from.
+    if (const std::size_t end = text.find_last_not_of(" \t\n,;"); trimmed(text).find_first_of("[{") == 0)
+        text = text.substr(0, end + 1);
     if (size != DocumentSize::AsMemoryAllows) {
         checkJsonLimits(text, origin);
     } else {
@@ -50,14 +53,16 @@ Json parseDocument(std::string_view text, const std::string& origin, DocumentSiz
     if (json.value)
         return std::move(*json.value);
 
-    ParsedJson yaml = text.size() <= limits::yamlBytes ? parseYaml(text, origin) : ParsedJson();
+    const bool mayBeYaml = isWithinYamlLimits(text);
+    ParsedJson yaml = mayBeYaml ? parseYaml(text, origin) : ParsedJson();
     if (yaml.value)
         return std::move(*yaml.value);
     if (trimmed(text).find_first_of("{[/") == 0)
         badInput("{}: not valid JSON: {}", origin, json.fault);
-    if (text.size() > limits::yamlBytes)
-        badInput("{} is not JSON, and passes the limit of {} MB of YAML. Save it as JSON.", origin,
-                 limits::yamlBytes / 1'000'000);
+    if (!mayBeYaml)
+        badInput(
+            "{} is not JSON, and passes the limit of {} MB or {} punctuation marks of YAML. Save it as JSON.",
+            origin, limits::yamlBytes / 1'000'000, limits::yamlMarks);
     badInput("{}: not valid YAML at {}", origin, yaml.fault);
 }
 
@@ -108,6 +113,8 @@ const Json* findMember(const Json& object, const std::string& name)
 
 void applyOverrides(Json& document, const std::vector<std::string>& settings)
 {
+    if (settings.size() > limits::overrides)
+        badInput("--override passes the limit of {} settings. Put them in a config.", limits::overrides);
     for (const std::string& setting : settings) {
         const auto equals = setting.find('=');
         const auto keys = split(trimmed(std::string_view(setting).substr(0, equals)), ".");

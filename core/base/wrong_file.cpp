@@ -50,8 +50,7 @@ constexpr std::array signatures{
 
 std::string lowerCaseStart(std::string_view content)
 {
-    constexpr std::size_t length = 200;
-    std::string start = lowerCase(content.substr(0, length));
+    std::string start = lowerCase(content.substr(0, wrongFileSampleBytes));
     return start.erase(0, start.find_first_not_of("\xef\xbb\xbf \t\r\n"));
 }
 
@@ -92,12 +91,17 @@ std::optional<std::string> describeWrongFile(std::string_view content)
 
     constexpr std::string_view downloadAgain = "The download failed or needed a login: get the file again.";
     const std::string start = lowerCaseStart(content);
-    if (startsWithAny(start, {"<!doctype html", "<html", "<head>", "<body"}))
+    const auto mentions = [&](std::string_view words) { return start.find(words) != std::string::npos; };
+    if (startsWithAny(start, {"<!doctype html", "<html", "<head>", "<body"}) ||
+        (startsWithAny(start, {"<!--", "<?xml"}) && (mentions("<html") || mentions("<!doctype html"))))
         return fmt::format("is an HTML page, not the file itself. {}", downloadAgain);
+    // A list of shapes may start with 404 as well.
+    const bool is404 =
+        start.starts_with("404") && (trimmed(start) == "404" || mentions("not found") || mentions("error"));
     if (content.size() < wrongFileSampleBytes &&
-        startsWithAny(start, {"<?xml", "<error>", "{\"error\"", "entry not found", "repository not found",
-                              "invalid username or password", "access to model", "404: not found",
-                              "404 not found", "404 page not found", "404 client error"}))
+        (is404 ||
+         startsWithAny(start, {"<?xml", "<error>", "{\"error\"", "entry not found", "repository not found",
+                               "invalid username or password", "access to model"})))
         return fmt::format("is a server's error message, not the file itself. {}", downloadAgain);
     return std::nullopt;
 }

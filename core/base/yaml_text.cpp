@@ -7,9 +7,12 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <sstream>
+#include <unordered_map>
 
 namespace tensorbench {
 namespace {
@@ -45,58 +48,154 @@ std::string describeYamlFault(std::string_view text, const YAML::Exception& erro
                        hasTabIndent ? "it is indented with a tab, and other lines with spaces" : error.msg);
 }
 
-class YamlReader {
+/// Builds the value from the parser's events, so that an alias is paid for before it is copied.
+class YamlReader final : public YAML::EventHandler {
 public:
-    explicit YamlReader(std::string origin) : m_origin(std::move(origin)) {}
-
-    ParsedJson read(std::string_view text)
+    YamlReader(std::string_view text, std::string origin)
+        : m_text(text),
+          m_origin(std::move(origin)),
+          m_budget(text.size() + std::min(limits::aliasRatio * text.size() + 100'000, limits::aliasTotal))
     {
-        // Without aliases, a byte of text costs at most 2.
-        m_budget = 2 * text.size() + std::min(limits::aliasRatio * text.size() + 100'000, limits::aliasTotal);
+    }
+
+    ParsedJson read()
+    {
+        std::istringstream stream{std::string(m_text)};
         try {
-            return {convert(YAML::Load(std::string(text)), 0)};
+            YAML::Parser parser(stream);
+            // At a stray comma the parser reports empty documents without end.
+            constexpr int mostDocuments = 3;
+            while (parser.HandleNextDocument(*this)) {
+                if (m_documents > mostDocuments)
+                    refuseMore(m_documentStart);
+            }
+            return {std::move(m_result)};
         } catch (const YAML::Exception& error) {
-            if (error.msg == YAML::ErrorMsg::BAD_FILE) // How yaml-cpp words its own limit on depth.
-                refuseNesting(m_origin);
-            return {.fault = describeYamlFault(text, error)};
+            return {.fault = describeYamlFault(m_text, error)};
         }
     }
 
     bool tookIndentationForKey() const { return m_tookIndentationForKey; }
 
-private:
-    Json convert(const YAML::Node& node, std::size_t depth)
+    void OnDocumentStart(const YAML::Mark& mark) override
     {
-        spend(node);
-        if (node.IsScalar())
-            return node.Tag() == "?" ? plainScalar(node.Scalar()) : Json(node.Scalar());
-        if (!node.IsMap() && !node.IsSequence())
-            return nullptr;
-        if (depth >= limits::documentDepth)
-            refuseNesting(m_origin);
-        if (node.IsMap())
-            return convertMap(node, depth);
-        Json list = Json::array();
-        for (const YAML::Node& item : node)
-            list.push_back(convert(item, depth + 1));
-        return list;
+        m_documentStart = mark;
+        ++m_documents;
     }
 
-    Json convertMap(const YAML::Node& node, std::size_t depth)
+    void OnDocumentEnd() override {}
+    void OnNull(const YAML::Mark&, YAML::anchor_t anchor) override { add({}, anchor); }
+
+    void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  const std::string& text) override
     {
-        ObjectBuilder object;
-        for (const auto& member : node) {
-            if (member.first.Scalar() == "<<")
-                merge(convert(member.second, depth + 1), object);
+        requireFirstDocument(mark);
+        m_tookIndentationForKey |= tag == "?" && expectsKey() && text.starts_with(noBreakSpace);
+        add({tag == "?" ? plainScalar(text) : Json(text), text, 1 + text.size()}, anchor);
+    }
+
+    void OnAlias(const YAML::Mark&, YAML::anchor_t anchor) override
+    {
+        // One that is not complete yet contains itself.
+        const auto found = m_anchored.find(anchor);
+        if (found == m_anchored.end() || m_open.size() + found->second.height > limits::documentDepth)
+            refuseNesting(m_origin);
+        spend(found->second.cost);
+        add(found->second, YAML::NullAnchor);
+    }
+
+    void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                         YAML::EmitterStyle::value) override
+    {
+        open(mark, anchor, Json::array());
+    }
+
+    void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                    YAML::EmitterStyle::value) override
+    {
+        open(mark, anchor, nullptr);
+    }
+
+    void OnSequenceEnd() override { close(); }
+
+    void OnMapEnd() override
+    {
+        Container& map = m_open.back();
+        for (auto& [key, value] : map.members)
+            map.merged.set(std::move(key), std::move(value));
+        map.node.value = map.merged.finish();
+        close();
+    }
+
+private:
+    struct Node {
+        Json value{};
+        std::string text{};   ///< A scalar as it was written, which is what a key is.
+        std::size_t cost = 1; ///< Values and characters, with aliases written out.
+        std::size_t height = 0;
+    };
+
+    struct Container {
+        Node node; ///< Its value is null for a mapping, until that ends.
+        YAML::anchor_t anchor = YAML::NullAnchor;
+        std::optional<std::string> key{};
+        std::vector<std::pair<std::string, Json>> members{};
+        ObjectBuilder merged{}; ///< From "<<". The mapping's own members win, wherever they stand.
+    };
+
+    [[noreturn]] static void refuseMore(const YAML::Mark& mark)
+    {
+        throw YAML::ParserException(mark, "there is more after the end of the document");
+    }
+
+    void requireFirstDocument(const YAML::Mark& mark) const
+    {
+        if (m_documents > 1)
+            refuseMore(mark);
+    }
+
+    bool expectsKey() const
+    {
+        return !m_open.empty() && m_open.back().node.value.is_null() && !m_open.back().key;
+    }
+
+    void open(const YAML::Mark& mark, YAML::anchor_t anchor, Json value)
+    {
+        requireFirstDocument(mark);
+        if (m_open.size() >= limits::documentDepth)
+            refuseNesting(m_origin);
+        m_open.push_back({{.value = std::move(value), .height = 1}, anchor});
+    }
+
+    void close()
+    {
+        Container done = std::move(m_open.back());
+        m_open.pop_back();
+        add(std::move(done.node), done.anchor);
+    }
+
+    void add(Node node, YAML::anchor_t anchor)
+    {
+        if (anchor != YAML::NullAnchor) {
+            spend(node.cost);
+            m_anchored[anchor] = node;
         }
-        for (const auto& member : node) {
-            spend(member.first);
-            m_tookIndentationForKey |=
-                member.first.Tag() == "?" && member.first.Scalar().starts_with(noBreakSpace);
-            if (member.first.Scalar() != "<<")
-                object.set(member.first.Scalar(), convert(member.second, depth + 1));
+        if (m_open.empty()) {
+            if (m_documents == 1)
+                m_result = std::move(node.value);
+            return;
         }
-        return object.finish();
+        Container& parent = m_open.back();
+        parent.node.cost += node.cost;
+        parent.node.height = std::max(parent.node.height, node.height + 1);
+        if (parent.node.value.is_array())
+            parent.node.value.push_back(std::move(node.value));
+        else if (!parent.key)
+            parent.key = std::move(node.text);
+        else if (std::string key = *std::exchange(parent.key, std::nullopt); key == "<<")
+            merge(std::move(node.value), parent.merged);
+        else
+            parent.members.emplace_back(std::move(key), std::move(node.value));
     }
 
     void merge(Json source, ObjectBuilder& object)
@@ -107,12 +206,10 @@ private:
             return;
         }
         for (const auto& member : source.items()) {
-            spend(1);
+            spend(1 + member.key().size());
             object.set(member.key(), std::move(member.value()));
         }
     }
-
-    void spend(const YAML::Node& node) { spend(1 + node.Scalar().size()); }
 
     void spend(std::size_t cost)
     {
@@ -123,22 +220,37 @@ private:
         m_budget -= cost;
     }
 
+    std::string_view m_text;
     std::string m_origin;
-    std::size_t m_budget = 0;
+    std::size_t m_budget;
+    std::vector<Container> m_open;
+    std::unordered_map<YAML::anchor_t, Node> m_anchored;
+    Json m_result;
+    int m_documents = 0;
+    YAML::Mark m_documentStart;
     bool m_tookIndentationForKey = false;
 };
 
 } // namespace
 
+bool isWithinYamlLimits(std::string_view text)
+{
+    const auto isMark = [](char letter) {
+        return std::string_view(",:-?[{").find(letter) != std::string_view::npos;
+    };
+    return text.size() <= limits::yamlBytes &&
+           std::cmp_less_equal(std::ranges::count_if(text, isMark), limits::yamlMarks);
+}
+
 ParsedJson parseYaml(std::string_view text, const std::string& origin)
 {
-    YamlReader reader(origin);
-    ParsedJson parsed = reader.read(text);
+    YamlReader reader(text, origin);
+    ParsedJson parsed = reader.read();
     // Valid YAML may hold the same characters in its strings, so it is never mended.
     if (parsed.value && parsed.value->is_structured() && !reader.tookIndentationForKey())
         return parsed;
     const std::string plain = withPlainIndentation(text);
-    return plain == text ? parsed : reader.read(plain);
+    return plain == text ? parsed : YamlReader(plain, origin).read();
 }
 
 Json plainScalar(const std::string& text)

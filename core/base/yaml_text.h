@@ -5,7 +5,9 @@
 
 namespace tensorbench {
 
-/// The first document of the text, or the line and the cause of its fault. Throws BadInput past a limit.
+bool isWithinYamlLimits(std::string_view text);
+/// The text's one document, or the line and the cause of its fault. Throws BadInput past the limits on
+/// nesting and aliases.
 ParsedJson parseYaml(std::string_view text, const std::string& origin);
 
 /// What a word without quotes means: a truth value, a number, or else itself.

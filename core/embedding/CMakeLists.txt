@@ -3,7 +3,7 @@ find_package(Boost REQUIRED)
 tensorbench_library(embedding
     SOURCES
         # What to measure
-        experiment.cpp requests.cpp shapes.cpp sheet.cpp trace.cpp
+        experiment.cpp requests.cpp shape_fields.cpp shapes.cpp sheet.cpp sheet_shapes.cpp trace.cpp
         # Tables
         pages.cpp quantisation.cpp tables.cpp
         # Lookups

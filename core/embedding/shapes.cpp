@@ -8,7 +8,8 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/base/wrong_file.h"
-#include "core/embedding/sheet.h"
+#include "core/embedding/shape_fields.h"
+#include "core/embedding/sheet_shapes.h"
 
 #include <algorithm>
 #include <array>
@@ -18,72 +19,6 @@ namespace {
 
 constexpr std::size_t longestShapesText = 4U << 20;
 constexpr std::ptrdiff_t mostShapesLines = 200'000;
-constexpr const char* shapesAdvice =
-    "Give each table's rows and width, as [[1460, 16], [583, 32]] or one table a line.";
-
-struct Field {
-    const char* title;
-    std::int64_t maximum;
-    std::vector<std::string> names;
-};
-
-constexpr std::size_t fieldCount = 3;
-
-const std::array<Field, fieldCount>& fields()
-{
-    static const std::array<Field, fieldCount> all{{
-        {"number of rows",
-         mostRows,
-         {"rows", "num_rows", "n_rows", "row_count", "number_of_rows", "num_embeddings", "e", "hash_size",
-          "cardinality", "vocab_size"}},
-        {"width",
-         widestRow,
-         {"dim", "dims", "width", "dimension", "dimensions", "embedding_dim", "embedding_dims", "emb_dim",
-          "embedding_dimension", "embedding_size", "d", "columns", "cols"}},
-        {"bag size", largestBag, {"bag_size", "bag", "l", "pooling_factor", "multi_hot_size"}},
-    }};
-    return all;
-}
-
-/// "Embedding-Dim (D)" and "embeddingDim" both become "embeddingdim".
-std::string bareName(std::string_view name)
-{
-    std::string bare = lowerCase(name.substr(0, name.find_first_of("([")));
-    std::erase_if(
-        bare, [](char character) { return std::string_view(" _-.#").find(character) != std::string::npos; });
-    return bare;
-}
-
-/// The field of that name. Other names are ignored, unless they look like a slip of the finger.
-std::optional<std::size_t> fieldNamed(const std::string& name, const std::string& place)
-{
-    const std::string bare = bareName(name);
-    for (std::size_t index = 0; index < fieldCount; ++index) {
-        if (std::ranges::any_of(fields()[index].names,
-                                [&](const auto& known) { return bareName(known) == bare; }))
-            return index;
-    }
-    const std::string suggestion = didYouMean(lowerCase(name), {"bag_size", "pooling_factor"});
-    if (!suggestion.empty())
-        badInput("{}: '{}' is not a known name.{}", place, name, suggestion);
-    return std::nullopt;
-}
-
-void setField(Shape& shape, std::size_t index, std::optional<std::int64_t> value, const std::string& text,
-              const std::string& place)
-{
-    const Field& field = fields().at(index);
-    if (!value || *value < 1 || *value > field.maximum)
-        badInput("{}: the {} is '{:.40}'. It must be a whole number from 1 to {}.", place, field.title, text,
-                 field.maximum);
-    if (index == 0)
-        shape.rows = *value;
-    else if (index == 1)
-        shape.dim = static_cast<int>(*value);
-    else
-        shape.bagSize = static_cast<int>(*value);
-}
-
 Shape shapeFromItem(const Json& item, const std::string& place)
 {
     Shape shape;
@@ -96,9 +31,14 @@ Shape shapeFromItem(const Json& item, const std::string& place)
         for (std::size_t index = 0; index < item.size(); ++index)
             set(index, item[index]);
     } else if (item.is_object()) {
+        std::array<const Json*, fieldCount> given{};
         for (const auto& [key, value] : item.items()) {
-            if (const auto index = fieldNamed(key, place))
-                set(*index, value);
+            const auto index = fieldNamed(key, place);
+            if (!index)
+                continue;
+            if (const Json* earlier = std::exchange(given.at(*index), &value); earlier && *earlier != value)
+                badInput("{}: two keys give the {}. Keep one.", place, fieldTitle(*index));
+            set(*index, value);
         }
     }
     if (shape.rows == 0 || shape.dim == 0)
@@ -124,110 +64,48 @@ Shapes shapesFromDocument(const Json& document, const std::string& origin)
     return shapes;
 }
 
-/// For each field, the column that holds it.
-using FieldColumns = std::array<std::optional<std::size_t>, fieldCount>;
-
-std::optional<FieldColumns> columnsFromHeader(const Sheet::Row& header, const std::string& place)
+/// Without blanks and comments, and in lower case.
+std::vector<std::string> significantLines(std::string_view text)
 {
-    FieldColumns columns;
-    for (std::size_t column = 0; column < header.cells.size(); ++column) {
-        const auto index = fieldNamed(header.cells[column], place);
-        if (index && columns.at(*index))
-            badInput("{}: two columns give the {}. Keep one.", place, fields().at(*index).title);
-        if (index)
-            columns.at(*index) = column;
-    }
-    // Of two columns, one name settles both.
-    if (header.cells.size() == 2 && !columns[2] && columns[0].has_value() != columns[1].has_value()) {
-        const std::size_t known = columns[0] ? 0 : 1;
-        columns.at(1 - known) = 1 - *columns.at(known);
-    }
-    return columns[0] && columns[1] ? std::optional(columns) : std::nullopt;
-}
-
-/// Without a header that names them, the fields come in order, after any names of tables.
-FieldColumns columnsByPosition(const Sheet::Row& row, bool followsUnknownHeader, const std::string& place)
-{
-    const auto isName = [](const std::string& cell) { return cell.find_first_of("0123456789+-.") != 0; };
-    const auto first =
-        static_cast<std::size_t>(std::ranges::find_if_not(row.cells, isName) - row.cells.begin());
-    const std::size_t count = row.cells.size() - first;
-    if (count > fieldCount || (count == fieldCount && followsUnknownHeader))
-        badInput("{} has {} columns, and it is not clear which is which. Put a header above them that names "
-                 "'rows', 'dim' and, if there is one, 'bag_size'.",
-                 place, count);
-    return {first, first + 1, first + 2};
-}
-
-Shape shapeFromRow(const Sheet& sheet, const Sheet::Row& row, const FieldColumns& columns,
-                   const std::string& place)
-{
-    Shape shape;
-    for (std::size_t index = 0; index < fieldCount; ++index) {
-        const std::size_t column = columns.at(index).value_or(row.cells.size());
-        if (column >= row.cells.size() || row.cells[column].empty()) {
-            if (index < 2)
-                badInput("{}: the {} is missing. {}", place, fields().at(index).title, shapesAdvice);
-            continue;
-        }
-        const std::string& cell = row.cells[column];
-        if (sheet.isAmbiguous(cell))
-            badInput("{}: '{}' may have a thousands mark or a decimal mark. Write it with digits alone.",
-                     place, cell);
-        setField(shape, index, sheet.count(cell), cell, place);
-    }
-    return shape;
-}
-
-/// A title or a header, as opposed to a row of data with a slip in it.
-bool isHeading(const Sheet& sheet, const Sheet::Row& row)
-{
-    const auto numbers = std::ranges::count_if(row.cells, looksNumeric);
-    const bool startsWithWord = row.cells[0].find_first_of("0123456789+-.") != 0;
-    return numbers == 0 || (sheet.isSpaceSeparated() && startsWithWord && numbers == 1);
-}
-
-Shapes shapesFromSheet(const Sheet& sheet, const std::string& origin)
-{
-    Shapes shapes;
-    std::optional<FieldColumns> namedColumns;
-    std::size_t headingWidth = 0;
-    for (const Sheet::Row& row : sheet.rows()) {
-        const std::string place = fmt::format("{}, line {}", origin, row.line);
-        if (shapes.empty() && isHeading(sheet, row)) {
-            headingWidth = row.cells.size();
-            if (const auto columns = columnsFromHeader(row, place))
-                namedColumns = columns;
-        } else if (bareName(row.cells[0]) != "total") {
-            const bool unknownHeader = !sheet.isSpaceSeparated() && headingWidth >= fieldCount;
-            const FieldColumns columns =
-                namedColumns ? *namedColumns : columnsByPosition(row, unknownHeader, place);
-            shapes.push_back(shapeFromRow(sheet, row, columns, place));
-        }
-    }
-    return shapes;
-}
-
-/// Judges by a bracket or a YAML list on the first line that is no comment, or by a list's key after
-/// other keys.
-bool isDocument(std::string_view text)
-{
-    bool isFirst = true;
+    std::vector<std::string> lines;
     for (const std::string& line : split(text, "\n")) {
-        const std::string start =
-            lowerCase(trimmed(replaceAll(line.substr(0, line.find('#')), "\u00A0", " ")));
-        if (start.empty() || start.starts_with("//"))
-            continue;
-        const auto startsWith = [&](const char* opening) { return start.starts_with(opening); };
-        if (start == "shapes:" || start == "tables:" || startsWith("shapes: [") || startsWith("tables: ["))
-            return true;
-        if (std::exchange(isFirst, false) &&
-            std::ranges::any_of(std::array{"[", "{", "/*", "- ", "---"}, startsWith))
-            return true;
-        if (start.find(':') == std::string::npos)
-            return false;
+        std::string start = lowerCase(trimmed(replaceAll(line.substr(0, line.find('#')), "\u00A0", " ")));
+        if (!start.empty() && !start.starts_with("//"))
+            lines.push_back(std::move(start));
     }
-    return false;
+    return lines;
+}
+
+/// Judges by a bracket or a YAML list at the start, or by a list's key after other keys.
+bool isDocument(const std::vector<std::string>& lines)
+{
+    const auto opensList = [](const std::string& line) {
+        const bool isBracketedTitle = line.find_first_of("[(") == 0 && line[1] >= 'a' && line[1] <= 'z';
+        return !isBracketedTitle &&
+               std::ranges::any_of(std::array{"[", "(", "{", "/*", "- ", "---"},
+                                   [&](const char* opening) { return line.starts_with(opening); });
+    };
+    for (auto line = lines.begin(); line != lines.end() && line->find(':') != std::string::npos; ++line) {
+        if (line->starts_with("shapes:") || line->starts_with("tables:")) {
+            const std::string rest(trimmed(line->substr(line->find(':') + 1)));
+            return rest.empty() ? line + 1 != lines.end() && (opensList(line[1]) || line[1] == "-")
+                                : opensList(rest);
+        }
+    }
+    return !lines.empty() && opensList(lines.front());
+}
+
+/// Python has tuples, and people copy its list with the name in front, or without the brackets around.
+std::string withoutPython(std::string_view text)
+{
+    const std::string_view start = trimmed(text);
+    const std::size_t equals = start.find_first_of("=,;#\n[({");
+    if (equals != std::string_view::npos && start[equals] == '=' &&
+        trimmed(start.substr(equals + 1)).find_first_of("[(") == 0)
+        return std::string(start.substr(equals + 1));
+    const bool lacksBrackets =
+        start.starts_with('(') && trimmed(start.substr(1)).find_first_of("0123456789") == 0;
+    return lacksBrackets ? fmt::format("[{}\n]", text) : std::string(text);
 }
 
 } // namespace
@@ -237,12 +115,12 @@ Shapes parseShapes(std::string_view text, const std::string& origin)
     if (text.size() > longestShapesText || std::ranges::count(text, '\n') > mostShapesLines)
         badInput("{} passes the limit of 4 MiB or {} lines for a list of shapes. {}", origin, mostShapesLines,
                  shapesAdvice);
-    text = withoutFence(text);
-    // Python prints a list of shapes with tuples in it.
-    Shapes shapes = isDocument(text)
-                        ? shapesFromDocument(
-                              parseDocument(replaceAll(replaceAll(text, "(", "["), ")", "]"), origin), origin)
-                        : shapesFromSheet(Sheet(text), origin);
+    const std::string plain = withoutPython(withoutFence(text));
+    Shapes shapes =
+        isDocument(significantLines(plain))
+            ? shapesFromDocument(parseDocument(replaceAll(replaceAll(plain, "(", "["), ")", "]"), origin),
+                                 origin)
+            : shapesFromSheet(Sheet(plain), origin);
     if (shapes.empty())
         badInput("{} lists no tables. {}", origin, shapesAdvice);
     if (shapes.size() > mostTables)

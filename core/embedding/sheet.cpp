@@ -51,7 +51,9 @@ std::vector<std::string> logicalLines(std::string_view text)
         }
         for (std::size_t at = 0; at < line.size(); ++at) {
             // "Table #1" is a name, not a comment.
-            if (!quoting.isOpen() && line[at] == '#' && lines[first].ends_with(' ') && !isDigit(line[at + 1]))
+            const bool startsComment =
+                (line[at] == '#' && !isDigit(line[at + 1])) || line.compare(at, 2, "//") == 0;
+            if (!quoting.isOpen() && startsComment && lines[first].ends_with(' '))
                 break;
             quoting.take(line[at]);
             lines[first] += line[at];
@@ -117,7 +119,7 @@ std::size_t thousandsGroups(std::string_view cell, char mark)
 
 std::string withPlainSpaces(std::string_view text)
 {
-    std::string plain = replaceAll(text, "\u2019", "'");
+    std::string plain = replaceAll(replaceAll(text, "\u2019", "'"), "\uFEFF", "");
     for (const std::string_view space : {"\u00A0", "\u202F", "\u2009"})
         plain = replaceAll(plain, space, " ");
     return plain;
@@ -129,8 +131,8 @@ bool looksNumeric(const std::string& cell)
 {
     if (std::ranges::none_of(cell, isDigit))
         return false;
-    return cell.find_first_not_of("0123456789.,'_ ") == std::string::npos || parseNumber(cell) ||
-           parseInteger(cell);
+    return cell.find_first_not_of("0123456789.,'_ ") == std::string::npos ||
+           parseNumber(replaceAll(cell, ",", ".")) || parseInteger(cell);
 }
 
 Sheet::Sheet(std::string_view text)
@@ -143,6 +145,12 @@ Sheet::Sheet(std::string_view text)
             cells.pop_back();
         if (!cells.empty())
             m_rows.push_back({index + 1, std::move(cells)});
+    }
+
+    const std::vector<std::string> typed = split(text, "\n");
+    for (std::size_t index = 0; !m_rows.empty() && index + 1 < m_rows.front().line; ++index) {
+        if (const std::string_view line = trimmed(typed[index]); line.starts_with('#'))
+            m_comment = {index + 1, splitCells(line.substr(1), m_separator)};
     }
 
     // Where a comma separates cells it is not the decimal mark. Nor is it in "1,234,567", or in a first

@@ -20,6 +20,8 @@ public:
     explicit Sheet(std::string_view text);
 
     const std::vector<Row>& rows() const { return m_rows; }
+    /// Without its mark. It has no cells where there is none.
+    const Row& lastCommentAboveRows() const { return m_comment; }
     bool isSpaceSeparated() const { return m_separator == ' '; }
 
     /// Reads a whole number, with or without thousands marks.
@@ -30,6 +32,7 @@ public:
 private:
     char m_separator = ' ';
     std::vector<Row> m_rows;
+    Row m_comment;
     std::string m_thousandsMarks = " '";
 };
 

@@ -79,6 +79,8 @@ public:
         for (const auto& [key, value] : m_mapping.items()) {
             if (std::ranges::count(m_known, lowerCase(key)) == 0)
                 refuseKey(key);
+            if (findMember(m_mapping, lowerCase(key)) != &value)
+                badInput("{}: '{}' is given twice, in different letter cases. Keep one.", m_origin, key);
         }
     }
 

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace tensorbench {
 namespace {
@@ -143,7 +144,7 @@ void refuseThousandsMark(const Parameter& parameter, const std::string& text)
         return at < text.size() && text[at] >= '0' && text[at] <= '9';
     };
     for (std::size_t at = text.find(",0", 1); at != std::string::npos; at = text.find(",0", at + 1)) {
-        if (isDigit(at - 1) && isDigit(at + 2) && isDigit(at + 3) && !isDigit(at + 4))
+        if (text[0] != '0' && isDigit(at - 1) && isDigit(at + 2) && isDigit(at + 3) && !isDigit(at + 4))
             refuseValue(parameter, text, "may be one number or several. Leave out the thousands mark.");
     }
 }
@@ -216,14 +217,21 @@ Json resolveParameters(const Manifest& tool, const Json& given)
         resolved[parameter.name] = parameter.defaultValue;
         names.push_back(parameter.name);
     }
+    std::map<std::string, std::string> spellings;
     for (const auto& [key, value] : given.items()) {
         const Parameter* parameter = tool.findParameter(key);
         parameter = parameter ? parameter : tool.findParameter(replaceAll(lowerCase(key), "-", "_"));
         if (!parameter)
             throw BadParameter(
                 key, fmt::format("{} has no parameter '{:.200}'.{}", tool.name, key, didYouMean(key, names)));
-        if (Json checked = resolveValue(*parameter, value); !checked.is_null())
-            resolved[parameter->name] = std::move(checked);
+        Json checked = resolveValue(*parameter, value);
+        if (checked.is_null())
+            continue;
+        const auto [earlier, isFirst] = spellings.emplace(parameter->name, key);
+        if (!isFirst && checked != resolved[parameter->name])
+            throw BadParameter(key, fmt::format("'{}' and '{}' give one parameter two values. Keep one.",
+                                                earlier->second, key));
+        resolved[parameter->name] = std::move(checked);
     }
     for (const Parameter& parameter : tool.parameters) {
         if (parameter.required && resolved[parameter.name].is_null()) {
@@ -267,7 +275,8 @@ std::vector<std::filesystem::path> inputPaths(const Manifest& tool, const Json& 
 {
     std::vector<std::filesystem::path> paths;
     for (const Parameter& parameter : tool.parameters) {
-        if (parameter.type != ParameterType::Path || parameter.isOutput || !isSet(values, parameter.name))
+        const bool mayNameFile = parameter.type == ParameterType::Path || !parameter.opens.empty();
+        if (!mayNameFile || parameter.isOutput || !isSet(values, parameter.name))
             continue;
         for (const Json& value : values.at(parameter.name))
             paths.emplace_back(exactCell(value));

@@ -93,14 +93,14 @@ std::string ConfigReader::text(const std::string& key, const std::string& fallba
     return value == nullptr ? fallback : asRead(key, lowerCase(trimmed(value->get<std::string>())));
 }
 
-std::optional<ConfigReader> ConfigReader::section(const std::string& key)
+ConfigReader* ConfigReader::section(const std::string& key)
 {
     const Json* value = find(key);
     if (value != nullptr && !value->is_object())
         invalid(key, "a mapping of keys to values");
     if (value == nullptr || value->empty())
-        return std::nullopt;
-    return ConfigReader(*value, m_origin, m_path + key + ".");
+        return nullptr;
+    return (m_sections[key] = std::make_unique<ConfigReader>(*value, m_origin, m_path + key + ".")).get();
 }
 
 std::string ConfigReader::describe(const std::string& key) const
@@ -127,7 +127,8 @@ Json ConfigReader::standardObject() const
         if (!wasAsked(key))
             object.set(key, value);
         else if (findMember(*m_object, name) == &value)
-            object.set(name, m_asRead.value(name, value));
+            object.set(name, m_sections.contains(name) ? m_sections.at(name)->standardObject()
+                                                       : m_asRead.value(name, value));
     }
     return object.finish();
 }

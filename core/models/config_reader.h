@@ -4,6 +4,8 @@
 #include <tensorbench/plugin.h>
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,7 +34,8 @@ public:
     double fraction(const std::string& key, double fallback);
     bool flag(const std::string& key, bool fallback);
     std::string text(const std::string& key, const std::string& fallback);
-    std::optional<ConfigReader> section(const std::string& key);
+    /// Null where there is none. It lasts as long as this reader.
+    ConfigReader* section(const std::string& key);
 
     [[noreturn]] void invalid(const std::string& key, const std::string& expectation) const;
     [[noreturn]] void unimplemented(const std::string& key, const std::string& feature) const;
@@ -59,6 +62,7 @@ private:
     std::string m_path;
     std::vector<std::string> m_askedKeys;
     Json m_asRead = Json::object();
+    std::map<std::string, std::unique_ptr<ConfigReader>> m_sections;
 };
 
 } // namespace tensorbench

@@ -165,7 +165,9 @@ void readLlama(ConfigReader& reader, ModelConfig& config)
 void readGpt2(ConfigReader& reader, ModelConfig& config)
 {
     const auto size = [&](const char* key, const char* alias, std::int64_t fallback, std::int64_t maximum) {
-        return reader.integer(alias, reader.integer(key, fallback, 1, maximum), 1, maximum);
+        const bool usesAlias = findMember(reader.object(), alias) != nullptr;
+        const std::int64_t value = reader.integer(key, fallback, 1, maximum);
+        return usesAlias || reader.find(key) == nullptr ? reader.integer(alias, value, 1, maximum) : value;
     };
     config.vocabulary = reader.integer("vocab_size", 50'257, 1, maxVocabulary);
     config.width = size("n_embd", "hidden_size", 768, maxModelDimension);
@@ -257,6 +259,44 @@ Json withStandardSpelling(const Json& document)
     ConfigReader reader(document, "The config");
     readConfig(reader, false);
     return reader.standardObject();
+}
+
+std::vector<std::string> spellingNotes(const Json& document, const std::string& origin, bool isTyped)
+{
+    ConfigReader reader(document, origin);
+    ModelConfig config;
+    try {
+        config = readConfig(reader, false);
+    } catch (const BadInput&) {
+        return {}; // It is for a script, or whoever needs it will refuse it.
+    }
+    try {
+        ConfigReader strict(document, origin);
+        readConfig(strict, true);
+    } catch (const BadInput& slip) {
+        return {slip.what()};
+    }
+    std::vector<std::string> unread;
+    for (const auto& [key, value] : document.items()) {
+        if (value.is_number() && !reader.wasAsked(key))
+            unread.push_back(shortened(key, 40));
+    }
+    std::vector<std::string> defaults;
+    const auto noteDefault = [&](const char* key, const char* alias, std::int64_t value) {
+        if (!findMember(document, key) && !findMember(document, alias))
+            defaults.push_back(fmt::format("{} is {}", key, value));
+    };
+    noteDefault("vocab_size", "vocab_size", config.vocabulary);
+    if (config.family == Family::Gpt2) {
+        noteDefault("n_embd", "hidden_size", config.width);
+        noteDefault("n_layer", "num_hidden_layers", config.layers);
+        noteDefault("n_head", "num_attention_heads", config.heads);
+    }
+    if (!isTyped || unread.empty() || defaults.empty())
+        return {};
+    unread.resize(std::min<std::size_t>(unread.size(), 10));
+    return {fmt::format("{}: {} by default. These keys mean nothing to {}: {}.", origin,
+                        fmt::join(defaults, " and "), familyName(config.family), fmt::join(unread, ", "))};
 }
 
 std::string familyName(Family family)

@@ -65,6 +65,9 @@ struct TypedKeys {
 ModelConfig parseModelConfig(const Json& document, const std::string& origin, const TypedKeys& typed = {});
 /// A valid config as transformers needs it spelled, with the keys that mean nothing here unchanged.
 Json withStandardSpelling(const Json& document);
+/// Keys that the user may have meant to count: a slip, or in a typed config any number that is not read
+/// while a size takes its default.
+std::vector<std::string> spellingNotes(const Json& document, const std::string& origin, bool isTyped);
 bool describesTinyLiquid(const Json& document);
 
 std::string familyName(Family family); ///< "Llama", "GPT-2"

@@ -127,9 +127,12 @@ ModelConfig ModelSource::config() const
 
 std::vector<std::string> ModelSource::notes() const
 {
+    std::vector<std::string> notes = spellingNotes(document, name, typedKeys.wholeFile);
+    if (checkpoint)
+        notes.insert(notes.begin(), checkpoint->notes.begin(), checkpoint->notes.end());
     if (!weightsFault.empty())
-        return {weightsFault + " Only the config is used here."};
-    return checkpoint ? checkpoint->notes : std::vector<std::string>();
+        notes.push_back(weightsFault + " Only the config is used here.");
+    return notes;
 }
 
 ModelSource openModel(const std::string& model, const std::vector<std::string>& overrides, WeightsUse use)

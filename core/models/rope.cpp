@@ -118,12 +118,12 @@ RopeConfig readRope(ConfigReader& reader, const ModelConfig& config)
     refusePartialRotation(reader);
     rope.theta = reader.positive("rope_theta", rope.theta);
     const std::int64_t original = reader.integer("original_max_position_embeddings", 0, 2, maxModelPositions);
-    auto parameters = reader.section("rope_parameters");
-    auto scaling = reader.section("rope_scaling");
+    ConfigReader* parameters = reader.section("rope_parameters");
+    ConfigReader* scaling = reader.section("rope_scaling");
     if (parameters)
         rope.theta = parameters->positive("rope_theta", rope.theta);
 
-    auto& section = scaling ? scaling : parameters;
+    ConfigReader* section = scaling ? scaling : parameters;
     if (!section)
         return rope;
     refusePartialRotation(*section);

@@ -31,6 +31,7 @@ bool isNamedInParameters(const Report& report, const std::filesystem::path& file
 std::filesystem::path csvFileOf(const Report& report, const std::filesystem::path& folder, std::string name)
 {
     // A table's name may come from a file, and must neither lead out of the folder nor lose the extension.
+    name = shortened(name, 200);
     std::ranges::replace_if(name, [](unsigned char byte) { return byte == '/' || byte < ' '; }, '_');
     // The table of shapes has the name that a file of shapes often has.
     while (isNamedInParameters(report, folder / (name + ".csv")))

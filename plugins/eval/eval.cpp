@@ -26,7 +26,7 @@ void evaluate(Job& job)
         openModel(job.get<std::string>("model"),
                   job.find<std::vector<std::string>>("override").value_or(std::vector<std::string>()));
     for (const std::string& note : source.notes())
-        job.log(note);
+        job.warn(note);
     if (!source.checkpoint)
         job.warn(fmt::format("{} has no weights, so this is the loss of a freshly initialised model.",
                              source.name));

@@ -25,7 +25,7 @@ ModelSource openBase(const Job& job)
     if (!base.checkpoint)
         badInput("{} is a config without weights. Name a checkpoint with --base.", path);
     for (const std::string& note : base.notes())
-        job.log(note);
+        job.warn(note);
     return base;
 }
 

@@ -53,7 +53,7 @@ std::unique_ptr<scripts::Model> openBuiltIn(const Job& job, const CharacterText&
     const ModelConfig config = source.config();
     requireSequenceLength(config, text.positions());
     for (const std::string& note : source.notes())
-        job.log(note);
+        job.warn(note);
     if (source.checkpoint) {
         for (const std::string& caveat : lossCaveats(config))
             job.warn(caveat);

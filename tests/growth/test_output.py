@@ -5,8 +5,10 @@ import signal
 import subprocess
 import time
 
+import pytest
 import torch
 from model_oracles import EXAMPLE, load_model, make_model, save_liquid
+from support import HAS_LIBTORCH
 
 
 def contents(folder):
@@ -93,6 +95,8 @@ def test_a_failed_write_or_a_kill_keeps_the_earlier_output(tensorbench, tmp_path
     tensorbench.run(*command, "--layers", 9, status=3, preexec_fn=limit_files)
     assert contents(out) == earlier
 
+    if not HAS_LIBTORCH:
+        pytest.skip("the rest needs LibTorch")
     slow = ("--data", EXAMPLE / "config.json", "--data-format", "text", "--seq", 8, "--n-batches", 1000000)
     with subprocess.Popen(
         [tensorbench.program, *map(str, (*command, "--layers", 9, "--verify", *slow))]

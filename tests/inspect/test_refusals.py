@@ -15,7 +15,9 @@ WEIGHTS = {"w": torch.ones(1000)}
 BAD_FILES = [
     ("Git LFS", lambda: b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n"),
     ("HTML", lambda: b"\n<!DOCTYPE html><title>Not found</title>"),
+    ("HTML", lambda: b"<!-- proxy -->\n<html>"),
     ("error message", lambda: b"Entry not found"),
+    ("error message", lambda: b"404 - Not Found"),
     ("GGUF", lambda: b"GGUF\3\0\0\0" + bytes(50)),
     ("ONNX", lambda: b"\x08\x08\x12\x07pytorch\x1a\x052.1.0:\x00"),
     ("TorchScript", lambda: zipped({"m/data.pkl": b"", "m/constants.pkl": b"", "m/code/a.py": b""})),

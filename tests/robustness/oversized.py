@@ -132,7 +132,16 @@ OVERSIZED = [(cause, INSPECT, content) for cause, content in CHECKPOINTS] + [
         lambda: json.dumps(TOKENIZER | {"model": {"vocab": {"a": 2**31}, "merges": []}}),
     ),
     ("limit of 16 MB", JOB, lambda: ("tool: tree\n" * 1000, 50 * 10**9)),
-    ("limit of 2 MB of YAML", JOB, lambda: "- x\n" * 3_900_000),
+    ("of YAML", JOB, lambda: "- x\n" * 3_900_000),
+    ("of YAML", JOB, lambda: "x: [" + ":," * 990_000 + "]"),
+    ("limit of 200 levels", JOB, lambda: "x: [" + ":," * 240_000 + "&a [*a]]"),
+    (
+        "limit of 10000 settings",
+        JOB,
+        lambda: json.dumps(
+            {"tool": "grow", "parameters": {"base": str(MODEL), "override": many_keys(100_000)}}
+        ),
+    ),
     ("aliases expand", JOB, aliases),
     ("aliases expand", JOB, lambda: aliases(first="x" * 1_000_000)),
     ("aliases expand", JOB, lambda: aliases(padding=110_000)),

@@ -104,10 +104,32 @@ def test_a_slip_in_a_key_is_refused_with_the_key_that_was_meant(tensorbench, tmp
     assert "typed.yaml" in message and f"'{slip}'" in message and f"Did you mean '{key}'?" in message
 
 
+def test_the_keys_of_other_programs_are_no_slips(tensorbench, tmp_path):
+    extras = {"slicer": "greedy", "slices": [], "projects": 3, "hidden_sizes": [40]}
+    for kind in ("network", "config"):
+        command, value, take, expected = KINDS[kind]
+        (tmp_path / "file").write_text(as_json(value | extras))
+        assert take(tensorbench.report(*command.split(), tmp_path / "file")) == expected
+
+
+def test_keys_that_may_have_been_meant_to_count_get_a_warning(tensorbench, model, tmp_path):
+    (model / "config.json").write_text(
+        (model / "config.json").read_text().replace("rms_norm_eps", "rms_norm_esp")
+    )
+    report = tensorbench.report("grow", "--base", model, "--layers", 9, "--plan")
+    assert "Did you mean 'rms_norm_eps'?" in report["warnings"][0]
+    (tmp_path / "typed.yaml").write_text(as_yaml(CONFIG).replace("n_layer", "depth"))
+    report = tensorbench.report(*KINDS["config"][0].split(), tmp_path / "typed.yaml")
+    assert "n_layer is 12 by default. These keys mean nothing to GPT-2: depth." in report["warnings"][0]
+
+
 def test_a_model_in_upper_case_grows_into_the_same_files(tensorbench, model, tmp_path):
     tensorbench.run("grow", "--base", model, "--ckpt", tmp_path / "plain", "--layers", 9)
     config = json.loads((model / "config.json").read_text())
     config |= {"vocab_size": float(config["vocab_size"]), "hidden_act": "SiLU"}
+    config["rope_parameters"] = {
+        key.upper(): str(value).upper() for key, value in config["rope_parameters"].items()
+    }
     config["HIDDEN_SIZE"], config["Num_Hidden_Layers"] = (
         config.pop("hidden_size"),
         config.pop("num_hidden_layers"),

@@ -106,6 +106,12 @@ def test_csv_files_spare_the_shapes_beside_them(tensorbench, tmp_path):
 
 def test_a_report_never_replaces_a_part_of_the_model_or_its_job(tensorbench, model):
     assert "overwritten" in tensorbench.refusal("inspect", model, "--json", model / "config.json")
+    assert "overwritten" in tensorbench.refusal(
+        "inspect", model / "model.safetensors", "--json", model / "config.json"
+    )
+    (model / "larger.yaml").write_text("num_hidden_layers: 9")
+    larger = "--config", model / "larger.yaml", "--json", model / "larger.yaml"
+    assert "overwritten" in tensorbench.refusal("grow", "--base", model, "--plan", *larger)
     tensorbench.run("inspect", model, "--save-job", model / "job.yaml")
     assert "overwritten" in tensorbench.refusal("run", model / "job.yaml", "--json", model / "job.yaml")
     for _ in range(2):

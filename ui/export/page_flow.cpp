@@ -186,7 +186,11 @@ QRect PageFlow::take(int height)
 void PageFlow::paragraph(const QString& text, const QFont& font, const QColor& color)
 {
     QPainter& painter = canvas().painter();
-    for (const QString& line : wrapText(text, font, width)) {
+    // Breaking a line takes time quadratic in its length.
+    QStringList lines = text.split('\n');
+    for (QString& line : lines)
+        line = boundedText(line);
+    for (const QString& line : wrapText(lines.join('\n'), font, width)) {
         const QRect place = take(qRound(font.pixelSize() * 1.38));
         painter.setFont(font);
         painter.setPen(color);

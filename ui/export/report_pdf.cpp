@@ -33,10 +33,12 @@ void printOpening(PageFlow& flow, const QString& title, const Report& report)
     flow.paragraph(toQt(report.answer), textFont(15, QFont::DemiBold), colors.text);
     if (!report.error.empty())
         flow.paragraph(toQt(report.error), textFont(11), colors.bad);
-    for (const std::string& warning : partsShown(report.warnings)) {
+    for (const std::string& warning : report.warnings) {
         flow.skip(4);
         flow.paragraph("Warning: " + toQt(warning), textFont(11), colors.caution);
     }
+    if (const QString omissions = omissionsText(report); !omissions.isEmpty())
+        flow.paragraph(omissions, textFont(11), colors.caution);
 }
 
 void printHeadlines(PageFlow& flow, const Report& report)

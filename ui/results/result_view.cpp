@@ -144,6 +144,8 @@ void ResultView::refresh()
         warnings << toQt(report.warnings[index]);
     if (report.warnings.size() > mostWarnings)
         warnings << QString("A saved report has %1 more.").arg(report.warnings.size() - mostWarnings);
+    if (const QString omissions = omissionsText(report); !omissions.isEmpty())
+        warnings << omissions;
     m_warnings->mirror(Notice::Tone::Warning, warnings.join('\n'));
 
     refreshHeadlines();

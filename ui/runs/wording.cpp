@@ -33,10 +33,19 @@ QString toolTitle(const Catalog& catalog, const Report& report)
 QString runTitle(const Catalog& catalog, const Report& report)
 {
     if (!report.name.empty())
-        return toQt(report.name);
+        return boundedText(toQt(report.name), 400);
     const Manifest* tool = catalog.find(report.tool);
     const QString input = tool ? mainInput(*tool, report.parameters) : QString();
     return toolTitle(catalog, report) + (input.isEmpty() ? "" : " · " + input);
+}
+
+QString omissionsText(const Report& report)
+{
+    if (std::max({report.headlines.size(), report.charts.size(), report.tables.size()}) <= mostPartsShown)
+        return {};
+    return QString("Only the first %1 figures, charts and tables are shown. A saved report and the CSV files "
+                   "have all.")
+        .arg(mostPartsShown);
 }
 
 QString outcomeText(Status status)

@@ -10,7 +10,7 @@
 // How the window and its PDFs speak of a run.
 namespace tensorbench::ui {
 
-/// Of a report's headlines, warnings, charts and tables, the window and the PDF show the first so many.
+/// Of a report's headlines, charts and tables, the window and the PDF show the first so many.
 inline constexpr std::size_t mostPartsShown = 100;
 
 template <typename Part>
@@ -38,5 +38,8 @@ std::vector<Fact> parameterFacts(const Catalog& catalog, const Report& report);
 Fact headlineFact(const Report& report, const Column& headline);
 /// The keys and values of an object such as a report's environment.
 std::vector<Fact> factsOf(const Json& object);
+
+/// Says that a report has more parts than are shown, or is empty.
+QString omissionsText(const Report& report);
 
 } // namespace tensorbench::ui

@@ -19,6 +19,17 @@ std::optional<std::int64_t> integerOf(const Json& value)
     return parseInteger(bareText(value));
 }
 
+/// "slices": 4 and "paths": {...} are some other program's, and no slip.
+bool hasFormOf(const std::string& key, const Json& value)
+{
+    if (key == "path")
+        return value.is_array() && !value.empty() && value.back().is_array() && !value.back().empty() &&
+               value.back().front().is_number();
+    if (key == "sliced")
+        return value.is_array() && !value.empty() && value.front().is_primitive();
+    return key != "projected" || (value.is_object() && !value.empty());
+}
+
 class JsonTreeReader {
 public:
     JsonTreeReader(const Json& document, const std::string& origin)
@@ -53,9 +64,7 @@ private:
         std::vector<std::string> absent{"inputs", "output", "size_dict", "path", "sliced", "projected"};
         std::erase_if(absent, [&](const std::string& key) { return findMember(m_document, key) != nullptr; });
         for (const auto& [key, value] : m_document.items()) {
-            // Such as "slices": 4, which is a count and not a list of labels.
-            if (const auto meant =
-                    value.is_structured() || value.is_string() ? misspeltFrom(key, absent) : std::nullopt)
+            if (const auto meant = misspeltFrom(key, absent); meant && hasFormOf(*meant, value))
                 badInput("{}: unknown key '{}'. Did you mean '{}'?", m_origin, key, *meant);
         }
     }
