@@ -246,7 +246,11 @@ Value Heap::global(std::string_view module, std::string_view name)
         module = "builtins";
     else if (module == "copy_reg")
         module = "copyreg";
-    return copiedText(Kind::Global, std::string(module).append(".").append(name));
+    const std::size_t length = module.size() + 1 + name.size();
+    char* text = allocate<char>(length);
+    *std::ranges::copy(module, text).out = '.';
+    std::ranges::copy(name, text + module.size() + 1);
+    return borrowedText(Kind::Global, {text, length});
 }
 
 Value Heap::container(Kind kind, std::span<const Value> values)

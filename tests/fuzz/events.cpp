@@ -26,6 +26,8 @@ Report reportOfEvents(std::string_view text)
         } catch (const std::exception&) {
             break;
         }
+        if (report.status != Status::Running)
+            break;
     }
     return report;
 }

@@ -69,6 +69,10 @@ private slots:
         const auto odd = user.write("odd.dat", "\1\2\3\4");
         user.drop({odd});
         user.waitUntil([&] { return user.shows("odd.dat is nothing that a tool opens"); });
+        user.drop({user.write("job.yaml", "tool: sketch\nparameters: a: b\n")});
+        user.waitUntil([&] { return user.shows("job.yaml: not valid YAML at line 2"); });
+        user.drop({user.write("config.json", "<!DOCTYPE html>")});
+        user.waitUntil([&] { return user.shows("config.json is an HTML page"); });
         user.drop({odd}, &user.find<QLineEdit>("notes"));
         user.waitUntil([&] { return user.find<QLineEdit>("notes").text() == fromPath(odd); });
     }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/pages/file_opener.h"
 
+#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/text.h"
 #include "ui/pages/history_page.h"
 #include "ui/pages/routing.h"
 #include "ui/pages/tool_panel.h"
@@ -26,6 +28,14 @@ struct Findings {
     QStringList problems;
 };
 
+/// A job with a slip in it, or an error page called config.json, would otherwise pass for training text.
+void refuseBrokenDocument(const std::filesystem::path& path)
+{
+    const std::string extension = lowerCase(path.extension().string());
+    if (extension == ".json" || extension == ".yaml" || extension == ".yml")
+        readDocument(path, DocumentSize::Large);
+}
+
 Findings examine(const Catalog& catalog, const std::vector<std::filesystem::path>& paths, bool takesAnything)
 {
     Findings findings;
@@ -35,6 +45,8 @@ Findings examine(const Catalog& catalog, const std::vector<std::filesystem::path
             if (!std::filesystem::exists(path))
                 badInput("{} does not exist. It may have been moved or deleted.", path.string());
             const FileKind kind = identifyFile(path);
+            if (!takesAnything && (kind == FileKind::Unknown || kind == FileKind::Text))
+                refuseBrokenDocument(path);
             if (kind == FileKind::Report)
                 reports.push_back(path);
             else if (kind == FileKind::Job)

@@ -47,10 +47,9 @@ void JobQueue::noteSaving(const QString& problem)
 {
     const auto keep = [this](const std::filesystem::path& file, const auto& report, const QString& cause) {
         m_unsaved[file] = report;
-        emit savingFailed(
-            "The run could not be kept in the history. Export it to keep it; while the window is "
-            "open, it is also tried again after each run.\n" +
-            cause);
+        emit savingFailed("The run could not be kept in the history. That is tried again after each run; "
+                          "export it before you close the window.\n" +
+                          cause);
     };
     const std::filesystem::path currentFile = std::exchange(m_currentFile, {});
     const auto currentReport = std::exchange(m_currentReport, nullptr);
