@@ -7,6 +7,8 @@
 
 namespace tensorbench::limits {
 
+/// Of JSON, which must be read before its axes can be counted.
+inline constexpr std::size_t networkBytes = 64'000'000;
 inline constexpr std::size_t equationBytes = 1'000'000;
 /// Of all inputs together, each of which counts as one more.
 inline constexpr std::size_t inputAxes = 5'000'000;

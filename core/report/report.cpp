@@ -105,9 +105,12 @@ void appendRows(std::vector<Table>& tables, const Json& event)
 
 void finish(Report& report, const Json& event)
 {
-    report.seconds = event.value("seconds", 0.0);
+    // All is read first, so that a faulty event changes nothing.
+    const double seconds = event.value("seconds", 0.0);
+    const std::string error = event.value("error", "");
     report.status = parseStatus(event.at("status").get<std::string>());
-    if (const std::string error = event.value("error", ""); !error.empty())
+    report.seconds = seconds;
+    if (!error.empty())
         report.error = error;
     // While a job runs, only a failed check can have set an error.
     if (report.status == Status::Ok && !report.error.empty())
@@ -162,9 +165,8 @@ void Report::apply(const Json& event)
     } else if (kind == "text") {
         text += field("text");
     } else if (kind == "started") {
-        tool = field("tool");
-        started = event.value("started", "");
-        parameters = mappingAt(event, "parameters");
+        std::tie(tool, started, parameters) =
+            std::tuple(field("tool"), event.value("started", ""), mappingAt(event, "parameters"));
     } else if (kind == "environment") {
         setMember(environment, field("key"), event.at("value"));
     } else if (kind == "summary") {

@@ -126,8 +126,8 @@ def growth(folder):
             measure(folder, command, make(n), status=0) for n in (size, 10 * size)
         )
         print(
-            f"{name:28}{size:9}: {seconds:5.2f} s {memory:4.0f} MiB   ten times: {later:5.2f} s {more:4.0f} MiB"
-            f"   {later / seconds:4.1f}x {more / memory:4.1f}x",
+            f"{name:28}{size:9}: {seconds:5.2f} s {memory:4.0f} MiB   ten times: "
+            f"{later:5.2f} s {more:4.0f} MiB   {later / seconds:4.1f}x {more / memory:4.1f}x",
             flush=True,
         )
 

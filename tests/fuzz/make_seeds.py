@@ -68,7 +68,8 @@ def tree_seeds():
     return [
         *(pickle.dumps(*saving) for saving in [(tree, 2), ({"trees": [tree, sliced]}, 4), (odd, 5)]),
         json.dumps(document | extras).encode(),
-        b'{"trees": [{"inputs": ["ab", [1, 2.0]], "output": "", "size_dict": {"a": 2, "b": 1e3, "1": 1, "2": 9}}]}',
+        b'{"trees": [{"inputs": ["ab", [1, 2.0]], "output": "", '
+        b'"size_dict": {"a": 2, "b": 1e3, "1": 1, "2": 9}}]}',
         b"=...ab,bc->...ac=(5,2,3) 3x4",
         b"=ab,bb,c=a=2 b=3 c=1e3",
     ]
@@ -90,7 +91,8 @@ def event_seeds():
     ]
     report = {"format": 1, "tool": "tree", "status": "ok", "summary": {"x": 1}, "headlines": columns[:1]}
     report |= {"tables": {"t": {"columns": columns, "rows": rows}}, "charts": [chart], "warnings": ["w"]}
-    return ["\n".join(map(json.dumps, events)).encode(), json.dumps(report).encode()]
+    half_valid = [*events[:-1], events[-1] | {"error": {}}]
+    return ["\n".join(map(json.dumps, lines)).encode() for lines in (events, half_valid, [report])]
 
 
 def document_seeds():

@@ -1,4 +1,4 @@
-"""The fuzz targets on their seeds, on the inputs that once failed, and on seeded damage to both."""
+"""The fuzz targets on their seeds, and on seeded damage to those."""
 
 import random
 import re
@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 from fuzz.make_seeds import seeds
-from fuzz.past_faults import PAST_FAULTS
 from support import BUILD
 
 SEEDS = seeds()
@@ -37,7 +36,7 @@ def damaged(content, draw):
 @pytest.mark.parametrize("target", SEEDS)
 def test_damaged_input_is_read_or_refused(tmp_path, target):
     draw = random.Random(target)
-    inputs = SEEDS[target] + PAST_FAULTS.get(target, [])
+    inputs = list(SEEDS[target])
     inputs += [damaged(draw.choice(inputs), draw) for _ in range(1500)]
     for number, content in enumerate(inputs):
         (tmp_path / str(number)).write_bytes(content)

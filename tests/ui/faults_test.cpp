@@ -9,6 +9,7 @@
 
 #include <QLabel>
 #include <QTextDocument>
+#include <QThreadPool>
 
 #include <sys/stat.h>
 

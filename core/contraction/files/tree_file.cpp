@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/contraction/files/tree_file.h"
 
-#include "core/base/document_limits.h"
 #include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/input_file.h"
@@ -35,7 +34,7 @@ TreeFile::TreeFile(std::string_view content, std::string origin)
     } else if (content.starts_with("PK")) {
         badInput("{} is a zip file, such as torch.save writes. Save the tree with pickle.dump.", m_origin);
     } else {
-        checkTextSize(content.size(), limits::jsonBytes, m_origin);
+        checkTextSize(content.size(), limits::networkBytes, m_origin);
         Json document = parseDocument(decodeText(content), m_origin, DocumentSize::Large);
         Json& trees = document.contains("trees") ? document.at("trees") : document;
         if (trees.is_array())
