@@ -86,7 +86,7 @@ bool writeExports(const Report& report, const CommonOptions& options)
             if (!destination.empty())
                 write(report, destination);
         } catch (const std::exception& error) {
-            std::cerr << "error: " << error.what() << '\n';
+            std::cerr << "error: " << printable(error.what()) << '\n';
             allWritten = false;
         }
     };

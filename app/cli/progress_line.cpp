@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/cli/progress_line.h"
 
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/report/cells.h"
 
@@ -30,7 +31,7 @@ void ProgressLine::update(const Json& event)
         return;
     }
     m_fraction = cellNumber(event.value("fraction", Json()));
-    m_message = event.value("message", "");
+    m_message = printable(event.value("message", ""));
     if (m_sinceShown.seconds() < (m_isTerminal ? 0.1 : 5))
         return;
     m_sinceShown.restart();
