@@ -2,6 +2,7 @@
 #include "core/base/errors.h"
 #include "core/base/machine.h"
 #include "core/base/stopwatch.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/contraction/memory_profile.h"
 #include "core/contraction/search/search.h"
@@ -127,7 +128,8 @@ void runTimedTree(Job& job)
     const auto stored = job.has("tensors") ? openInputs(job.get<std::string>("tensors"), tree.network)
                                            : std::vector<TensorView>();
     const DType dtype = chooseType(job, stored);
-    if (resultPath && resultPath->extension() == ".safetensors" && dtypeInfo(dtype).safetensorsName.empty())
+    if (resultPath && lowerCase(resultPath->extension().string()) == ".safetensors" &&
+        dtypeInfo(dtype).safetensorsName.empty())
         badInput("{}: safetensors cannot hold {}. Save the result as a .pt file.", resultPath->string(),
                  dtypeName(dtype));
     const Bench bench{{std::string(dtypeName(dtype)), static_cast<std::int64_t>(dtypeSize(dtype))},

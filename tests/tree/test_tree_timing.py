@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from support import BUILD, rows
 from tree.samples import lattice, network_file, pickled, random_tree
 
@@ -30,6 +31,12 @@ def test_the_value_equals_torch_einsums(tensorbench, tmp_path, seed):
     report = tensorbench.report("tree", pickled(tmp_path, tree), *files, *QUICK)
     torch.testing.assert_close(torch.load(tmp_path / "result.pt")["result"], einsum(tree, tensors))
     assert report["summary"]["relative_error"] < 1e-10
+
+
+def test_the_results_extension_chooses_its_format_in_any_letter_case(tensorbench, tmp_path):
+    path = network_file(tmp_path, (["ab", "bc"], "ac", {"a": 2, "b": 3, "c": 4}))
+    tensorbench.run("tree", path, "--contract", "--save-result", tmp_path / "R.SAFETENSORS", *QUICK)
+    assert load_file(tmp_path / "R.SAFETENSORS")["result"].shape == (2, 4)
 
 
 def test_an_optimized_and_sliced_tree_has_the_same_value(tensorbench, tmp_path):

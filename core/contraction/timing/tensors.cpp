@@ -2,6 +2,7 @@
 #include "core/contraction/timing/tensors.h"
 
 #include "core/base/errors.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/formats/checkpoint.h"
 #include "core/formats/checkpoint_writer.h"
@@ -121,7 +122,7 @@ void saveResult(const std::filesystem::path& path, const at::Tensor& result, DTy
         sink({static_cast<const std::byte*>(data.const_data_ptr()), data.nbytes()});
     };
     const std::vector<TensorToWrite> tensors{{"result", dtype, data.sizes().vec(), produce}};
-    if (path.extension() == ".safetensors")
+    if (lowerCase(path.extension().string()) == ".safetensors")
         writeSafetensors(path, tensors);
     else
         writeTorchFile(path, tensors, "", {});
