@@ -28,9 +28,9 @@ bool belongsTo(const fs::path& file, const fs::path& input)
 {
     std::error_code missing;
     const std::string name = lowerCase(file.filename().string());
-    const bool isPartOfModel = isNamedAsWeights(file) || name == "config.json" || name == "tokenizer.json" ||
-                               name.ends_with(".index.json");
-    const bool namesModelFile = isNamedAsWeights(input) || lowerCase(input.string()).ends_with(".index.json");
+    const bool isPartOfModel =
+        isNamedAsWeights(file) || name == "config.json" || name == "tokenizer.json" || isShardIndexName(file);
+    const bool namesModelFile = isNamedAsWeights(input) || isShardIndexName(input);
     const fs::path folder =
         namesModelFile && !fs::is_directory(input, missing) ? fs::absolute(input).parent_path() : input;
     return fs::equivalent(file, input, missing) ||

@@ -18,9 +18,13 @@ namespace {
 
 void requireMemoryToParse(std::size_t bytes, std::size_t values, const std::string& origin)
 {
+    // Asking the system takes longer than parsing a small file.
+    constexpr std::size_t surelyFits = 2'000'000;
+    if (bytes <= surelyFits)
+        return;
     // The text is held up to three times over, and so are the values while arrays grow.
     const double needed = 3 * static_cast<double>(bytes) + 64 * static_cast<double>(values);
-    const auto free = static_cast<double>(bytes > limits::yamlBytes ? allocatableBytes() : SIZE_MAX);
+    const auto free = static_cast<double>(allocatableBytes());
     if (needed > free)
         badInput("{} takes about {} of memory to open, and {} is free. Open it on a larger machine.", origin,
                  formatBytes(needed), formatBytes(free));

@@ -112,4 +112,9 @@ bool isNamedAsWeights(const std::filesystem::path& path)
     return std::ranges::count(extensions, lowerCase(path.extension().string())) > 0;
 }
 
+bool isShardIndexName(const std::filesystem::path& path)
+{
+    return lowerCase(path.filename().string()).ends_with(".index.json");
+}
+
 } // namespace tensorbench

@@ -18,5 +18,6 @@ std::optional<std::string> describeWrongFile(std::string_view content);
 
 /// By its extension. A .bin file may hold tokens just as well.
 bool isNamedAsWeights(const std::filesystem::path& path);
+bool isShardIndexName(const std::filesystem::path& path);
 
 } // namespace tensorbench

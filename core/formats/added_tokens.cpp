@@ -40,9 +40,9 @@ void AddedTokens::extract(std::string_view text, std::vector<TokenId>& out,
             continue;
         while (token.takesSpaceBefore && start > done && lastCharacter(text.substr(0, start)).isSpace())
             start -= lastCharacter(text.substr(0, start)).length;
+        // A token that is itself a space would walk a run of them again and again.
         if (token.takesSpaceAfter)
-            end = std::max(end,
-                           done); // A token that is itself a space would walk a run of them again and again.
+            end = std::max(end, done);
         while (token.takesSpaceAfter && firstCharacter(text.substr(end)).isSpace())
             end += firstCharacter(text.substr(end)).length;
         if (start > done)

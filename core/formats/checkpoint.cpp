@@ -4,6 +4,7 @@
 #include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/input_file.h"
+#include "core/base/wrong_file.h"
 #include "core/formats/checkpoint_folder.h"
 #include "core/formats/file_readers.h"
 #include "core/formats/format_limits.h"

@@ -235,11 +235,6 @@ CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
 
 } // namespace
 
-bool isShardIndexName(const fs::path& path)
-{
-    return nameEndsWith(path, {".index.json"});
-}
-
 bool isShardName(const fs::path& path)
 {
     const std::string name = lowerName(path);

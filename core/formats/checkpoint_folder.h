@@ -18,7 +18,6 @@ struct CheckpointChoice {
 /// files.
 CheckpointChoice chooseCheckpoint(const std::filesystem::path& path);
 
-bool isShardIndexName(const std::filesystem::path& path);
 /// "model-00001-of-00003.safetensors"
 bool isShardName(const std::filesystem::path& path);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/growth/tensor_recipe.h"
 
+#include "core/base/split_mix.h"
+
 #include <boost/math/special_functions/erf.hpp>
 
 #include <algorithm>
@@ -29,31 +31,19 @@ const std::vector<float>& noiseQuantiles()
     return quantiles;
 }
 
-/// SplitMix64.
-class RandomBits {
-public:
-    RandomBits(std::uint64_t seed, const std::string& name) : m_state(seed)
-    {
-        for (const char letter : name)
-            m_state = next() ^ static_cast<unsigned char>(letter);
-    }
-
-    std::uint64_t next()
-    {
-        std::uint64_t bits = m_state += 0x9e3779b97f4a7c15;
-        bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-        bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-        return bits ^ (bits >> 31);
-    }
-
-private:
-    std::uint64_t m_state;
-};
+/// Each tensor has a stream of its own.
+SplitMix noiseStream(std::uint64_t seed, const std::string& name)
+{
+    SplitMix random(seed);
+    for (const char letter : name)
+        random = SplitMix(random() ^ static_cast<unsigned char>(letter));
+    return random;
+}
 
 template <std::size_t ElementSize>
-void drawFromTable(const std::byte* table, RandomBits& random, std::span<std::byte> out)
+void drawFromTable(const std::byte* table, SplitMix& random, std::span<std::byte> out)
 {
-    RandomBits local = random; // Bytes may alias anything, which would keep the state out of a register.
+    SplitMix local = random; // Bytes may alias anything, which would keep the state out of a register.
     constexpr std::size_t drawsPerWord = 4;
     std::size_t offset = 0;
     const auto put = [&](std::uint64_t bits) {
@@ -61,21 +51,21 @@ void drawFromTable(const std::byte* table, RandomBits& random, std::span<std::by
         offset += ElementSize;
     };
     while (offset + (drawsPerWord * ElementSize) <= out.size()) {
-        const std::uint64_t bits = local.next();
+        const std::uint64_t bits = local();
         put(bits);
         put(bits >> 16);
         put(bits >> 32);
         put(bits >> 48);
     }
     while (offset < out.size())
-        put(local.next());
+        put(local());
     random = local;
 }
 
 class RowMaker {
 public:
     RowMaker(const TensorRecipe& recipe, std::uint64_t seed)
-        : m_recipe(recipe), m_elementSize(dtypeSize(recipe.dtype)), m_random(seed, recipe.name)
+        : m_recipe(recipe), m_elementSize(dtypeSize(recipe.dtype)), m_random(noiseStream(seed, recipe.name))
     {
     }
 
@@ -144,7 +134,7 @@ private:
 
     const TensorRecipe& m_recipe;
     std::size_t m_elementSize;
-    RandomBits m_random;
+    SplitMix m_random;
     std::vector<float> m_oldRow, m_repeated;
     std::vector<std::byte> m_noise;
 };
