@@ -23,6 +23,8 @@ add_subdirectory(packaging)
 # The build tree has the installed layout, so the programs find their files in one way.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/resources" "${PROJECT_BINARY_DIR}/share/tensorbench" SYMBOLIC)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib/tensorbench")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/lib/tensorbench/python" SYMBOLIC)
 
 if(TENSORBENCH_TESTS)
     enable_testing()

@@ -3,6 +3,7 @@
 
 set(root "${PROJECT_SOURCE_DIR}")
 install(DIRECTORY "${root}/resources/" DESTINATION share/tensorbench COMPONENT cli PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY "${root}/python" DESTINATION lib/tensorbench COMPONENT cli PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY "${root}/include/" DESTINATION include COMPONENT cli)
 install(DIRECTORY "${root}/docs" "${root}/examples" DESTINATION share/doc/tensorbench COMPONENT cli)
 install(FILES "${root}/README.md" "${root}/LICENSE" DESTINATION share/doc/tensorbench COMPONENT cli)

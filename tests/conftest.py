@@ -7,7 +7,7 @@ import pytest
 from support import HAS_LIBTORCH, Tensorbench
 
 # Elsewhere, a test is skipped when the program says that it lacks the module.
-collect_ignore = [] if HAS_LIBTORCH else ["memory", "models", "overfit", "packaging", "scripts"]
+collect_ignore = [] if HAS_LIBTORCH else ["memory", "model", "overfit", "packaging"]
 
 
 @pytest.fixture(scope="session")

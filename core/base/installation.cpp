@@ -42,6 +42,11 @@ std::filesystem::path builtInPluginsFolder()
     return programFolder().parent_path() / "lib/tensorbench/plugins";
 }
 
+std::filesystem::path pythonPackagesFolder()
+{
+    return programFolder().parent_path() / "lib/tensorbench/python";
+}
+
 std::filesystem::path userDataFolder()
 {
     return userFolder("XDG_DATA_HOME", ".local/share");

@@ -14,6 +14,7 @@ std::optional<std::string> environmentVariable(const char* name);
 std::filesystem::path programFolder();   ///< Holds tensorbench and tensorbench-gui.
 std::filesystem::path resourcesFolder(); ///< The source tree's resources/.
 std::filesystem::path builtInPluginsFolder();
+std::filesystem::path pythonPackagesFolder(); ///< Holds the package `tensorbench`.
 std::filesystem::path userDataFolder();   ///< $XDG_DATA_HOME/tensorbench
 std::filesystem::path userConfigFolder(); ///< $XDG_CONFIG_HOME/tensorbench
 

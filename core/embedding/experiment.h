@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/embedding/tables.h"
-#include "core/embedding/trace.h"
+#include "core/embedding/tables/tables.h"
+#include "core/embedding/requests/trace.h"
 
 namespace tensorbench::embedding {
 

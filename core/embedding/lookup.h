@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/embedding/requests.h"
-#include "core/embedding/tables.h"
-#include "core/embedding/thread_team.h"
+#include "core/embedding/requests/requests.h"
+#include "core/embedding/tables/tables.h"
+#include "core/embedding/kernels/thread_team.h"
 
 namespace tensorbench::embedding {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/embedding/row_format.h"
+#include "core/embedding/tables/row_format.h"
 
 #include <algorithm>
 #include <array>

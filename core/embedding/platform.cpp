@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/embedding/platform.h"
 
-#include "core/embedding/native_lookup.h"
+#include "core/embedding/kernels/native_lookup.h"
 
 #include <limits>
 

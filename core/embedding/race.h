@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/embedding/reference.h"
+#include "core/embedding/kernels/reference.h"
 
 namespace tensorbench::embedding {
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/units.h"
-#include "core/embedding/cuda_lookup.h"
-#include "core/embedding/fbgemm_lookup.h"
+#include "core/embedding/kernels/cuda_lookup.h"
+#include "core/embedding/rivals/fbgemm_lookup.h"
 #include "core/embedding/platform.h"
-#include "core/embedding/torch_lookup.h"
+#include "core/embedding/rivals/torch_lookup.h"
 
 #include <ATen/Context.h>
 #include <ATen/DeviceAccelerator.h>

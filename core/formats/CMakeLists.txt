@@ -1,6 +1,8 @@
 # Apart from the rest, so that reading a contraction tree loads no other library.
 tensorbench_library(pickle
-    SOURCES pickle.cpp pickle_calls.cpp pickle_heap.cpp pickle_numpy.cpp pickle_text.cpp
+    SOURCES
+        pickle/pickle.cpp pickle/pickle_calls.cpp pickle/pickle_heap.cpp pickle/pickle_numpy.cpp
+        pickle/pickle_text.cpp
     LINK base)
 
 find_package(ZLIB REQUIRED)
@@ -9,14 +11,12 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 
 tensorbench_library(formats
     SOURCES
-        # Tensors
         dtype.cpp tensor_view.cpp
-        # Reading checkpoints
-        checkpoint.cpp checkpoint_folder.cpp file_readers.cpp large_json.cpp python_values.cpp
-        safetensors_reader.cpp torch_object.cpp torch_reader.cpp torch_tensor.cpp weight_names.cpp zip_reader.cpp
-        # Writing them
-        safetensors_writer.cpp tensor_stream.cpp torch_writer.cpp zip_writer.cpp
-        # Tokens
-        added_tokens.cpp byte_pair_model.cpp split_pattern.cpp time_allowance.cpp token_data.cpp token_file.cpp
-        tokenizer.cpp unicode.cpp word_splitter.cpp
+        checkpoints/checkpoint.cpp checkpoints/checkpoint_folder.cpp checkpoints/file_readers.cpp
+        checkpoints/large_json.cpp checkpoints/python_values.cpp checkpoints/safetensors_reader.cpp
+        checkpoints/safetensors_writer.cpp checkpoints/tensor_stream.cpp checkpoints/torch_object.cpp
+        checkpoints/torch_reader.cpp checkpoints/torch_tensor.cpp checkpoints/torch_writer.cpp
+        checkpoints/weight_names.cpp checkpoints/zip_reader.cpp checkpoints/zip_writer.cpp
+        data/added_tokens.cpp data/byte_pair_model.cpp data/split_pattern.cpp data/time_allowance.cpp
+        data/token_data.cpp data/token_file.cpp data/tokenizer.cpp data/unicode.cpp data/word_splitter.cpp
     LINK base pickle ZLIB::ZLIB PkgConfig::PCRE2 PkgConfig::UTF8PROC)

@@ -3,7 +3,7 @@
 
 #include "core/growth/tensor_recipe.h"
 #include "core/growth/tensor_roles.h"
-#include "core/models/model_config.h"
+#include "core/model/model_config.h"
 
 // Where the old heads, coordinates and layers go in the grown model.
 namespace tensorbench::growth {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/formats/checkpoint.h"
+#include "core/formats/checkpoints/checkpoint.h"
 #include "core/growth/recipes.h"
 #include "core/growth/staged_folder.h"
 

@@ -5,8 +5,8 @@
 #include "core/base/errors.h"
 #include "core/growth/layouts.h"
 #include "core/growth/target_config.h"
-#include "core/models/parameter_specs.h"
-#include "core/models/stored_weights.h"
+#include "core/model/parameter_specs.h"
+#include "core/model/stored_weights.h"
 
 #include <charconv>
 #include <cmath>

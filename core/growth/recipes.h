@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/formats/checkpoint.h"
+#include "core/formats/checkpoints/checkpoint.h"
 #include "core/growth/tensor_recipe.h"
-#include "core/models/model_source.h"
+#include "core/model/model_source.h"
 
 #include <optional>
 #include <string>

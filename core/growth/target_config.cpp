@@ -2,8 +2,8 @@
 #include "core/growth/target_config.h"
 
 #include "core/base/errors.h"
-#include "core/models/config_reader.h"
-#include "core/models/model_source.h"
+#include "core/model/config_reader.h"
+#include "core/model/model_source.h"
 
 #include <algorithm>
 

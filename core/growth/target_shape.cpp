@@ -3,8 +3,8 @@
 
 #include "core/base/errors.h"
 #include "core/base/units.h"
-#include "core/models/config_reader.h"
-#include "core/models/parameter_specs.h"
+#include "core/model/config_reader.h"
+#include "core/model/parameter_specs.h"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/models/model_config.h"
+#include "core/model/model_config.h"
 
 #include <cstdint>
 #include <optional>

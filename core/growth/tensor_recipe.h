@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/formats/checkpoint_writer.h"
+#include "core/formats/checkpoints/checkpoint_writer.h"
 
 #include <optional>
 #include <string>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/models/evaluation.h"
+#include "core/model/evaluation.h"
 
 #include <set>
 #include <string>

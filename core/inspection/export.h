@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/formats/checkpoint.h"
-#include "core/formats/checkpoint_writer.h"
+#include "core/formats/checkpoints/checkpoint.h"
+#include "core/formats/checkpoints/checkpoint_writer.h"
 
 namespace tensorbench::inspection {
 

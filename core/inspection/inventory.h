@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/formats/checkpoint.h"
+#include "core/formats/checkpoints/checkpoint.h"
 
 // What can be said of a checkpoint from its headers.
 namespace tensorbench::inspection {

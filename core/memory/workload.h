@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/memory/target.h"
+#include "core/memory/allocator/target.h"
 
 #include <stdexcept>
 

@@ -8,9 +8,9 @@
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/embedding/external.h"
+#include "core/embedding/rivals/external.h"
 #include "core/embedding/names.h"
-#include "core/embedding/sample_file.h"
+#include "core/embedding/rivals/sample_file.h"
 #include "plugins/embed/reporter.h"
 
 #include <set>

@@ -4,7 +4,7 @@
 #include "core/base/errors.h"
 #include "core/base/units.h"
 #include "core/embedding/names.h"
-#include "core/embedding/quantisation.h"
+#include "core/embedding/tables/quantisation.h"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/errors.h"
-#include "core/models/device.h"
-#include "core/models/evaluation.h"
+#include "core/model/native/device.h"
+#include "core/model/evaluation.h"
 
 #include <array>
 

@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/growth/target_config.h"
-#include "core/models/parameter_specs.h"
+#include "core/model/parameter_specs.h"
 
 #include <fmt/ranges.h>
 

@@ -3,8 +3,8 @@
 #include "core/base/machine.h"
 #include "core/base/units.h"
 #include "core/growth/verification.h"
-#include "core/models/device.h"
-#include "core/models/parameter_specs.h"
+#include "core/model/native/device.h"
+#include "core/model/parameter_specs.h"
 #include "plugins/grow/grow_job.h"
 
 #include <array>

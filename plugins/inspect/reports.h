@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/stopwatch.h"
-#include "core/formats/checkpoint.h"
+#include "core/formats/checkpoints/checkpoint.h"
 
 // The parts of the report that read tensors' values. Each returns its finding as a sentence.
 namespace tensorbench::inspection {

@@ -4,18 +4,18 @@
 #include "core/base/input_file.h"
 #include "core/base/machine.h"
 #include "core/base/units.h"
-#include "core/formats/checkpoint.h"
-#include "core/models/device.h"
-#include "core/models/weights.h"
-#include "core/sanity/reference_model.h"
-#include "core/scripts/built_in_model.h"
-#include "core/scripts/script_model.h"
+#include "core/formats/checkpoints/checkpoint.h"
+#include "core/model/native/device.h"
+#include "core/model/native/weights.h"
+#include "core/overfit/reference_model.h"
+#include "core/model/native/built_in_model.h"
+#include "core/model/python/script_model.h"
 #include "plugins/overfit/overfit_report.h"
 
 namespace tensorbench {
 namespace {
 
-using sanity::CharacterText;
+using overfit::CharacterText;
 
 /// Attention is quadratic in it, and generation cubic.
 constexpr std::int64_t longestText = 4096;
@@ -45,7 +45,7 @@ std::unique_ptr<scripts::Model> openBuiltIn(const Job& job, const CharacterText&
     const bool reference = !job.has("model");
     const auto seed = job.get<std::uint64_t>("seed");
     ModelSource source{.name = "The reference transformer",
-                       .document = sanity::referenceConfig(text.alphabetSize())};
+                       .document = overfit::referenceConfig(text.alphabetSize())};
     if (reference)
         applyOverrides(source.document, overridesOf(job));
     else
@@ -69,7 +69,7 @@ std::unique_ptr<scripts::Model> openBuiltIn(const Job& job, const CharacterText&
     job.environment("device", describeDevice(device));
 
     const auto weights = [=] {
-        return reference ? sanity::referenceWeights(config, seed) : weightsOf(source, seed);
+        return reference ? overfit::referenceWeights(config, seed) : weightsOf(source, seed);
     };
     return scripts::openBuiltInModel({config, weights, source.checkpoint != nullptr, device, seed});
 }
@@ -108,9 +108,9 @@ std::unique_ptr<scripts::Model> openScript(const Job& job, const CharacterText& 
     return model;
 }
 
-sanity::TrainingOptions trainingOptions(const Job& job)
+overfit::TrainingOptions trainingOptions(const Job& job)
 {
-    sanity::TrainingOptions options{.reference = !job.has("model") && !job.has("script"),
+    overfit::TrainingOptions options{.reference = !job.has("model") && !job.has("script"),
                                     .rate = job.find<double>("lr"),
                                     .steps = job.find<std::int64_t>("steps"),
                                     .threshold = job.find<double>("threshold")};
@@ -119,7 +119,7 @@ sanity::TrainingOptions trainingOptions(const Job& job)
     return options;
 }
 
-void runSweep(const Job& job, const sanity::Subject& subject, const sanity::Run& run)
+void runSweep(const Job& job, const overfit::Subject& subject, const overfit::Run& run)
 {
     auto rates = job.find<std::vector<double>>("sweep_rates").value_or(std::vector<double>{});
     if (rates.empty() && !job.find<bool>("sweep").value_or(false))
@@ -129,9 +129,9 @@ void runSweep(const Job& job, const sanity::Subject& subject, const sanity::Run&
         return;
     }
     if (rates.empty())
-        rates = sanity::ratesAround(*run.optimizer.rate > 0 ? *run.optimizer.rate : 1e-3);
+        rates = overfit::ratesAround(*run.optimizer.rate > 0 ? *run.optimizer.rate : 1e-3);
     SweepReport report(job, rates, run.fit.threshold);
-    sanity::sweep(subject, trainingOptions(job), run, rates, report);
+    overfit::sweep(subject, trainingOptions(job), run, rates, report);
 }
 
 void runOverfit(Job& job)
@@ -141,12 +141,12 @@ void runOverfit(Job& job)
         badInput("--text: it has {} characters. Give at most {}; a sentence is enough.", text.ids().size(),
                  longestText);
     const auto model = job.has("script") ? openScript(job, text) : openBuiltIn(job, text);
-    const sanity::Subject subject(*model, text, job.get<std::int64_t>("batch_size"),
+    const overfit::Subject subject(*model, text, job.get<std::int64_t>("batch_size"),
                                   [&] { job.throwIfStopped(); });
 
     OverfitReport report(job, subject);
     const auto skipped = job.find<std::set<std::string>>("skip").value_or(std::set<std::string>{});
-    const sanity::Diagnosis diagnosis = sanity::diagnose(subject, trainingOptions(job), skipped, report);
+    const overfit::Diagnosis diagnosis = overfit::diagnose(subject, trainingOptions(job), skipped, report);
     report.conclude(diagnosis);
     runSweep(job, subject, diagnosis.run);
 }

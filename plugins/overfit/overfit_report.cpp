@@ -9,7 +9,7 @@
 namespace tensorbench {
 namespace {
 
-using sanity::Result;
+using overfit::Result;
 
 /// By this step the time of one is known, and the first one's set-up no longer dominates it.
 constexpr std::int64_t estimateStep = 3;
@@ -50,7 +50,7 @@ std::vector<Column> runColumns()
             {"threshold_step", "", "Under the threshold at step"}};
 }
 
-std::vector<Json> runRow(const sanity::Run& run, Json rate)
+std::vector<Json> runRow(const overfit::Run& run, Json rate)
 {
     const auto under =
         std::ranges::find_if(run.losses, [&](double loss) { return loss < run.fit.threshold; });
@@ -66,13 +66,13 @@ std::string uncapitalised(std::string sentence)
 
 } // namespace
 
-OverfitReport::OverfitReport(const Job& job, const sanity::Subject& subject)
+OverfitReport::OverfitReport(const Job& job, const overfit::Subject& subject)
     : m_job(job), m_subject(subject), m_logEvery(job.find<std::int64_t>("log_every"))
 {
     for (std::size_t index = 0; index < subject.parameters().size(); ++index) {
         if (!subject.parameters()[index].trainable)
             continue;
-        const std::string name = sanity::layerOf(subject.parameters()[index].name);
+        const std::string name = overfit::layerOf(subject.parameters()[index].name);
         auto layer = std::ranges::find(m_layers, name, [](const auto& entry) { return entry.first; });
         if (layer == m_layers.end())
             layer = m_layers.insert(layer, {name, {}});
@@ -171,7 +171,7 @@ void OverfitReport::printStep(std::int64_t step, double loss) const
     m_job.print(fmt::format("step {:3}: loss = {:.6f}\n", step, loss));
 }
 
-void OverfitReport::runEnded(const sanity::Run& run)
+void OverfitReport::runEnded(const overfit::Run& run)
 {
     m_job.row("runs", runRow(run, orNull(run.optimizer.rate)));
     if (const std::int64_t last = std::ssize(run.losses) - 1; m_logEvery && last % *m_logEvery != 0)
@@ -183,10 +183,10 @@ void OverfitReport::checkStarted(std::string_view name)
     m_job.progress(-1, fmt::format("Checking {}", name));
 }
 
-void OverfitReport::checkEnded(const sanity::Findings& findings)
+void OverfitReport::checkEnded(const overfit::Findings& findings)
 {
     Json rows = Json::array();
-    for (const sanity::CheckInfo& check : sanity::allChecks()) {
+    for (const overfit::CheckInfo& check : overfit::allChecks()) {
         if (const auto found = findings.find(check.name); found != findings.end()) {
             const auto& [result, evidence, advice] = found->second;
             rows.push_back(
@@ -201,9 +201,9 @@ void OverfitReport::checkEnded(const sanity::Findings& findings)
     m_job.rows("checks", std::move(rows));
 }
 
-void OverfitReport::trained(const sanity::Run& run)
+void OverfitReport::trained(const overfit::Run& run)
 {
-    const sanity::Fit& fit = run.fit;
+    const overfit::Fit& fit = run.fit;
     m_job.headline({"start_loss", "", "Start loss"}, run.losses.front());
     m_job.headline({"final_loss", "", "Final loss"}, fit.loss);
     if (m_subject.isLanguageModel()) {
@@ -230,9 +230,9 @@ void OverfitReport::trained(const sanity::Run& run)
         m_job.print(fmt::format("overfit: greedy match {}/{}\n", fit.matched, fit.predictions.size()));
 }
 
-void OverfitReport::showTokens(const sanity::Fit& fit) const
+void OverfitReport::showTokens(const overfit::Fit& fit) const
 {
-    const sanity::CharacterText& text = m_subject.text();
+    const overfit::CharacterText& text = m_subject.text();
     Json rows = Json::array();
     for (std::size_t position = 0; position < fit.predictions.size(); ++position) {
         const std::int64_t target = text.ids()[position + 1];
@@ -256,7 +256,7 @@ void OverfitReport::showTokens(const sanity::Fit& fit) const
                  .options = {{"details", {"position", "predicted", "probability"}}}});
 }
 
-void OverfitReport::showTensors(const sanity::Run& run) const
+void OverfitReport::showTensors(const overfit::Run& run) const
 {
     Json rows = Json::array();
     for (std::size_t index = 0; index < run.parametersAfter.size(); ++index) {
@@ -273,9 +273,9 @@ void OverfitReport::showTensors(const sanity::Run& run) const
     m_job.rows("tensors", std::move(rows));
 }
 
-void OverfitReport::warnAbout(const sanity::Run& run) const
+void OverfitReport::warnAbout(const overfit::Run& run) const
 {
-    const sanity::Fit& fit = run.fit;
+    const overfit::Fit& fit = run.fit;
     if (m_subject.traits().ownOptimizer && m_job.get<std::string>("optimizer") != "auto")
         m_job.warn("--optimizer has no effect: the script brings its own.");
     if (m_job.has("lr") && !run.optimizer.rate)
@@ -302,7 +302,7 @@ void OverfitReport::warnAbout(const sanity::Run& run) const
     }
 }
 
-std::string OverfitReport::describeFit(const sanity::Run& run) const
+std::string OverfitReport::describeFit(const overfit::Run& run) const
 {
     const std::string tokens = m_subject.isLanguageModel() ? fmt::format(", {} of {} tokens", run.fit.matched,
                                                                          run.fit.predictions.size())
@@ -311,10 +311,10 @@ std::string OverfitReport::describeFit(const sanity::Run& run) const
                        run.losses.size(), run.losses.size() == 1 ? "" : "s", describe(run.optimizer));
 }
 
-void OverfitReport::printChecklist(const sanity::Findings& findings) const
+void OverfitReport::printChecklist(const overfit::Findings& findings) const
 {
     std::string text = m_logEvery ? "\n" : "";
-    for (const sanity::CheckInfo& check : sanity::allChecks()) {
+    for (const overfit::CheckInfo& check : overfit::allChecks()) {
         const auto& [result, evidence, advice] = findings.find(check.name)->second;
         const bool failed = result == Result::Fail;
         text += fmt::format("{:9}{:20}{}.\n", failed ? "FAIL" : resultName(result), check.name, evidence);
@@ -324,9 +324,9 @@ void OverfitReport::printChecklist(const sanity::Findings& findings) const
     m_job.print(text);
 }
 
-void OverfitReport::conclude(const sanity::Diagnosis& diagnosis) const
+void OverfitReport::conclude(const overfit::Diagnosis& diagnosis) const
 {
-    const sanity::Run& run = diagnosis.run;
+    const overfit::Run& run = diagnosis.run;
     const std::vector<std::string> failures = diagnosis.failures();
     const auto passes = std::ranges::count(diagnosis.findings, Result::Pass,
                                            [](const auto& entry) { return entry.second.result; });
@@ -395,7 +395,7 @@ void SweepReport::stepped(std::int64_t step, const scripts::Pass& pass)
         m_job.progress(done, fmt::format("Sweeping: rate {:g}", rate));
 }
 
-void SweepReport::runEnded(const sanity::Run& run)
+void SweepReport::runEnded(const overfit::Run& run)
 {
     m_job.row("sweep_rates", runRow(run, m_rates.at(m_finished++)));
 }

@@ -2,40 +2,40 @@
 #pragma once
 
 #include "core/base/stopwatch.h"
-#include "core/sanity/diagnosis.h"
+#include "core/overfit/diagnosis.h"
 
 #include <tensorbench/plugin.h>
 
 namespace tensorbench {
 
 /// Turns a diagnosis, as it goes, into the job's tables and charts.
-class OverfitReport final : public sanity::DiagnosisObserver {
+class OverfitReport final : public overfit::DiagnosisObserver {
 public:
-    OverfitReport(const Job& job, const sanity::Subject& subject);
+    OverfitReport(const Job& job, const overfit::Subject& subject);
 
     void runStarted(const scripts::OptimizerChoice& optimizer, std::int64_t expectedSteps) override;
     void stepped(std::int64_t step, const scripts::Pass& pass) override;
-    void runEnded(const sanity::Run& run) override;
+    void runEnded(const overfit::Run& run) override;
     void checkStarted(std::string_view name) override;
-    void checkEnded(const sanity::Findings& findings) override;
-    void trained(const sanity::Run& run) override;
+    void checkEnded(const overfit::Findings& findings) override;
+    void trained(const overfit::Run& run) override;
     void note(const std::string& text) override { m_job.log(text); }
 
     /// The answer and the exit status.
-    void conclude(const sanity::Diagnosis& diagnosis) const;
+    void conclude(const overfit::Diagnosis& diagnosis) const;
 
 private:
     void startCurves() const;
     void showLossChart(std::optional<double> threshold, bool logarithmic) const;
-    void showTokens(const sanity::Fit& fit) const;
-    void showTensors(const sanity::Run& run) const;
+    void showTokens(const overfit::Fit& fit) const;
+    void showTensors(const overfit::Run& run) const;
     void printStep(std::int64_t step, double loss) const;
-    void printChecklist(const sanity::Findings& findings) const;
-    void warnAbout(const sanity::Run& run) const;
-    std::string describeFit(const sanity::Run& run) const;
+    void printChecklist(const overfit::Findings& findings) const;
+    void warnAbout(const overfit::Run& run) const;
+    std::string describeFit(const overfit::Run& run) const;
 
     const Job& m_job;
-    const sanity::Subject& m_subject;
+    const overfit::Subject& m_subject;
     std::optional<std::int64_t> m_logEvery;
     /// The trainable tensors of each layer, in the model's order.
     std::vector<std::pair<std::string, std::vector<std::size_t>>> m_layers;
@@ -44,13 +44,13 @@ private:
     Stopwatch m_runTime;
 };
 
-class SweepReport final : public sanity::TrainingObserver {
+class SweepReport final : public overfit::TrainingObserver {
 public:
     SweepReport(const Job& job, std::vector<double> rates, double threshold);
 
     void runStarted(const scripts::OptimizerChoice& optimizer, std::int64_t expectedSteps) override;
     void stepped(std::int64_t step, const scripts::Pass& pass) override;
-    void runEnded(const sanity::Run& run) override;
+    void runEnded(const overfit::Run& run) override;
 
 private:
     const Job& m_job;

@@ -9,7 +9,7 @@
 #include "core/contraction/timing/contract.h"
 #include "core/contraction/timing/run_kernel.h"
 #include "core/contraction/timing/tensors.h"
-#include "core/models/device.h"
+#include "core/model/native/device.h"
 #include "plugins/tree/time_report.h"
 
 #include <ATen/DeviceAccelerator.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/embedding/cuda_lookup.h"
-#include "core/embedding/torch_lookup.h"
+#include "core/embedding/kernels/cuda_lookup.h"
+#include "core/embedding/rivals/torch_lookup.h"
 #include "tests/embedding/random_problem.h"
 
 #include <ATen/Context.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/embedding/native_lookup.h"
+#include "core/embedding/kernels/native_lookup.h"
 #include "tests/embedding/random_problem.h"
 
 #include <gtest/gtest.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/embedding/names.h"
-#include "core/embedding/quantisation.h"
-#include "core/embedding/reference.h"
+#include "core/embedding/tables/quantisation.h"
+#include "core/embedding/kernels/reference.h"
 
 #include <fmt/format.h>
 

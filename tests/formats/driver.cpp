@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/mapped_file.h"
-#include "core/formats/checkpoint.h"
-#include "core/formats/checkpoint_writer.h"
-#include "core/formats/pickle.h"
-#include "core/formats/token_data.h"
-#include "core/formats/tokenizer.h"
+#include "core/formats/checkpoints/checkpoint.h"
+#include "core/formats/checkpoints/checkpoint_writer.h"
+#include "core/formats/pickle/pickle.h"
+#include "core/formats/data/token_data.h"
+#include "core/formats/data/tokenizer.h"
 
 #include <iostream>
 

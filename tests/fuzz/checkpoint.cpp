@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/formats/file_readers.h"
-#include "core/formats/weight_names.h"
+#include "core/formats/checkpoints/file_readers.h"
+#include "core/formats/checkpoints/weight_names.h"
 #include "core/inspection/inventory.h"
 
 using namespace tensorbench;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/documents.h"
 #include "core/base/input_file.h"
-#include "core/embedding/shapes.h"
+#include "core/embedding/tables/shapes.h"
 #include "core/job/parameters.h"
-#include "core/models/model_config.h"
-#include "core/models/parameter_specs.h"
+#include "core/model/model_config.h"
+#include "core/model/parameter_specs.h"
 
 using namespace tensorbench;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/formats/torch_object.h"
+#include "core/formats/checkpoints/torch_object.h"
 
 using namespace tensorbench;
 

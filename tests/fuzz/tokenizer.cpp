@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/formats/tokenizer.h"
+#include "core/formats/data/tokenizer.h"
 
 #include <tensorbench/plugin.h>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A real trial through the command line costs a process, so the whole grid of settings is compared here.
 
-#include "core/memory/breakdown.h"
-#include "core/memory/builtin_steps.h"
-#include "core/memory/scaling.h"
+#include "core/memory/trace/breakdown.h"
+#include "core/model/native/builtin_steps.h"
+#include "core/memory/trace/scaling.h"
 
 #include <ATen/Parallel.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/memory/search.h"
+#include "core/memory/search/search.h"
 
 #include <gtest/gtest.h>
 

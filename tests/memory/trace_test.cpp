@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/memory/breakdown.h"
-#include "core/memory/caching_allocator.h"
-#include "core/memory/scaling.h"
+#include "core/memory/trace/breakdown.h"
+#include "core/memory/allocator/caching_allocator.h"
+#include "core/memory/trace/scaling.h"
 
 #include <gtest/gtest.h>
 

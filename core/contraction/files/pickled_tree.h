@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/contraction/network.h"
-#include "core/formats/pickle.h"
+#include "core/formats/pickle/pickle.h"
 
 namespace tensorbench::contraction {
 

@@ -4,8 +4,8 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/formats/checkpoint.h"
-#include "core/formats/checkpoint_writer.h"
+#include "core/formats/checkpoints/checkpoint.h"
+#include "core/formats/checkpoints/checkpoint_writer.h"
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/empty.h>

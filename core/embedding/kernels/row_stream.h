@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/embedding/tables/pages.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#define TENSORBENCH_ALWAYS_INLINE __attribute__((always_inline)) inline
+
+namespace tensorbench::embedding {
+
+enum class Prefetch {
+    None, ///< For a table that stays in the innermost cache.
+    Keep,
+    /// For rows that will not be read again soon. They bypass the outer caches, and leave those to the
+    /// smaller tables and to the page tables, which a lookup in a large table waits for longest.
+    Transient,
+};
+
+/// Whether rows laid end to end can touch one more cache line than their length suggests.
+constexpr bool rowsStraddle(std::size_t stride)
+{
+    const std::size_t latestStart = cacheLineBytes - std::gcd(stride, cacheLineBytes);
+    return (latestStart + stride - 1) / cacheLineBytes > (stride - 1) / cacheLineBytes;
+}
+
+/// Wide rows go less far ahead, since what is on its way must stay in the innermost cache until it is read.
+constexpr std::ptrdiff_t rowsAhead(std::size_t stride)
+{
+    if (stride <= cacheLineBytes)
+        return 36;
+    return std::clamp<std::ptrdiff_t>(4608 / static_cast<std::ptrdiff_t>(stride), 4, 22);
+}
+
+template <Prefetch Mode>
+TENSORBENCH_ALWAYS_INLINE void prefetchLine(const std::uint8_t* address)
+{
+    if constexpr (Mode != Prefetch::None)
+        __builtin_prefetch(address, 0, Mode == Prefetch::Keep ? 3 : 0);
+}
+
+/// The rows that a kernel reads from a table, in order. Prefetching runs ahead of it, whatever bags they are
+/// in.
+///
+/// A prefetch holds up the processor until its page is translated. So a row's first line goes far ahead,
+/// alone, and its other lines follow when the translation is at hand.
+struct RowStream {
+    RowStream() = default;
+    RowStream(const std::uint8_t* firstRow, std::size_t rowStride, Prefetch mode)
+        : rows(firstRow),
+          stride(rowStride),
+          prefetch(mode),
+          straddles(rowsStraddle(rowStride)),
+          farDistance(rowsAhead(rowStride))
+    {
+    }
+
+    const std::uint8_t* rows = nullptr;
+    std::size_t stride = 0;
+    Prefetch prefetch = Prefetch::None;
+    bool straddles = false;
+    std::ptrdiff_t farDistance = 0;
+    const std::int32_t* indices = nullptr;
+
+    TENSORBENCH_ALWAYS_INLINE const std::uint8_t* row(std::ptrdiff_t position) const
+    {
+        return rows + static_cast<std::uint32_t>(indices[position]) * stride;
+    }
+
+    /// Asks for the first rows, to which none looks ahead. Returns the position at which looking ahead must
+    /// stop.
+    template <Prefetch Mode>
+    TENSORBENCH_ALWAYS_INLINE std::ptrdiff_t start(std::ptrdiff_t begin, std::ptrdiff_t end) const
+    {
+        if (prefetch == Prefetch::None)
+            return begin;
+        for (std::ptrdiff_t position = begin; position < std::min(begin + farDistance, end); ++position)
+            prefetchLine<Mode>(row(position));
+        askForOtherLines<Mode>(begin, std::min(begin + nearDistance(), end));
+        return std::max(begin, end - farDistance);
+    }
+
+    /// Call it for each position before the stop. The kernel reads `bytes` bytes of each row, from `offset`.
+    template <Prefetch Mode>
+    TENSORBENCH_ALWAYS_INLINE void lookAhead(std::ptrdiff_t position, std::size_t offset,
+                                             std::size_t bytes) const
+    {
+        if constexpr (Mode == Prefetch::None)
+            return; // Past the stop, there are no indices that far ahead.
+        prefetchLine<Mode>(row(position + farDistance) + offset);
+#pragma GCC unroll 8
+        for (std::size_t line = cacheLineBytes; line < bytes; line += cacheLineBytes)
+            prefetchLine<Mode>(row(position + nearDistance()) + offset + line);
+        if (straddles)
+            prefetchLine<Mode>(row(position + nearDistance()) + offset + bytes - 1);
+    }
+
+    /// Asks for what looking ahead leaves out at the end.
+    template <Prefetch Mode>
+    TENSORBENCH_ALWAYS_INLINE void finish(std::ptrdiff_t stop, std::ptrdiff_t end) const
+    {
+        if (prefetch != Prefetch::None)
+            askForOtherLines<Mode>(stop + nearDistance(), end);
+    }
+
+    /// The processor's own prefetcher loses the indices at every page, and would let them crowd the outer
+    /// caches.
+    TENSORBENCH_ALWAYS_INLINE void askForIndices(std::ptrdiff_t position) const
+    {
+        constexpr int aheadBytes = 512;
+        // In integers, as a pointer may not lie past the end of its array.
+        const auto address = reinterpret_cast<std::uintptr_t>(indices + position) + aheadBytes;
+        prefetchLine<Prefetch::Transient>(std::bit_cast<const std::uint8_t*>(address));
+        prefetchLine<Prefetch::Transient>(std::bit_cast<const std::uint8_t*>(address + cacheLineBytes));
+    }
+
+private:
+    TENSORBENCH_ALWAYS_INLINE std::ptrdiff_t nearDistance() const { return farDistance / 2; }
+
+    template <Prefetch Mode>
+    TENSORBENCH_ALWAYS_INLINE void askForOtherLines(std::ptrdiff_t begin, std::ptrdiff_t end) const
+    {
+        if (stride <= cacheLineBytes && !straddles)
+            return;
+        for (std::ptrdiff_t position = begin; position < end; ++position) {
+            for (std::size_t line = cacheLineBytes; line < stride; line += cacheLineBytes)
+                prefetchLine<Mode>(row(position) + line);
+            if (straddles)
+                prefetchLine<Mode>(row(position) + stride - 1);
+        }
+    }
+};
+
+} // namespace tensorbench::embedding

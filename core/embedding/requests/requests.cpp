@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/embedding/requests/requests.h"
+
+#include "core/embedding/tables/quantisation.h"
+#include "core/embedding/random.h"
+
+#include <boost/random/discrete_distribution.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace tensorbench::embedding {
+namespace {
+
+/// Ranks of a Zipf distribution, from 0: the head from an alias table, the tail by inverting its
+/// integral.
+class ZipfRanks {
+public:
+    explicit ZipfRanks(double alpha) : m_alpha(alpha), m_beyondEnd(std::pow(tailEnd / tailStart, 1 - alpha))
+    {
+        std::vector<double> masses;
+        for (int rank = 1; rank <= headRanks; ++rank)
+            masses.push_back(std::pow(rank, -alpha));
+        masses.push_back(std::pow(tailStart, 1 - alpha) * (1 - m_beyondEnd) / (alpha - 1));
+        m_head = boost::random::discrete_distribution<int>(masses);
+    }
+
+    std::int32_t draw(Random& random, std::int64_t rows) const
+    {
+        std::int64_t rank = m_head(random);
+        if (rank == headRanks) {
+            const double far =
+                tailStart * std::pow(std::lerp(m_beyondEnd, 1.0, random.fraction()), -1 / (m_alpha - 1));
+            rank = far < 0x1p50 ? std::llround(far) - 1 : random.below(rows);
+        }
+        return static_cast<std::int32_t>(rank < rows ? rank : rank % rows);
+    }
+
+private:
+    static constexpr int headRanks = 1024;
+    static constexpr double tailStart = headRanks + 0.5;
+    /// Where NumPy's draws, and so FBGEMM's, end. It matters for exponents near 1.
+    static constexpr double tailEnd = 0x1p63;
+
+    double m_alpha;
+    double m_beyondEnd;
+    boost::random::discrete_distribution<int> m_head;
+};
+
+/// A permutation that needs no memory. It scatters a table's popular rows, and keeps them the same in every
+/// batch.
+class Scatter {
+public:
+    Scatter(std::int64_t rows, Random& random)
+        : m_rows(rows),
+          m_factor(std::llround(static_cast<double>(rows) * 0.618034)),
+          m_shift(random.below(rows))
+    {
+        while (std::gcd(m_factor, rows) != 1)
+            ++m_factor;
+    }
+
+    std::int32_t operator()(std::int32_t rank) const
+    {
+        return static_cast<std::int32_t>((rank * m_factor + m_shift) % m_rows);
+    }
+
+private:
+    std::int64_t m_rows;
+    std::int64_t m_factor;
+    std::int64_t m_shift;
+};
+
+class RequestGenerator {
+public:
+    RequestGenerator(Shapes shapes, int batchSize, Distribution distribution, std::uint64_t seed)
+        : m_shapes(std::move(shapes)), m_batchSize(batchSize), m_distribution(distribution), m_random(~seed)
+    {
+        if (distribution.alpha > 1)
+            m_zipf.emplace(distribution.alpha);
+        for (const Shape& shape : m_shapes) {
+            m_scatters.emplace_back(shape.rows, m_random);
+            m_lookups += static_cast<std::size_t>(batchSize) * *shape.bagSize;
+        }
+    }
+
+    Batch operator()()
+    {
+        Batch batch{.size = m_batchSize};
+        batch.indices.resize(m_lookups);
+        for (std::size_t table = 0; table < m_shapes.size(); ++table) {
+            const int bagSize = *m_shapes[table].bagSize;
+            for (int bag = 0; bag < m_batchSize; ++bag) {
+                drawBag(table, std::span(batch.indices).subspan(batch.offsets.back(), bagSize));
+                batch.offsets.push_back(batch.offsets.back() + bagSize);
+            }
+            if (!m_previous.empty())
+                reusePrevious(batch.indices, *batch.offsetsOf(table), batch.offsets.back());
+        }
+        if (m_distribution.reuse > 0)
+            m_previous = batch.indices;
+        if (m_distribution.weighted) {
+            batch.weights.resize(m_lookups);
+            drawNormalValues(m_random, batch.weights);
+        }
+        return batch;
+    }
+
+private:
+    void drawBag(std::size_t table, std::span<std::int32_t> bag)
+    {
+        const std::int64_t rows = m_shapes[table].rows;
+        if (m_zipf && rows > 2 * std::ssize(bag)) {
+            drawDistinctRanks(rows, bag.size());
+            std::ranges::transform(m_ranks, bag.begin(), m_scatters[table]);
+        } else {
+            std::ranges::generate(bag, [&] { return static_cast<std::int32_t>(m_random.below(rows)); });
+            std::ranges::sort(bag);
+        }
+    }
+
+    /// A steep distribution repeats itself for ever, so a bag that stays short takes the most popular rows
+    /// left.
+    void drawDistinctRanks(std::int64_t rows, std::size_t count)
+    {
+        m_ranks.clear();
+        std::int32_t nextPopular = 0;
+        for (std::size_t draws = 0; m_ranks.size() < count; ++draws) {
+            const std::int32_t rank = draws < 10 * count ? m_zipf->draw(m_random, rows) : nextPopular++;
+            const auto place = std::ranges::lower_bound(m_ranks, rank);
+            if (place == m_ranks.end() || *place != rank)
+                m_ranks.insert(place, rank);
+        }
+    }
+
+    void reusePrevious(std::vector<std::int32_t>& indices, std::int32_t begin, std::int32_t end)
+    {
+        auto wanted = static_cast<std::int64_t>((end - begin) * m_distribution.reuse);
+        for (std::int32_t position = begin; position < end; ++position) {
+            if (m_random.below(end - position) < wanted) {
+                indices[position] = m_previous[position];
+                --wanted;
+            }
+        }
+    }
+
+    Shapes m_shapes;
+    int m_batchSize;
+    Distribution m_distribution;
+    Random m_random;
+    std::size_t m_lookups = 0;
+    std::optional<ZipfRanks> m_zipf;
+    std::vector<Scatter> m_scatters;
+    std::vector<std::int32_t> m_ranks;
+    std::vector<std::int32_t> m_previous;
+};
+
+} // namespace
+
+RequestSource randomRequests(const Shapes& shapes, int batchSize, Distribution distribution,
+                             std::uint64_t seed)
+{
+    return RequestGenerator(shapes, batchSize, distribution, seed);
+}
+
+} // namespace tensorbench::embedding

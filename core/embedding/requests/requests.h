@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/embedding/tables/shapes.h"
+
+#include <functional>
+#include <span>
+
+namespace tensorbench::embedding {
+
+/// Offsets are int32, and the kernels look a little ahead.
+inline constexpr std::int64_t mostLookupsPerBatch = 2'000'000'000;
+
+/// FBGEMM's form of a request: all the bags of the first table, then those of the next.
+struct Batch {
+    int size = 0;
+    std::vector<std::int32_t> indices;
+    std::vector<std::int32_t> offsets{0}; ///< tables × size + 1 positions in `indices`.
+    std::vector<float> weights;           ///< One for each index, or none.
+
+    const std::int32_t* offsetsOf(std::size_t table) const { return offsets.data() + table * size; }
+    std::span<const std::int32_t> indicesOf(std::size_t table) const
+    {
+        return {indices.data() + *offsetsOf(table), indices.data() + *offsetsOf(table + 1)};
+    }
+};
+
+/// Each call gives the next batch.
+using RequestSource = std::function<Batch()>;
+
+struct Distribution {
+    double alpha = 1; ///< Zipf's exponent. Up to 1 means uniform, as it does to FBGEMM.
+    double reuse = 0; ///< The share of positions that repeat the previous batch's index.
+    bool weighted = false;
+};
+
+/// Every shape needs its bag size.
+RequestSource randomRequests(const Shapes& shapes, int batchSize, Distribution distribution,
+                             std::uint64_t seed);
+
+} // namespace tensorbench::embedding

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/embedding/tables/shapes.h"
+
+// A shape's rows, width and bag size, numbered 0 to 2, as any list of shapes names and gives them.
+namespace tensorbench::embedding {
+
+inline constexpr std::size_t fieldCount = 3;
+inline constexpr const char* shapesAdvice =
+    "Give each table's rows and width, as [[1460, 16], [583, 32]] or one table a line.";
+
+const char* fieldTitle(std::size_t index);
+/// "Embedding-Dim (D)" and "embeddingDim" both become "embeddingdim".
+std::string bareName(std::string_view name);
+std::optional<std::size_t> findField(const std::string& name);
+/// As findField(). Other names are ignored, unless they look like a slip for the one field that is optional.
+std::optional<std::size_t> fieldNamed(const std::string& name, const std::string& place);
+/// Throws BadInput, with `place` and `text`, for a value that is missing or out of range.
+void setField(Shape& shape, std::size_t index, std::optional<std::int64_t> value, const std::string& text,
+              const std::string& place);
+
+} // namespace tensorbench::embedding

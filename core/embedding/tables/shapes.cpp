@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/embedding/tables/shapes.h"
+
+#include "core/base/documents.h"
+#include "core/base/errors.h"
+#include "core/base/input_file.h"
+#include "core/base/json_text.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/base/wrong_file.h"
+#include "core/embedding/tables/shape_fields.h"
+#include "core/embedding/tables/sheet_shapes.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tensorbench::embedding {
+namespace {
+
+constexpr std::size_t longestShapesText = 4U << 20;
+constexpr std::ptrdiff_t mostShapesLines = 200'000;
+Shape shapeFromItem(const Json& item, const std::string& place)
+{
+    Shape shape;
+    const auto set = [&](std::size_t index, const Json& value) {
+        const std::string text = bareText(value);
+        if (index < 2 || !value.is_null())
+            setField(shape, index, parseInteger(text), text, place);
+    };
+    if (item.is_array() && item.size() <= fieldCount) {
+        for (std::size_t index = 0; index < item.size(); ++index)
+            set(index, item[index]);
+    } else if (item.is_object()) {
+        std::array<const Json*, fieldCount> given{};
+        for (const auto& [key, value] : item.items()) {
+            const auto index = fieldNamed(key, place);
+            if (!index)
+                continue;
+            if (const Json* earlier = std::exchange(given.at(*index), &value); earlier && *earlier != value)
+                badInput("{}: two keys give the {}. Keep one.", place, fieldTitle(*index));
+            set(*index, value);
+        }
+    }
+    if (shape.rows == 0 || shape.dim == 0)
+        badInput("{} is {:.60}, not [rows, dim], [rows, dim, bag_size] or an object with those keys.", place,
+                 jsonText(item));
+    return shape;
+}
+
+Shapes shapesFromDocument(const Json& document, const std::string& origin)
+{
+    const Json* list = &document;
+    if (document.is_object()) {
+        for (const auto& [key, value] : document.items()) {
+            if (lowerCase(key) == "shapes" || lowerCase(key) == "tables")
+                list = &value;
+        }
+    }
+    if (!list->is_array())
+        badInput("{} does not hold a list of shapes. {}", origin, shapesAdvice);
+    Shapes shapes;
+    for (const Json& item : *list)
+        shapes.push_back(shapeFromItem(item, fmt::format("{}: entry {}", origin, shapes.size() + 1)));
+    return shapes;
+}
+
+/// Without blanks and comments, and in lower case.
+std::vector<std::string> significantLines(std::string_view text)
+{
+    std::vector<std::string> lines;
+    for (const std::string& line : split(text, "\n")) {
+        std::string start = lowerCase(trimmed(replaceAll(line.substr(0, line.find('#')), "\u00A0", " ")));
+        if (!start.empty() && !start.starts_with("//"))
+            lines.push_back(std::move(start));
+    }
+    return lines;
+}
+
+/// Judges by a bracket or a YAML list at the start, or by a list's key after other keys.
+bool isDocument(const std::vector<std::string>& lines)
+{
+    const auto opensList = [](const std::string& line) {
+        const bool isBracketedTitle = line.find_first_of("[(") == 0 && line[1] >= 'a' && line[1] <= 'z';
+        return !isBracketedTitle &&
+               std::ranges::any_of(std::array{"[", "(", "{", "/*", "- ", "---"},
+                                   [&](const char* opening) { return line.starts_with(opening); });
+    };
+    for (auto line = lines.begin(); line != lines.end() && line->find(':') != std::string::npos; ++line) {
+        if (line->starts_with("shapes:") || line->starts_with("tables:")) {
+            const std::string rest(trimmed(line->substr(line->find(':') + 1)));
+            return rest.empty() ? line + 1 != lines.end() && (opensList(line[1]) || line[1] == "-")
+                                : opensList(rest);
+        }
+    }
+    return !lines.empty() && opensList(lines.front());
+}
+
+/// Python has tuples, and people copy its list with the name in front, or without the brackets around.
+std::string withoutPython(std::string_view text)
+{
+    const std::string_view start = trimmed(text);
+    const std::size_t equals = start.find_first_of("=,;#\n[({");
+    if (equals != std::string_view::npos && start[equals] == '=' &&
+        trimmed(start.substr(equals + 1)).find_first_of("[(") == 0)
+        return std::string(start.substr(equals + 1));
+    const bool lacksBrackets =
+        start.starts_with('(') && trimmed(start.substr(1)).find_first_of("0123456789") == 0;
+    return lacksBrackets ? fmt::format("[{}\n]", text) : std::string(text);
+}
+
+} // namespace
+
+Shapes parseShapes(std::string_view text, const std::string& origin)
+{
+    if (text.size() > longestShapesText || std::ranges::count(text, '\n') > mostShapesLines)
+        badInput("{} passes the limit of 4 MiB or {} lines for a list of shapes. {}", origin, mostShapesLines,
+                 shapesAdvice);
+    const std::string plain = withoutPython(withoutFence(text));
+    Shapes shapes =
+        isDocument(significantLines(plain))
+            ? shapesFromDocument(parseDocument(replaceAll(replaceAll(plain, "(", "["), ")", "]"), origin),
+                                 origin)
+            : shapesFromSheet(Sheet(plain), origin);
+    if (shapes.empty())
+        badInput("{} lists no tables. {}", origin, shapesAdvice);
+    if (shapes.size() > mostTables)
+        badInput("{} lists {} tables, and the limit is {}. Split it.", origin, shapes.size(), mostTables);
+    return shapes;
+}
+
+Shapes readShapesFile(const std::filesystem::path& path)
+{
+    // Enough that a file which is too long stays so, even in UTF-16.
+    const std::string bytes = InputFile(path).read(4 * longestShapesText + 8);
+    const std::string origin = path.string();
+    if (bytes.starts_with("PK\3\4"))
+        badInput("{} is a workbook or another zip file. Save the sheet as CSV, or paste its cells into the "
+                 "window.",
+                 origin);
+    if (const auto description = describeWrongFile(bytes); description && !bytes.empty())
+        badInput("{} {}", origin, *description);
+    return parseShapes(decodeText(bytes), origin);
+}
+
+} // namespace tensorbench::embedding

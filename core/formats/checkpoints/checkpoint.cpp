@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/formats/checkpoints/checkpoint.h"
+
+#include "core/base/documents.h"
+#include "core/base/errors.h"
+#include "core/base/input_file.h"
+#include "core/base/wrong_file.h"
+#include "core/formats/checkpoints/checkpoint_folder.h"
+#include "core/formats/checkpoints/file_readers.h"
+#include "core/formats/format_limits.h"
+#include "core/formats/checkpoints/large_json.h"
+#include "core/formats/checkpoints/weight_names.h"
+
+#include <climits>
+#include <unordered_set>
+
+namespace tensorbench {
+
+namespace {
+
+bool isFile(const std::filesystem::path& path)
+{
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored);
+}
+
+Checkpoint openFile(const std::filesystem::path& path)
+{
+    std::error_code ignored;
+    if (std::filesystem::is_symlink(path, ignored) && !std::filesystem::exists(path, ignored))
+        badInput("{} is a link to a missing file, as after an unfinished download or a copy out of the "
+                 "Hugging Face "
+                 "cache. Get the model again.",
+                 path.string());
+    Checkpoint checkpoint = readCheckpointFile(Storage::ofFile(path), path.string());
+    checkpoint.path = path;
+    checkpoint.files = {path};
+    return checkpoint;
+}
+
+/// The shard itself may be a link that leads elsewhere, as in the Hugging Face cache.
+std::filesystem::path shardPath(const std::filesystem::path& index, const std::string& name)
+{
+    const std::filesystem::path relative(name);
+    bool staysInside =
+        relative.is_relative() && relative.has_filename() && name.find('\0') == std::string::npos;
+    std::filesystem::path path = index.parent_path();
+    for (const std::filesystem::path& part : relative) {
+        std::error_code ignored;
+        const bool isLinkedFolder = path != index.parent_path() && std::filesystem::is_symlink(path, ignored);
+        staysInside = staysInside && part != ".." && !isLinkedFolder;
+        if (!staysInside)
+            break;
+        path /= part;
+    }
+    if (!staysInside)
+        badInput("{} names the shard '{}', which is outside its folder. Shards must lie beside their index.",
+                 index.string(), name);
+    return path;
+}
+
+/// Without the "./" that would let an index have one shard read any number of times.
+std::string shardName(const nlohmann::json& entry)
+{
+    const auto& name = entry.get_ref<const std::string&>();
+    if (name.find('/') == std::string::npos || name.size() > PATH_MAX || name.find("..") != std::string::npos)
+        return name;
+    return std::filesystem::path(name).lexically_normal();
+}
+
+/// The names of the tensors in each shard.
+std::map<std::string, std::vector<std::string>> shardContents(const nlohmann::json& weightMap,
+                                                              const std::string& origin)
+{
+    const auto isText = [](const nlohmann::json& value) { return value.is_string(); };
+    if (!weightMap.is_object() || weightMap.empty() ||
+        !std::all_of(weightMap.begin(), weightMap.end(), isText))
+        badInput(
+            "{} is not an index of shards: it needs a weight_map from tensors to files. Get the file again.",
+            origin);
+    std::map<std::string, std::vector<std::string>> contents;
+    for (const auto& [tensor, shard] : weightMap.items()) {
+        contents[shardName(shard)].push_back(tensor);
+        if (contents.size() > limits::shards)
+            badInput("{} passes the limit of {} shards. Save the model in larger ones.", origin,
+                     limits::shards);
+    }
+    return contents;
+}
+
+Checkpoint openShards(const std::filesystem::path& indexPath)
+{
+    const std::string origin = indexPath.string();
+    const nlohmann::json index = parseLargeJson(readDocumentText(indexPath, DocumentSize::Large), origin);
+    const nlohmann::json& weightMap = memberOf(index, "weight_map");
+    const auto contents = shardContents(weightMap, origin);
+    for (const auto& [name, promised] : contents) {
+        if (!isFile(shardPath(indexPath, name)))
+            badInput("The shard {} is missing, one of {} that {} lists. Download it into the same folder.",
+                     name, contents.size(), origin);
+    }
+
+    Checkpoint whole;
+    whole.path = indexPath;
+    std::unordered_set<std::string> found;
+    for (const auto& [name, promised] : contents) {
+        Checkpoint shard = openFile(shardPath(indexPath, name));
+        for (TensorView& tensor : shard.tensors) {
+            const nlohmann::json& home = memberOf(weightMap, tensor.path);
+            if ((home.is_null() || shardName(home) == name) && found.insert(tensor.path).second)
+                whole.tensors.push_back(std::move(tensor));
+        }
+        for (const std::string& tensor : promised) {
+            if (!found.contains(tensor))
+                badInput("{} lacks the tensor '{}' that the index places there: the files are of different "
+                         "versions. "
+                         "Get the model again.",
+                         shard.path.string(), tensor);
+        }
+        if (whole.files.empty()) {
+            whole.format = shard.format == CheckpointFormat::Safetensors
+                               ? CheckpointFormat::SafetensorsSharded
+                               : CheckpointFormat::TorchSharded;
+            whole.metadata = std::move(shard.metadata);
+        }
+        whole.hasQuantisedTensors |= shard.hasQuantisedTensors;
+        whole.files.push_back(shard.path);
+    }
+    return whole;
+}
+
+void findConfig(Checkpoint& checkpoint)
+{
+    const Json& own = checkpoint.metadata.values;
+    for (const char* key : {"config", "model_config", "model_args", "cfg", "hyper_parameters", "hparams"}) {
+        if (own.contains(key) && own.at(key).is_object()) {
+            checkpoint.config = own.at(key);
+            checkpoint.configKey = key;
+            return;
+        }
+    }
+    if (const auto beside = findFileIn(checkpoint.path.parent_path(), "config.json")) {
+        checkpoint.config = readDocument(*beside);
+        checkpoint.configPath = *beside;
+        if (!checkpoint.config.is_object())
+            badInput("{} is not a model's config: it should be a JSON object. Get the file again.",
+                     beside->string());
+    } else if (own.contains("config") && own.at("config").is_string() &&
+               own.at("config").get<std::string>().starts_with('{')) {
+        try {
+            checkpoint.config = parseDocument(own.at("config").get<std::string>(),
+                                              fmt::format("The config in {}", checkpoint.path.string()));
+            checkpoint.configKey = "config";
+        } catch (const BadInput& error) {
+            checkpoint.notes.emplace_back(error.what());
+        }
+    }
+}
+
+} // namespace
+
+std::string formatName(CheckpointFormat format)
+{
+    constexpr std::array names{"torch_zip", "torch_legacy", "torch_sharded", "safetensors",
+                               "safetensors_sharded"};
+    return names.at(static_cast<std::size_t>(format));
+}
+
+Checkpoint openCheckpoint(const std::filesystem::path& path)
+{
+    const CheckpointChoice choice = chooseCheckpoint(path);
+    const auto& file = choice.file;
+    if (!file)
+        throw BadInput(choice.explanation);
+    Checkpoint checkpoint = isShardIndexName(*file) ? openShards(*file) : openFile(*file);
+    if (!choice.explanation.empty())
+        checkpoint.notes.push_back(choice.explanation);
+    if (isShardName(*file))
+        checkpoint.notes.push_back(
+            fmt::format("{} is one shard of a model. Give its folder for the whole.", file->string()));
+    checkpoint.wrapperPrefix = findWrapperPrefix(checkpoint);
+    findConfig(checkpoint);
+    return checkpoint;
+}
+
+std::vector<std::filesystem::path> companionFiles(const Checkpoint& checkpoint)
+{
+    std::vector<std::filesystem::path> files;
+    for (const char* name :
+         {"tokenizer.json", "tokenizer_config.json", "tokenizer.model", "special_tokens_map.json",
+          "added_tokens.json", "vocab.json", "vocab.txt", "merges.txt", "chat_template.jinja",
+          "chat_template.json", "generation_config.json"}) {
+        if (auto file = findFileIn(checkpoint.path.parent_path(), name))
+            files.push_back(std::move(*file));
+    }
+    return files;
+}
+
+std::optional<std::filesystem::path> findTokenizer(const Checkpoint& checkpoint)
+{
+    constexpr int mostLevelsUp = 2;
+    std::filesystem::path folder =
+        std::filesystem::absolute(checkpoint.path).lexically_normal().parent_path();
+    for (int level = 0; level <= mostLevelsUp; ++level, folder = folder.parent_path()) {
+        for (const std::filesystem::path& place : {folder, folder / "data"}) {
+            if (auto file = findFileIn(place, "tokenizer.json"))
+                return file;
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace tensorbench

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/formats/checkpoints/metadata.h"
+#include "core/formats/tensor_view.h"
+
+#include <filesystem>
+
+namespace tensorbench {
+
+enum class CheckpointFormat { TorchZip, TorchLegacy, TorchSharded, Safetensors, SafetensorsSharded };
+
+std::string formatName(CheckpointFormat format); ///< "torch_zip", "safetensors_sharded"
+
+struct Checkpoint {
+    /// The file that was read, or the index of the shards.
+    std::filesystem::path path;
+    CheckpointFormat format = CheckpointFormat::Safetensors;
+    /// Every file that holds tensors.
+    std::vector<std::filesystem::path> files;
+    /// In the order of the file, under their full paths; optimizer state too.
+    std::vector<TensorView> tensors;
+    Metadata metadata;
+
+    /// A torch file's own "config" (or "model_args", "hyper_parameters" and the like), else the config.json
+    /// beside the weights, else the "config" in a safetensors header, else null.
+    Json config;
+    /// Empty unless the config is from a config.json, as in a Hugging Face folder.
+    std::filesystem::path configPath;
+    /// The key of `metadata.values` that the config is from, if any.
+    std::string configKey;
+
+    /// The subtree that holds the model's weights ("model", "state_dict"). Empty for the top level.
+    std::string weightsRoot;
+    /// What wrappers put before every weight's name ("_orig_mod.module.").
+    std::string wrapperPrefix;
+    /// Things to tell the user, such as which of several checkpoints was taken.
+    std::vector<std::string> notes;
+    /// PyTorch's quantised tensors are listed as their integers.
+    bool hasQuantisedTensors = false;
+
+    /// False for optimizer state and whatever else lies outside the weights root.
+    bool isWeight(const TensorView& tensor) const;
+    /// A weight's path as the model itself would name it.
+    std::string weightName(const TensorView& tensor) const;
+    /// The weights, with those names as their paths.
+    std::vector<TensorView> weights() const;
+};
+
+/// Opens a torch.save or safetensors file, an index of shards, a Hugging Face folder (or its entry in the
+/// cache), or the latest in a folder of numbered checkpoints. Reads only headers. Throws BadInput.
+Checkpoint openCheckpoint(const std::filesystem::path& path);
+
+/// For a LoRA adapter or a quantised model: a message that says so, with the file and the remedy.
+std::optional<std::string> whyNotPlainWeights(const Checkpoint& checkpoint);
+
+/// The tokenizer, chat template and generation files beside the weights. Not config.json.
+std::vector<std::filesystem::path> companionFiles(const Checkpoint& checkpoint);
+/// The tokenizer.json beside the weights, or in a folder up to two above them or in its `data` folder.
+std::optional<std::filesystem::path> findTokenizer(const Checkpoint& checkpoint);
+
+} // namespace tensorbench

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/formats/checkpoints/checkpoint_folder.h"
+
+#include "core/base/errors.h"
+#include "core/base/input_file.h"
+#include "core/base/text.h"
+#include "core/base/wrong_file.h"
+#include "core/formats/checkpoints/file_readers.h"
+
+#include <fmt/ranges.h>
+
+#include <charconv>
+#include <climits>
+
+namespace tensorbench {
+
+namespace {
+
+namespace fs = std::filesystem;
+using Paths = std::vector<fs::path>;
+
+constexpr std::string_view digits = "0123456789";
+
+std::string lowerName(const fs::path& path)
+{
+    return lowerCase(path.filename().string());
+}
+
+bool nameEndsWith(const fs::path& path, std::initializer_list<std::string_view> ends)
+{
+    const std::string name = lowerName(path);
+    return std::ranges::any_of(ends, [&](std::string_view end) { return name.ends_with(end); });
+}
+
+bool nameHas(const fs::path& path, std::initializer_list<std::string_view> words)
+{
+    const std::string name = lowerName(path);
+    return std::ranges::any_of(words,
+                               [&](std::string_view word) { return name.find(word) != std::string::npos; });
+}
+
+bool isFolder(const fs::path& path)
+{
+    std::error_code ignored;
+    return fs::is_directory(path, ignored);
+}
+
+Paths listFolder(const fs::path& folder)
+{
+    Paths entries;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        if (!entry->path().filename().string().starts_with('.'))
+            entries.push_back(entry->path());
+    }
+    std::ranges::sort(entries);
+    return entries;
+}
+
+/// The entry of a model in the Hugging Face cache has a folder for each revision.
+fs::path currentSnapshot(const fs::path& entry)
+{
+    const Paths snapshots = listFolder(entry / "snapshots");
+    std::error_code ignored;
+    if (fs::is_regular_file(entry / "refs" / "main", ignored)) {
+        const fs::path named =
+            entry / "snapshots" / trimmed(InputFile(entry / "refs" / "main").read(NAME_MAX));
+        if (std::ranges::find(snapshots, named) != snapshots.end())
+            return named;
+    }
+    if (snapshots.empty() || !(isFolder(entry / "blobs") || isFolder(entry / "refs")))
+        return entry;
+    return std::ranges::max(snapshots, {},
+                            [&](const fs::path& path) { return fs::last_write_time(path, ignored); });
+}
+
+std::optional<fs::path> standardWeights(const Paths& entries)
+{
+    for (const std::string_view name :
+         {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin",
+          "pytorch_model.bin.index.json", "adapter_model.safetensors", "adapter_model.bin"}) {
+        if (const auto found = std::ranges::find(entries, name, lowerName); found != entries.end())
+            return *found;
+    }
+    const auto index = std::ranges::find_if(entries, isShardIndexName);
+    return index == entries.end() ? std::nullopt : std::optional(*index);
+}
+
+bool mayHoldWeights(const fs::path& file)
+{
+    const std::string name = lowerName(file);
+    for (const std::string_view other : {"training_args", "optim", "scheduler", "scaler", "rng_state"}) {
+        if (name.starts_with(other))
+            return false;
+    }
+    if (isShardName(file))
+        return false;
+    if (nameEndsWith(file, {".pt", ".pth", ".ckpt", ".safetensors", ".pth.tar", ".pt.tar"}))
+        return true;
+    // Token files are called .bin too, and some checkpoints have no extension.
+    std::error_code ignored;
+    if (!fs::is_regular_file(file, ignored) ||
+        (file.has_extension() && !nameEndsWith(file, {".bin", ".pkl", ".tar"})))
+        return false;
+    try {
+        return recogniseCheckpoint(InputFile(file).read(wrongFileSampleBytes)).has_value();
+    } catch (const BadInput&) {
+        return false;
+    }
+}
+
+/// The whole numbers in a name, the step first. A decimal, as in "loss=0.25", is a score.
+std::vector<std::uint64_t> numbersInName(const fs::path& path)
+{
+    const std::string name = lowerName(path);
+    std::vector<std::uint64_t> numbers;
+    for (std::size_t start = name.find_first_of(digits); start != std::string::npos;) {
+        std::size_t end = std::min(name.find_first_not_of(digits, start), name.size());
+        if (name[end] == '.' && digits.find(name[end + 1]) != std::string_view::npos) {
+            end = name.find_first_not_of(digits, end + 1);
+        } else {
+            std::uint64_t number = 0;
+            std::from_chars(name.data() + start, name.data() + end, number);
+            const bool inThousands = name[end] == 'k';
+            const std::string_view label =
+                std::string_view(name).substr(0, name.find_last_not_of("=_-s", start - 1) + 1);
+            const bool isStep = start > 0 && (label.ends_with("step") || label.ends_with("iter"));
+            numbers.insert(isStep ? numbers.begin() : numbers.end(), inThousands ? number * 1000 : number);
+        }
+        start = name.find_first_of(digits, end);
+    }
+    return numbers;
+}
+
+/// The name without its numbers, which the checkpoints of one run share.
+std::string namePattern(const fs::path& path)
+{
+    std::string name = lowerName(isFolder(path) ? path : path.stem());
+    std::erase_if(name, [](char letter) { return letter < 'a' || letter > 'z' || letter == 'k'; });
+    return name;
+}
+
+/// One that is called final or last, else the highest of the longest numbered series.
+std::optional<fs::path> latestOf(const Paths& candidates)
+{
+    // These are numbered by the process that saved them, and each holds a slice of the same model.
+    if (std::ranges::any_of(candidates,
+                            [](const fs::path& path) { return nameHas(path, {"consolidated.", "_rank_"}); }))
+        return std::nullopt;
+    Paths finals;
+    std::map<std::string, Paths> series;
+    for (const fs::path& path : candidates) {
+        const std::vector<std::string> words = split(lowerName(path), "_-. ");
+        if (std::ranges::any_of(words, [](const std::string& word) {
+                return word == "final" || word == "last" || word == "latest";
+            }))
+            finals.push_back(path);
+        else if (!numbersInName(path).empty())
+            series[namePattern(path)].push_back(path);
+    }
+    if (finals.size() == 1)
+        return finals.front();
+    if (series.empty())
+        return std::nullopt;
+    const auto rank = [](const auto& named) {
+        return std::pair(named.second.size(),
+                         numbersInName(std::ranges::max(named.second, {}, numbersInName)));
+    };
+    return std::ranges::max(std::ranges::max_element(series, {}, rank)->second, {}, numbersInName);
+}
+
+/// What lies in the folder in place of weights.
+std::optional<std::string> describeWrongWeights(const fs::path& folder, const Paths& entries)
+{
+    for (const fs::path& entry : entries) {
+        if (nameEndsWith(entry, {".incomplete", ".part", ".crdownload", ".partial", ".aria2"}))
+            return fmt::format("{} is an unfinished download. Let it finish, or get the model again.",
+                               entry.string());
+        if (isShardName(entry))
+            return fmt::format("{} has shards but no model.safetensors.index.json. Download the index too.",
+                               folder.string());
+        if (nameEndsWith(entry, {".distcp"}))
+            return fmt::format("{} is a distributed checkpoint. Join it with torch.distributed.checkpoint."
+                               "format_utils.dcp_to_torch_save.",
+                               folder.string());
+        if (nameEndsWith(entry, {".gguf", ".onnx", ".h5", ".tflite", ".bin"}) && !isFolder(entry)) {
+            if (const auto wrongFile = describeWrongFile(InputFile(entry).read(wrongFileSampleBytes)))
+                return fmt::format("{} {}", entry.string(), *wrongFile);
+        }
+    }
+    return std::nullopt;
+}
+
+CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
+{
+    const fs::path folder = currentSnapshot(given);
+    const Paths entries = listFolder(folder);
+    if (const auto standard = standardWeights(entries))
+        return {standard};
+
+    Paths candidates;
+    for (const fs::path& entry : entries) {
+        const bool isNumbered = !numbersInName(entry).empty() || nameHas(entry, {"final", "last", "latest"});
+        if (isFolder(entry) ? lookInSubfolders && isNumbered && chooseInFolder(entry, false).file
+                            : mayHoldWeights(entry))
+            candidates.push_back(entry);
+    }
+    if (candidates.empty()) {
+        if (auto wrong = describeWrongWeights(folder, entries))
+            return {.explanation = std::move(*wrong)};
+        return {.explanation =
+                    fmt::format("{} holds no checkpoint: no .safetensors, .pt, .pth, .ckpt or .bin file "
+                                "with weights. Check the folder, and that its download has finished.",
+                                folder.string()),
+                .hasNoSignOfWeights = true};
+    }
+
+    const auto latest = candidates.size() == 1 ? candidates.front() : latestOf(candidates);
+    if (!latest) {
+        std::vector<std::string> names;
+        for (const fs::path& path : std::span(candidates).first(std::min<std::size_t>(candidates.size(), 5)))
+            names.push_back(path.filename().string());
+        return {std::nullopt,
+                fmt::format("{} holds {} checkpoints ({}), and their names do not say which is the "
+                            "latest. Give one of them.",
+                            folder.string(), candidates.size(), fmt::join(names, ", "))};
+    }
+    CheckpointChoice choice = isFolder(*latest) ? chooseInFolder(*latest, false) : CheckpointChoice{latest};
+    if (candidates.size() > 1)
+        choice.explanation = fmt::format("Took {}, the latest of {} checkpoints in {}.",
+                                         latest->filename().string(), candidates.size(), folder.string());
+    return choice;
+}
+
+} // namespace
+
+bool isShardName(const fs::path& path)
+{
+    const std::string name = lowerName(path);
+    const std::size_t of = name.find("-of-");
+    return of != std::string::npos && of > 0 && digits.find(name[of - 1]) != std::string_view::npos &&
+           nameEndsWith(path, {".safetensors", ".bin"});
+}
+
+CheckpointChoice chooseCheckpoint(const fs::path& path)
+{
+    return isFolder(path) ? chooseInFolder(path, true) : CheckpointChoice{path};
+}
+
+} // namespace tensorbench

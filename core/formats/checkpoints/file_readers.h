@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/formats/checkpoints/checkpoint.h"
+
+// Readers of one file's bytes. They fill in the format, tensors, metadata and weights root, and throw
+// BadInput, in which `origin` names the file. openCheckpoint() adds what lies around the file.
+namespace tensorbench {
+
+/// By the first bytes.
+std::optional<CheckpointFormat> recogniseCheckpoint(std::string_view content);
+
+/// Any format that is recognised. Other files are refused as what they are.
+Checkpoint readCheckpointFile(const Storage& file, const std::string& origin);
+
+Checkpoint readSafetensors(const Storage& file, const std::string& origin);
+Checkpoint readTorchZip(const Storage& file, const std::string& origin);
+Checkpoint readTorchLegacy(const Storage& file, const std::string& origin);
+
+} // namespace tensorbench

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/memory/trace/trace.h"
+
+#include <optional>
+
+namespace tensorbench::memory {
+
+/// The memory that a batch must fit in: this machine's CPU or GPU, or a card that is only described.
+struct Target {
+    std::string name{};
+    std::string device{}; ///< "cpu" or "cuda:0". Empty for a card that is not here.
+    std::int64_t limit = 0;
+    std::int64_t contextBytes = 0; ///< What CUDA takes of the limit before any tensor.
+    std::int64_t cardBytes = 0;    ///< The whole memory of a GPU.
+    std::int64_t freeBytes = 0;    ///< The most that a real trial can have here without swapping.
+    double capability = 0;         ///< CUDA's compute capability.
+
+    bool isGpu() const { return device != "cpu"; }
+    bool isHere() const { return !device.empty(); }
+    std::int64_t tensorLimit() const { return limit - contextBytes; }
+};
+
+/// This machine's CPU. The default limit is most of the free memory.
+Target cpuTarget(std::optional<std::int64_t> limit);
+
+struct Usage {
+    std::int64_t allocated = 0; ///< The peak in tensors.
+    std::int64_t reserved = 0;  ///< The peak that the allocator holds. On a CPU, the same.
+
+    bool fits(const Target& target) const { return reserved <= target.tensorLimit(); }
+};
+
+/// On a GPU, this replays the trace through the caching allocator, with cuBLAS's workspaces.
+Usage usageOn(const Target& target, const Trace& trace);
+
+} // namespace tensorbench::memory

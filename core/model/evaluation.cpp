@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/model/evaluation.h"
+
+#include <ATen/ATen.h>
+
+namespace tensorbench {
+namespace {
+
+/// Large enough for efficient matrix products, and small enough that a block of logits stays in the cache.
+constexpr std::int64_t tokensPerPiece = 1024;
+constexpr std::int64_t logitsPerBlock = 1 << 21;
+constexpr std::int64_t fewestColumns = 512;
+
+/// Cross-entropy that is gathered over blocks of the vocabulary.
+class BlockedCrossEntropy {
+public:
+    explicit BlockedCrossEntropy(at::Tensor targets) : m_targets(std::move(targets)) {}
+
+    /// Overwrites the block.
+    void add(const at::Tensor& block, std::int64_t firstToken)
+    {
+        const at::Tensor column = m_targets.to(block.device()) - firstToken;
+        const at::Tensor nearest = column.clamp(0, block.size(1) - 1);
+        m_targetLogits.push_back(block.gather(1, nearest).masked_fill_(column != nearest, 0));
+        // A script may mask a whole block with minus infinity.
+        const at::Tensor largest = block.amax(1, true).clamp_min_(std::numeric_limits<float>::lowest());
+        m_logSums.push_back(block.sub_(largest).exp_().sum(1, true).log_().add_(largest));
+    }
+
+    double sum() const
+    {
+        const at::Tensor losses = at::cat(m_logSums, 1).logsumexp(1) - at::cat(m_targetLogits, 1).sum(1);
+        return losses.sum(at::kDouble).item<double>();
+    }
+
+private:
+    at::Tensor m_targets; ///< [tokens, 1]
+    std::vector<at::Tensor> m_logSums, m_targetLogits;
+};
+
+/// Adds the sums of the rows' losses to `score`.
+void scoreRows(std::span<LanguageModel* const> models, const at::Tensor& rows, WindowScore& score,
+               const std::function<void(std::int64_t)>& onTokens)
+{
+    const at::Tensor targets = rows.slice(1, 1).reshape({-1, 1});
+    for (LanguageModel* model : models) {
+        model->read(rows.slice(1, 0, -1).contiguous());
+        onTokens(0);
+    }
+
+    std::vector<BlockedCrossEntropy> entropies(models.size(), BlockedCrossEntropy(targets));
+    const std::int64_t vocabulary = models.front()->vocabulary();
+    const std::int64_t columns = std::max(fewestColumns, logitsPerBlock / targets.size(0));
+    for (std::int64_t first = 0; first < vocabulary; first += columns) {
+        const std::int64_t count = std::min(columns, vocabulary - first);
+        const at::Tensor reference = models.front()->logits(first, count);
+        for (std::size_t index = 1; index < models.size(); ++index) {
+            const at::Tensor block = models[index]->logits(first, count);
+            const auto error =
+                (block - reference).abs_().masked_fill_(block == reference, 0).max().item<double>();
+            score.maxLogitError = largerError(score.maxLogitError, error);
+            entropies[index].add(block, first);
+        }
+        entropies.front().add(reference, first);
+        onTokens(0);
+    }
+    for (std::size_t index = 0; index < models.size(); ++index)
+        score.losses[index] += entropies[index].sum();
+    onTokens(targets.size(0));
+}
+
+} // namespace
+
+double largerError(double first, double second)
+{
+    return std::isnan(second) || second > first ? second : first;
+}
+
+WindowScore scoreWindow(std::span<LanguageModel* const> models, const ValidationSet& set, std::size_t window,
+                        const std::function<void(std::int64_t)>& onTokens)
+{
+    const Windows& windows = set.windows;
+    const std::int64_t rowsPerPiece = std::max<std::int64_t>(1, tokensPerPiece / windows.length);
+    WindowScore score{.losses = std::vector<double>(models.size())};
+    for (std::int64_t first = 0; first < windows.rows; first += rowsPerPiece) {
+        std::vector<std::int64_t> starts;
+        for (std::int64_t row = first; row < std::min(first + rowsPerPiece, windows.rows); ++row)
+            starts.push_back(windows.starts.at(window) + (row * windows.length));
+        scoreRows(models, readRows(set.data, starts, windows.length), score, onTokens);
+    }
+    for (double& loss : score.losses)
+        loss /= static_cast<double>(windows.rows * windows.length);
+    return score;
+}
+
+at::Tensor readRows(const ModelData& data, const std::vector<std::int64_t>& starts, std::int64_t length)
+{
+    at::Tensor rows = at::empty({std::ssize(starts), length + 1}, at::kLong);
+    auto* next = rows.data_ptr<std::int64_t>();
+    for (const std::int64_t start : starts)
+        next = std::ranges::copy(data.read(start, length + 1), next).out;
+    return rows;
+}
+
+WorkMeter::WorkMeter(const Job& job, std::string activity, std::int64_t totalUnits)
+    : m_job(&job), m_activity(std::move(activity)), m_total(totalUnits)
+{
+    job.progress(0, m_activity);
+}
+
+void WorkMeter::advance(std::int64_t units)
+{
+    constexpr double secondsBetweenReports = 0.2;
+    m_job->throwIfStopped();
+    m_done += units;
+    if (units == 0 || m_sinceReport.seconds() < secondsBetweenReports)
+        return;
+    m_sinceReport.restart();
+    const double fraction = static_cast<double>(m_done) / static_cast<double>(m_total);
+    m_job->progress(fraction, m_activity);
+    m_job->estimate(seconds() * (1 - fraction) / fraction);
+}
+
+} // namespace tensorbench

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/model/native/builtin_steps.h"
+
+#include "core/base/stopwatch.h"
+#include "core/base/text.h"
+#include "core/model/native/meta_kernels.h"
+#include "core/model/native/recorder.h"
+#include "core/model/native/optimizer.h"
+#include "core/model/native/weights.h"
+
+#include <ATen/ATen.h>
+#include <ATen/DeviceAccelerator.h>
+
+namespace tensorbench::memory {
+namespace {
+
+constexpr int stepsPerTrial = 2; // The optimizer's state appears only in the first.
+
+struct Steps {
+    const ModelConfig& config;
+    Settings settings;
+    std::int64_t batch = 0;
+    c10::Device device = c10::kCPU;
+    bool isCuda = false; ///< The device is CUDA, or stands for it.
+    double capability = 0;
+    std::uint64_t seed = 0;
+    std::vector<std::int64_t> tokens{};
+};
+
+/// What scaled_dot_product_attention chooses on that hardware.
+AttentionKernel attentionFor(const Steps& steps)
+{
+    if (!steps.device.is_meta())
+        return AttentionKernel::Automatic;
+    if (!steps.isCuda)
+        return steps.config.attentionDropout > 0 ? AttentionKernel::Math : AttentionKernel::CpuFlash;
+    if (steps.settings.precision != "fp32" && steps.capability >= 8 && steps.config.headDim <= 256)
+        return AttentionKernel::CudaFlash;
+    // The memory-efficient kernel does not take grouped heads.
+    const bool isGrouped = steps.config.kvHeads != steps.config.heads;
+    return isGrouped ? AttentionKernel::Math : AttentionKernel::CudaEfficient;
+}
+
+at::Tensor makeBatch(const Steps& steps)
+{
+    const bool isMeta = steps.device.is_meta();
+    at::Tensor ids = at::empty({steps.batch, steps.settings.seq + 1},
+                               at::device(isMeta ? at::kMeta : at::kCPU).dtype(at::kLong));
+    if (isMeta)
+        return ids;
+    if (steps.tokens.empty())
+        return ids.random_(steps.config.vocabulary).to(steps.device);
+    const std::span values(ids.data_ptr<std::int64_t>(), static_cast<std::size_t>(ids.numel()));
+    for (std::size_t index = 0; index < values.size(); ++index)
+        values[index] = steps.tokens[index % steps.tokens.size()];
+    return ids.to(steps.device);
+}
+
+/// Gives the model's parts the names of their modules, under which their weights are found.
+std::string moduleOfPart(const ModelConfig& config, const std::string& part)
+{
+    const std::string embedding = embeddingName(config.family);
+    if (part == "embedding")
+        return embedding.substr(0, embedding.rfind('.'));
+    return part == "head" ? "lm_head" : part;
+}
+
+/// Returns the seconds of each step.
+std::vector<double> runSteps(const Steps& steps, Recorder* recorder)
+{
+    Phase phase = Phase::Build;
+    const auto enter = [&](Phase next) {
+        phase = next;
+        if (recorder)
+            recorder->enter(phase);
+    };
+    NetworkOptions options{.device = steps.device,
+                           .precision = parsePrecision(steps.settings.precision),
+                           .attention = attentionFor(steps),
+                           .imitatesCuda = steps.isCuda,
+                           .checkpointing = steps.settings.checkpointing};
+    if (recorder) {
+        options.onEnter = [&](const std::string& part) {
+            recorder->enter(phase == Phase::Backward ? Phase::Recompute : phase,
+                            moduleOfPart(steps.config, part));
+        };
+        options.onLeave = [&] { recorder->enter(phase); };
+    }
+    Network network(steps.config, options, freshWeights(steps.seed));
+    network.setTraining(true);
+    Optimizer optimizer(network.parameterValues(),
+                        {.kind = parseOptimizerKind(steps.settings.optimizer), .allAtOnce = steps.isCuda});
+
+    std::vector<double> seconds;
+    for (int step = 0; step < stepsPerTrial; ++step) {
+        const Stopwatch stopwatch;
+        enter(Phase::Input);
+        const at::Tensor ids = makeBatch(steps);
+        enter(Phase::Forward);
+        const at::Tensor loss = network.loss(ids.slice(1, 0, -1), ids.slice(1, 1));
+        enter(Phase::Backward);
+        loss.backward();
+        enter(Phase::Optimizer);
+        optimizer.step();
+        optimizer.clearGradients();
+        if (steps.device.is_cuda())
+            at::accelerator::synchronizeDevice(steps.device.index());
+        seconds.push_back(stopwatch.seconds());
+    }
+    if (recorder)
+        recorder->close();
+    return seconds;
+}
+
+Trace describedTrace(const Recorder& recorder, const Steps& steps)
+{
+    Trace trace = recorder.trace();
+    const std::int64_t elementBytes = steps.settings.precision == "bf16" ? 2 : 4;
+    for (const ParameterSpec& spec : parameterSpecs(steps.config))
+        trace.parameterBytes.emplace_back(spec.name, spec.elements() * elementBytes);
+    const auto seq = static_cast<double>(steps.settings.seq);
+    const auto attention =
+        static_cast<double>(steps.config.layers * steps.config.heads * steps.config.headDim);
+    const double passes = steps.settings.checkpointing ? 4 : 3;
+    trace.flops = stepsPerTrial * passes * static_cast<double>(steps.batch) * seq * 2 *
+                  (static_cast<double>(parameterCount(steps.config)) + attention * seq);
+    return trace;
+}
+
+std::string firstLineOf(const std::exception& error)
+{
+    return split(error.what(), "\n").front();
+}
+
+Json measureOnCpu(const Steps& steps, std::int64_t limit)
+{
+    Recorder recorder(c10::kCPU, limit);
+    try {
+        const std::vector<double> seconds = runSteps(steps, &recorder);
+        Trace trace = describedTrace(recorder, steps);
+        trace.seconds = seconds.front() + seconds.back();
+        return {{"seconds_per_step", seconds.back()}, {"trace", toJson(trace)}};
+    } catch (const std::exception& error) {
+        if (const std::optional<std::int64_t> total = recorder.refusedTotal())
+            return {{"failure", "stopped at the limit; it needs at least this much"}, {"peak_bytes", *total}};
+        if (!suggestsOutOfMemory(error.what()))
+            throw;
+        return {{"failure", firstLineOf(error)}};
+    }
+}
+
+Json measureOnGpu(const Steps& steps)
+{
+    at::globalContext().lazyInitDevice(c10::kCUDA);
+    at::accelerator::setDeviceIndex(steps.device.index());
+    try {
+        const std::vector<double> seconds = runSteps(steps, nullptr);
+        const auto statistics = at::accelerator::getDeviceStats(steps.device.index());
+        constexpr auto bothPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+        return {{"seconds_per_step", seconds.back()},
+                {"peak_bytes", statistics.allocated_bytes[bothPools].peak},
+                {"reserved_bytes", statistics.reserved_bytes[bothPools].peak}};
+    } catch (const c10::OutOfMemoryError&) {
+        return {{"failure", "out of memory"}};
+    } catch (const std::exception& error) {
+        if (!suggestsOutOfMemory(error.what()))
+            throw;
+        return {{"failure", "probably out of memory: " + firstLineOf(error)}};
+    }
+}
+
+} // namespace
+
+Trace traceSteps(const ModelConfig& config, const Settings& settings, std::int64_t batch,
+                 const Target& target)
+{
+    const Steps steps{config, settings, batch, c10::kMeta, target.isGpu(), target.capability};
+    const Simulation simulation(target.isGpu() ? Hardware::Cuda : Hardware::Cpu);
+    Recorder recorder(c10::kMeta);
+    runSteps(steps, &recorder);
+    Trace trace = describedTrace(recorder, steps);
+    requireCountable(trace.turnover());
+    return trace;
+}
+
+Json measureSteps(const ModelConfig& config, const Json& request)
+{
+    const c10::Device device(request.at("device").get<std::string>());
+    const Steps steps{
+        config,           settingsOfRequest(request), request.at("batch"), device,
+        device.is_cuda(), request.at("capability"),   request.at("seed"),  request.at("tokens")};
+    at::manual_seed(steps.seed);
+    return device.is_cuda() ? measureOnGpu(steps) : measureOnCpu(steps, request.at("limit"));
+}
+
+bool suggestsOutOfMemory(const std::string& message)
+{
+    const std::string text = lowerCase(message);
+    const std::array signs{"out of memory",           "can't allocate memory", "bad_alloc",
+                           "cublas_status_",          "cudnn_status_",         "illegal memory access",
+                           "unable to find an engine"};
+    return std::ranges::any_of(signs, [&](const char* sign) { return text.find(sign) != std::string::npos; });
+}
+
+double expectedCpuSeconds(const Trace& trace, const std::string& precision)
+{
+    // A CPU without bf16 instructions is many times slower at it, most of all in the backward pass's layouts.
+    const std::int64_t size = precision == "fp32" ? 512 : 192;
+    const at::Tensor square = at::ones({size, size}, precision == "fp32" ? at::kFloat : at::kBFloat16);
+    square.mm(square);
+    Stopwatch stopwatch;
+    square.mm(square.t());
+    square.mm(square);
+    square.t().mm(square);
+    const double secondsPerFlop = stopwatch.seconds() / (6 * std::pow(size, 3));
+
+    // Large enough that malloc maps fresh pages for it, as it does for activations.
+    constexpr std::int64_t bytes = 40 << 20;
+    stopwatch.restart();
+    at::ones({bytes / 4}, at::kFloat).mul_(2);
+    return trace.flops * secondsPerFlop + trace.turnover() * stopwatch.seconds() / bytes;
+}
+
+} // namespace tensorbench::memory

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/model/native/operators.h"
+
+#include <ATen/ATen.h>
+
+namespace tensorbench {
+namespace {
+
+at::Tensor gpt2Attention(const Operators& operators, std::int64_t layer, const at::Tensor& x)
+{
+    const ModelConfig& config = operators.config();
+    const std::string prefix = layerPrefix(config.family, layer) + "attn.";
+    double scale = config.scaleAttention ? 1 / std::sqrt(static_cast<double>(config.headDim)) : 1;
+    if (config.scaleAttentionByLayer)
+        scale /= static_cast<double>(layer + 1);
+
+    const std::vector<at::Tensor> thirds = operators.conv1d(x, prefix + "c_attn").split(config.width, 2);
+    const at::Tensor mixed =
+        operators.attend(operators.splitHeads(thirds[0]), operators.splitHeads(thirds[1]),
+                         operators.splitHeads(thirds[2]), scale);
+    return operators.dropout(operators.conv1d(mixed, prefix + "c_proj"), config.residualDropout);
+}
+
+at::Tensor gpt2Layer(const Operators& operators, std::int64_t layer, const at::Tensor& input)
+{
+    const std::string prefix = layerPrefix(Family::Gpt2, layer);
+    const at::Tensor x = gpt2Attention(operators, layer, operators.layerNorm(input, prefix + "ln_1")) + input;
+    at::Tensor units = operators.conv1d(operators.layerNorm(x, prefix + "ln_2"), prefix + "mlp.c_fc");
+    units = operators.activate(units);
+    units = operators.conv1d(units, prefix + "mlp.c_proj");
+    return x + operators.dropout(units, operators.config().residualDropout);
+}
+
+} // namespace
+
+at::Tensor gpt2Hidden(const Operators& operators, const at::Tensor& ids)
+{
+    const ModelConfig& config = operators.config();
+    requireSequenceLength(config, ids.size(1));
+    const at::Tensor positions = at::arange(ids.size(1), ids.options()).unsqueeze(0);
+    at::Tensor x = at::embedding(operators.parameter(embeddingName(config.family)), ids);
+    x = x + at::embedding(operators.parameter("transformer.wpe.weight"), positions);
+    x = operators.dropout(x, config.embeddingDropout);
+    for (std::int64_t layer = 0; layer < config.layers; ++layer) {
+        x = operators.layer(
+            layerPrefix(config.family, layer),
+            [=](const at::Tensor& input) { return gpt2Layer(operators, layer, input); }, x);
+    }
+    operators.enter("head");
+    return operators.layerNorm(x, "transformer.ln_f");
+}
+
+} // namespace tensorbench

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/model/native/operators.h"
+
+#include "core/model/rope.h"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+
+#include <numbers>
+
+namespace tensorbench {
+namespace {
+
+at::Tensor repeatHeads(const at::Tensor& x, std::int64_t heads)
+{
+    if (x.size(1) == heads)
+        return x;
+    return x.unsqueeze(2).expand({-1, -1, heads / x.size(1), -1, -1}).flatten(1, 2);
+}
+
+at::Tensor causalAttention(AttentionKernel kernel, const at::Tensor& q, const at::Tensor& k,
+                           const at::Tensor& v, double dropout, double scale)
+{
+    const std::int64_t heads = q.size(1);
+    const bool grouped = k.size(1) != heads;
+    switch (kernel) {
+    case AttentionKernel::CpuFlash:
+        return std::get<0>(
+            at::_scaled_dot_product_flash_attention_for_cpu(q, k, v, dropout, true, {}, scale));
+    case AttentionKernel::CudaFlash:
+        return std::get<0>(at::_scaled_dot_product_flash_attention(q, k, v, dropout, true, false, scale));
+    case AttentionKernel::CudaEfficient:
+        return std::get<0>(
+            at::_scaled_dot_product_efficient_attention(q, repeatHeads(k, heads), repeatHeads(v, heads), {},
+                                                        at::GradMode::is_enabled(), dropout, true, scale));
+    case AttentionKernel::Math:
+        return std::get<0>(
+            at::_scaled_dot_product_attention_math(q, k, v, {}, dropout, true, {}, scale, grouped));
+    case AttentionKernel::Automatic:
+        break;
+    }
+    return at::scaled_dot_product_attention(q, k, v, {}, dropout, true, scale, grouped);
+}
+
+/// transformers spells gelu_new out, and keeps each of these intermediate results for the backward pass.
+at::Tensor spelledOutGelu(const at::Tensor& x, bool widensPower)
+{
+    const at::Tensor half = 0.5 * x;
+    at::Tensor inner = (widensPower ? x.to(at::kFloat) : x).pow(3.0);
+    inner = 0.044715 * inner;
+    inner = x + inner;
+    inner = std::sqrt(2 / std::numbers::pi) * inner;
+    inner = inner.tanh();
+    return half * (1.0 + inner);
+}
+
+} // namespace
+
+void Operators::enter(const std::string& part) const
+{
+    if (m_network->options().onEnter)
+        m_network->options().onEnter(part);
+}
+
+at::Tensor Operators::layer(const std::string& prefix, const LayerFunction& function,
+                            const at::Tensor& input) const
+{
+    const auto announced = [self = *this, name = prefix.substr(0, prefix.size() - 1),
+                            function](const at::Tensor& x) {
+        self.enter(name);
+        at::Tensor output = function(x);
+        if (const auto& onLeave = self.m_network->options().onLeave)
+            onLeave();
+        return output;
+    };
+    const bool recompute =
+        m_network->options().checkpointing && m_network->training() && input.requires_grad();
+    return recompute ? runCheckpointed(announced, input) : announced(input);
+}
+
+at::Tensor Operators::lowered(const at::Tensor& x) const
+{
+    if (m_network->options().precision != Precision::Amp)
+        return x;
+    at::Tensor cast = x.to(at::kBFloat16);
+    if (m_network->training() && !at::GradMode::is_enabled() && x.requires_grad() && !x.is_view())
+        m_network->m_autocastCache.push_back(cast);
+    return cast;
+}
+
+bool Operators::runsOnCuda() const
+{
+    return m_network->options().device.is_cuda() || m_network->options().imitatesCuda;
+}
+
+at::Tensor Operators::widened(const at::Tensor& x)
+{
+    return x.scalar_type() == at::kDouble ? x : x.to(at::kFloat);
+}
+
+at::Tensor Operators::project(const at::Tensor& x, const at::Tensor& weight) const
+{
+    return at::linear(lowered(x), lowered(weight));
+}
+
+at::Tensor Operators::linear(const at::Tensor& x, const std::string& module, bool hasBias) const
+{
+    if (!hasBias)
+        return project(x, parameter(module + ".weight"));
+    return at::linear(lowered(x), lowered(parameter(module + ".weight")),
+                      lowered(parameter(module + ".bias")));
+}
+
+at::Tensor Operators::conv1d(const at::Tensor& x, const std::string& module) const
+{
+    return at::addmm(lowered(parameter(module + ".bias")), lowered(x.flatten(0, 1)),
+                     lowered(parameter(module + ".weight")))
+        .view({x.size(0), x.size(1), -1});
+}
+
+at::Tensor Operators::rmsNorm(const at::Tensor& x, const std::string& module) const
+{
+    at::Tensor result = widened(x);
+    const at::Tensor meanSquare = result.pow(2).mean(-1, true);
+    result = result * at::rsqrt(meanSquare + config().normEps);
+    return parameter(module + ".weight") * result.to(x.scalar_type());
+}
+
+at::Tensor Operators::layerNorm(const at::Tensor& x, const std::string& module) const
+{
+    return at::layer_norm(x, {x.size(-1)}, parameter(module + ".weight"), parameter(module + ".bias"),
+                          config().normEps);
+}
+
+at::Tensor Operators::activate(const at::Tensor& x) const
+{
+    switch (config().activation) {
+    case Activation::Silu:
+        return at::silu(x);
+    case Activation::Relu:
+        return at::relu(x);
+    case Activation::Gelu:
+        return at::gelu(x);
+    case Activation::GeluNew:
+        // CUDA's autocast raises to a power in float32, and the CPU's does not.
+        if (m_network->training())
+            return spelledOutGelu(x, runsOnCuda() && m_network->options().precision == Precision::Amp);
+        break;
+    case Activation::GeluTanh:
+        break;
+    }
+    return at::gelu(x, "tanh");
+}
+
+at::Tensor Operators::dropout(const at::Tensor& x, double probability) const
+{
+    if (runsOnCuda() && m_network->training() && probability > 0)
+        return std::get<0>(at::native_dropout(x, probability, true));
+    return at::dropout(x, probability, m_network->training());
+}
+
+at::Tensor Operators::splitHeads(const at::Tensor& x) const
+{
+    return x.view({x.size(0), x.size(1), -1, config().headDim}).transpose(1, 2);
+}
+
+at::Tensor Operators::attend(const at::Tensor& queries, const at::Tensor& keys, const at::Tensor& values,
+                             double scale) const
+{
+    const double dropout = m_network->training() ? config().attentionDropout : 0;
+    return causalAttention(m_network->options().attention, lowered(queries), lowered(keys), lowered(values),
+                           dropout, scale)
+        .transpose(1, 2)
+        .contiguous()
+        .flatten(2);
+}
+
+at::Tensor Operators::ropeAngles(const at::Tensor& x, std::int64_t size) const
+{
+    const std::int64_t length = x.size(1);
+    const auto options = x.options().dtype(x.scalar_type() == at::kDouble ? at::kDouble : at::kFloat);
+    if (x.is_meta())
+        return at::empty({length, size / 2}, options);
+    std::vector<double> frequencies = ropeFrequencies(config().rope, size, length);
+    return at::outer(at::arange(length, options),
+                     at::from_blob(frequencies.data(), {size / 2}, at::kDouble).to(options));
+}
+
+} // namespace tensorbench

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/overfit/training.h"
+
+// Each check is written once, against scripts::Model. docs/overfit.md gives the methods.
+namespace tensorbench::overfit {
+
+enum class Result { Pass, Fail, Skipped };
+
+struct Finding {
+    Result result = Result::Skipped;
+    /// What was measured, or why nothing could be. A sentence without its full stop.
+    std::string evidence{};
+    /// Set where the evidence allows better advice than the check's usual one.
+    std::string advice{};
+};
+
+// From edits of the input (dependence_checks.cpp).
+Finding checkCausality(const Subject& subject, scripts::Mode mode);
+Finding checkBatchIndependence(const Subject& subject, scripts::Mode mode);
+
+// Of a language model's objective (language_checks.cpp).
+/// `freshEntropy` is what crossEntropy() gave for the text before training.
+Finding checkInitialLoss(const Subject& subject, double freshEntropy, const Run& run);
+/// On an untrained model. Skipped where the loss does not show its targets.
+Finding checkLabelShift(const Subject& subject);
+/// The second resort: which token the model has learnt to predict.
+Finding checkLearntShift(const Subject& subject, const Run& run);
+Finding checkGeneration(const Subject& subject);
+/// The next-token cross-entropy of the logits, whatever the model's own loss is.
+double crossEntropy(const Subject& subject, const at::Tensor& tokens);
+
+// From the record of a run (run_checks.cpp).
+Finding checkGradientCoverage(const Subject& subject, const Run& run);
+Finding checkParametersMove(const Subject& subject, const Run& run);
+Finding checkFinite(const Subject& subject, const Run& run);
+
+/// Leaves the model in float64 (gradient_check.cpp).
+Finding checkGradients(const Subject& subject, const Run& run);
+
+} // namespace tensorbench::overfit
