@@ -100,7 +100,7 @@ def test_a_script_saved_as_utf16_runs(tensorbench, tmp_path):
     assert tensorbench.report("overfit", "--script", script, *QUICK)["summary"]["matched"] == 5
 
 
-def test_a_dead_interpreter_is_a_failed_run(tensorbench, tmp_path):
+def test_a_dead_interpreter_is_a_failed_run(tensorbench, tmp_path, cold_python):
     script = write(tmp_path / "s.py", "import os\nprint('last words')\nos.kill(os.getpid(), 9)\n")
     message = tensorbench.run("overfit", "--script", script, "--quiet", status=3).stderr
     assert "signal 9" in message
@@ -135,7 +135,7 @@ def test_numpy_is_not_needed(tensorbench, tmp_path):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_stopping_the_job_ends_the_script_and_its_workers(tmp_path, stop):
+def test_stopping_the_job_ends_the_script_and_its_workers(tmp_path, cold_python, stop):
     pids = tmp_path / "pids"
     script = write(
         tmp_path / "s.py",
