@@ -6,8 +6,8 @@ import pickle
 import cotengra
 import numpy as np
 import pytest
+from contraction.samples import lattice, load_saved, network_file, pickled, random_tree
 from support import rows
-from tree.samples import lattice, load_saved, network_file, pickled, random_tree
 
 CHAIN = (["ab", "bc", "cd"], "ad", {"a": 2, "b": 3, "c": 4, "d": 5})
 

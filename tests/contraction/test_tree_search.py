@@ -8,8 +8,8 @@ import subprocess
 
 import cotengra
 import pytest
+from contraction.samples import lattice, load_saved, network_file, pickled, random_tree, tangled_network
 from support import RESOURCES, rows
-from tree.samples import lattice, load_saved, network_file, pickled, random_tree, tangled_network
 
 CIRCUIT = RESOURCES / "examples" / "tree" / "circuit.json"
 

@@ -6,11 +6,11 @@ import shutil
 
 import pytest
 import torch
+from contraction.samples import random_tree
 from raw_checkpoints import saved
 from robustness.oversized import OVERSIZED, TOKENIZER, job, many_keys, prepare
 from safetensors.torch import save_file
 from support import BUILD, Tensorbench, cap_memory, rows
-from tree.samples import random_tree
 
 
 @pytest.mark.parametrize(
