@@ -50,10 +50,10 @@ std::vector<float> widenOutput(const void* output, std::int64_t count, OutputTyp
     if (type == OutputType::Fp32)
         return {static_cast<const float*>(output), static_cast<const float*>(output) + count};
     std::vector<float> values(count);
-    std::ranges::transform(
-        std::span(static_cast<const std::uint16_t*>(output), count), values.begin(), [&](std::uint32_t bits) {
-            return type == OutputType::Fp16 ? halfToFloat(bits) : floatFromBits(bits << 16);
-        });
+    std::ranges::transform(std::span(static_cast<const std::uint16_t*>(output), count), values.begin(),
+                           [&](std::uint32_t bits) {
+                               return type == OutputType::Fp16 ? halfToFloat(bits) : bfloatToFloat(bits);
+                           });
     return values;
 }
 

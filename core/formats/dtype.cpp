@@ -107,27 +107,6 @@ const Float8Table& float8Table(DType dtype)
     return tables.at(static_cast<std::size_t>(dtype) - static_cast<std::size_t>(DType::Float8E4M3FN));
 }
 
-std::uint16_t floatToBFloat(float value)
-{
-    const auto bits = std::bit_cast<std::uint32_t>(value);
-    return std::isnan(value) ? 0x7FC0
-                             : static_cast<std::uint16_t>((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16);
-}
-
-std::uint16_t floatToHalf(float value)
-{
-    const float magnitude = std::abs(value);
-    const auto bits = std::bit_cast<std::uint32_t>(magnitude);
-    std::uint32_t half = 0;
-    if (!(magnitude < 0x1p16F))
-        half = std::isnan(value) ? 0x7E00 : 0x7C00;
-    else if (magnitude < 0x1p-14F) // Next to 0.5, floats are as far apart as subnormal halves.
-        half = std::bit_cast<std::uint32_t>(magnitude + 0.5F) - std::bit_cast<std::uint32_t>(0.5F);
-    else
-        half = (bits - ((127U - 15U) << 23) + 0xFFF + ((bits >> 13) & 1)) >> 13;
-    return static_cast<std::uint16_t>(half | ((std::bit_cast<std::uint32_t>(value) >> 16) & 0x8000));
-}
-
 template <typename Integer>
 Integer saturate(float value)
 {
@@ -278,7 +257,7 @@ void fromFloat(DType dtype, std::span<const float> values, std::byte* elements)
     case DType::Float16:
         return narrow(values, elements, asHalf);
     case DType::BFloat16:
-        return narrow(values, elements, [](float value) { return floatToBFloat(value); });
+        return narrow(values, elements, [](float value) { return floatToBfloat(value); });
     case DType::Int8:
         return narrow(values, elements, saturate<std::int8_t>);
     case DType::Int16:

@@ -3,6 +3,8 @@
 
 // FBGEMM's row layouts and the output types. nvcc compiles this too, so it keeps to C++17.
 
+#include "core/formats/small_floats.h"
+
 #include <cstdint>
 #include <cstring>
 
@@ -72,43 +74,6 @@ TENSORBENCH_ANY_DEVICE T loadAs(const void* source)
 TENSORBENCH_ANY_DEVICE float floatFromBits(std::uint32_t bits)
 {
     return loadAs<float>(&bits);
-}
-
-/// Exact for finite values. Infinity and NaN come out as 65536 or more.
-TENSORBENCH_ANY_DEVICE float finiteHalfToFloat(std::uint32_t half)
-{
-    return floatFromBits((half & 0x8000U) << 16 | (half & 0x7FFFU) << 13) * 0x1p112F;
-}
-
-TENSORBENCH_ANY_DEVICE float halfToFloat(std::uint32_t half)
-{
-    if ((half & 0x7C00U) == 0x7C00U)
-        return floatFromBits((half & 0x8000U) << 16 | 0x7F800000U | (half & 0x3FFU) << 13);
-    return finiteHalfToFloat(half);
-}
-
-/// Rounds to the nearest, ties to even.
-TENSORBENCH_ANY_DEVICE std::uint16_t floatToHalf(float value)
-{
-    const auto bits = loadAs<std::uint32_t>(&value);
-    const std::uint32_t magnitude = bits & 0x7FFFFFFFU;
-    std::uint32_t half = 0;
-    if (magnitude >= 0x47800000U) {
-        half = magnitude > 0x7F800000U ? 0x7E00U : 0x7C00U;
-    } else if (magnitude < 0x38800000U) {
-        // Floats near 0.5 are spaced as fp16's subnormals are, so the addition does the rounding.
-        const float shifted = floatFromBits(magnitude) + 0.5F;
-        half = loadAs<std::uint32_t>(&shifted) - 0x3F000000U;
-    } else {
-        half = (magnitude - 0x38000000U + 0xFFFU + (magnitude >> 13 & 1U)) >> 13;
-    }
-    return static_cast<std::uint16_t>((bits >> 16 & 0x8000U) | half);
-}
-
-TENSORBENCH_ANY_DEVICE std::uint16_t floatToBfloat(float value)
-{
-    const auto bits = loadAs<std::uint32_t>(&value);
-    return static_cast<std::uint16_t>((bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16);
 }
 
 TENSORBENCH_ANY_DEVICE float fp8ToFloat(std::uint32_t code, Fp8Format format)
