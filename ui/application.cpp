@@ -3,7 +3,7 @@
 
 #include "core/base/atomic_output.h"
 #include "core/base/errors.h"
-#include "core/job/file_kind.h"
+#include "core/base/file_kind.h"
 #include "ui/export/report_pdf.h"
 #include "ui/main_window.h"
 #include "ui/pages/file_opener.h"

@@ -4,10 +4,10 @@
 #include "core/base/atomic_output.h"
 #include "core/base/child_process.h"
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/installation.h"
 #include "core/base/temporary_folder.h"
 #include "core/base/text.h"
-#include "core/base/wrong_file.h"
 #include "core/report/csv.h"
 
 #include <algorithm>

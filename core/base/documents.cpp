@@ -3,12 +3,12 @@
 
 #include "core/base/document_limits.h"
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/input_file.h"
 #include "core/base/json_text.h"
 #include "core/base/machine.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/base/wrong_file.h"
 #include "core/base/yaml_text.h"
 
 #include <algorithm>
@@ -73,7 +73,7 @@ Json parseDocument(std::string_view text, const std::string& origin, DocumentSiz
 std::string readDocumentText(const std::filesystem::path& path, DocumentSize size)
 {
     const InputFile file(path);
-    const std::string start = file.read(wrongFileSampleBytes);
+    const std::string start = file.read(sniffedBytes);
     if (const auto wrongFile = describeWrongFile(start); wrongFile && !start.empty())
         badInput("{} {}", path.string(), *wrongFile);
     refuseBinary(decodeText(start), path);

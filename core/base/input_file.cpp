@@ -70,6 +70,11 @@ std::string InputFile::read(std::size_t mostBytes) const
     return bytes;
 }
 
+bool hasUtf16Mark(std::string_view bytes)
+{
+    return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+}
+
 std::string decodeText(std::string_view bytes)
 {
     std::string text;

@@ -30,6 +30,7 @@ private:
     std::size_t m_size = 0;
 };
 
+bool hasUtf16Mark(std::string_view bytes);
 /// UTF-8 without a BOM and with "\n" line ends, from UTF-8 or UTF-16 with any line ends.
 std::string decodeText(std::string_view bytes);
 std::string readTextFile(const std::filesystem::path& path);

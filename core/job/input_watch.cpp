@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/job/input_watch.h"
 
+#include "core/base/file_kind.h"
 #include "core/base/units.h"
-#include "core/base/wrong_file.h"
 #include "core/job/parameters.h"
 
 #include <fmt/format.h>

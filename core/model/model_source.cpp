@@ -3,10 +3,10 @@
 
 #include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/input_file.h"
 #include "core/base/installation.h"
 #include "core/base/text.h"
-#include "core/base/wrong_file.h"
 #include "core/formats/checkpoints/checkpoint.h"
 #include "core/formats/checkpoints/checkpoint_folder.h"
 #include "core/formats/checkpoints/file_readers.h"
@@ -22,11 +22,8 @@ namespace fs = std::filesystem;
 /// Tells a config from weights, whatever the file is called. An index of shards counts as weights.
 bool isConfigFile(const fs::path& path)
 {
-    if (isNamedAsWeights(path) || isShardIndexName(path))
-        return false;
-    const std::string start = InputFile(path).read(512);
-    return !recogniseCheckpoint(start) &&
-           std::ranges::none_of(decodeText(start), [](unsigned char byte) { return byte < '\t'; });
+    return !isNamedAsWeights(path) && !isShardIndexName(path) &&
+           sniffFormat(InputFile(path).read(sniffedBytes)) == FileFormat::Text;
 }
 
 void readConfigFile(const fs::path& path, ModelSource& source)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/atomic_output.h"
 #include "core/base/documents.h"
+#include "core/base/file_kind.h"
 #include "core/base/input_file.h"
 #include "core/base/temporary_folder.h"
 #include "core/base/units.h"
-#include "core/job/file_kind.h"
 #include "core/job/parameters.h"
 
 #include <gtest/gtest.h>
@@ -70,6 +70,7 @@ TEST(FileKinds, AreRecognisedWhateverTheName)
         {"tool: tree\nparameters: {}\n", FileKind::Job},
         {"import torch\ndef build(config): ...\n", FileKind::Script},
         {"It was a bright, cold day.\n", FileKind::Text},
+        {"%PDF-1.4\n", FileKind::Pdf},
         {"\1\2\3\4", FileKind::Unknown}};
     const TemporaryFolder folder;
     for (const auto& [content, kind] : samples) {

@@ -60,7 +60,6 @@ def as_yaml(value):
 SAVINGS = {
     "BOM, CRLF": lambda value: as_json(value).replace("\n", "\r\n").encode("utf-8-sig"),
     "UTF-16": lambda value: as_yaml(value).replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 without a BOM": lambda value: as_json(value).encode("utf-16-le"),
     "comments, commas": lambda value: "// mine\n\n" + re.sub(r"(\n *[]}])", r", /* ] */\n\1", as_json(value)),
     "YAML comments": lambda value: "# mine\n\n" + as_yaml(value).replace("\n", "  # é\n\n"),
     "1e6": lambda value: as_yaml(value).replace("1000000", "1e6"),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/forms/parameter_form.h"
 
-#include "core/job/file_kind.h"
+#include "core/base/file_kind.h"
 #include "ui/support/icons.h"
 #include "ui/support/widgets.h"
 

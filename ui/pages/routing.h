@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/base/file_kind.h"
 #include "core/job/catalog.h"
-#include "core/job/file_kind.h"
 
 // Where a dropped file goes, by the manifests alone.
 namespace tensorbench::ui {

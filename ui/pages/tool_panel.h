@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/job/file_kind.h"
+#include "core/base/file_kind.h"
 #include "ui/forms/parameter_form.h"
 #include "ui/pages/page.h"
 #include "ui/pages/services.h"

@@ -3,9 +3,9 @@
 
 #include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/input_file.h"
 #include "core/base/json_text.h"
-#include "core/base/wrong_file.h"
 #include "core/contraction/files/json_tree.h"
 #include "core/contraction/files/pickled_tree.h"
 #include "core/contraction/tree_limits.h"
@@ -31,7 +31,7 @@ TreeFile::TreeFile(std::string_view content, std::string origin)
         m_pickledTrees = pickledTrees(m_pickle.emplace(content, m_origin).root(), m_origin);
     } else if (const auto fault = describeWrongFile(content)) {
         badInput("{} {}", m_origin, *fault);
-    } else if (content.starts_with("PK")) {
+    } else if (sniffFormat(content) == FileFormat::Zip) {
         badInput("{} is a zip file, such as torch.save writes. Save the tree with pickle.dump.", m_origin);
     } else {
         checkTextSize(content.size(), limits::networkBytes, m_origin);

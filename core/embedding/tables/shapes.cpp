@@ -3,11 +3,11 @@
 
 #include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/input_file.h"
 #include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/base/wrong_file.h"
 #include "core/embedding/tables/shape_fields.h"
 #include "core/embedding/tables/sheet_shapes.h"
 
@@ -133,7 +133,7 @@ Shapes readShapesFile(const std::filesystem::path& path)
     // Enough that a file which is too long stays so, even in UTF-16.
     const std::string bytes = InputFile(path).read(4 * longestShapesText + 8);
     const std::string origin = path.string();
-    if (bytes.starts_with("PK\3\4"))
+    if (sniffFormat(bytes) == FileFormat::Zip)
         badInput("{} is a workbook or another zip file. Save the sheet as CSV, or paste its cells into the "
                  "window.",
                  origin);

@@ -3,13 +3,13 @@
 
 #include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/input_file.h"
-#include "core/base/wrong_file.h"
 #include "core/formats/checkpoints/checkpoint_folder.h"
 #include "core/formats/checkpoints/file_readers.h"
-#include "core/formats/format_limits.h"
 #include "core/formats/checkpoints/large_json.h"
 #include "core/formats/checkpoints/weight_names.h"
+#include "core/formats/format_limits.h"
 
 #include <climits>
 #include <unordered_set>

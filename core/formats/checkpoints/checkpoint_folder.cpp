@@ -2,9 +2,9 @@
 #include "core/formats/checkpoints/checkpoint_folder.h"
 
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/input_file.h"
 #include "core/base/text.h"
-#include "core/base/wrong_file.h"
 #include "core/formats/checkpoints/file_readers.h"
 
 #include <fmt/ranges.h>
@@ -104,7 +104,7 @@ bool mayHoldWeights(const fs::path& file)
         (file.has_extension() && !nameEndsWith(file, {".bin", ".pkl", ".tar"})))
         return false;
     try {
-        return recogniseCheckpoint(InputFile(file).read(wrongFileSampleBytes)).has_value();
+        return isCheckpointFormat(sniffFormat(InputFile(file).read(sniffedBytes)));
     } catch (const BadInput&) {
         return false;
     }
@@ -185,7 +185,7 @@ std::optional<std::string> describeWrongWeights(const fs::path& folder, const Pa
                                "format_utils.dcp_to_torch_save.",
                                folder.string());
         if (nameEndsWith(entry, {".gguf", ".onnx", ".h5", ".tflite", ".bin"}) && !isFolder(entry)) {
-            if (const auto wrongFile = describeWrongFile(InputFile(entry).read(wrongFileSampleBytes)))
+            if (const auto wrongFile = describeWrongFile(InputFile(entry).read(sniffedBytes)))
                 return fmt::format("{} {}", entry.string(), *wrongFile);
         }
     }

@@ -7,9 +7,6 @@
 // BadInput, in which `origin` names the file. openCheckpoint() adds what lies around the file.
 namespace tensorbench {
 
-/// By the first bytes.
-std::optional<CheckpointFormat> recogniseCheckpoint(std::string_view content);
-
 /// Any format that is recognised. Other files are refused as what they are.
 Checkpoint readCheckpointFile(const Storage& file, const std::string& origin);
 

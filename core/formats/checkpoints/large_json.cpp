@@ -2,8 +2,8 @@
 #include "core/formats/checkpoints/large_json.h"
 
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/json_text.h"
-#include "core/base/wrong_file.h"
 
 namespace tensorbench {
 

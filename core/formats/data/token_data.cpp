@@ -2,12 +2,12 @@
 #include "core/formats/data/token_data.h"
 
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/input_file.h"
 #include "core/base/text.h"
-#include "core/base/wrong_file.h"
-#include "core/formats/format_limits.h"
 #include "core/formats/data/token_file.h"
 #include "core/formats/data/tokenizer.h"
+#include "core/formats/format_limits.h"
 
 namespace tensorbench {
 

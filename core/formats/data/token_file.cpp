@@ -2,6 +2,7 @@
 #include "core/formats/data/token_file.h"
 
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/text.h"
 #include "core/formats/bytes.h"
 #include "core/formats/checkpoints/file_readers.h"
@@ -99,7 +100,8 @@ TensorView readTokenFile(const Storage& file, const DataRequest& request)
 {
     const std::string origin = request.path.string();
     const std::string_view content = file.text();
-    if (content.starts_with("\x93NUMPY"))
+    const FileFormat format = sniffFormat(content);
+    if (format == FileFormat::NumPy)
         return readNumpyIds(file, origin);
 
     // llm.c and modded-nanogpt start a shard with 256 integers, of which the first names the kind.
@@ -113,9 +115,8 @@ TensorView readTokenFile(const Storage& file, const DataRequest& request)
     if (request.format != DataFormat::Auto)
         return idsFrom(file, 0, request.format == DataFormat::UInt16 ? DType::UInt16 : DType::UInt32, origin);
     // Raw ids can start as a safetensors file does.
-    const auto format = recogniseCheckpoint(content);
-    if (format && (format != CheckpointFormat::Safetensors ||
-                   lowerCase(request.path.extension().string()) == ".safetensors"))
+    if (isCheckpointFormat(format) &&
+        (format != FileFormat::Safetensors || lowerCase(request.path.extension().string()) == ".safetensors"))
         return readTensorIds(file, origin);
     return idsFrom(file, 0, detectIdType(file, request), origin);
 }

@@ -2,7 +2,7 @@
 #include "core/formats/pickle/pickle.h"
 
 #include "core/base/errors.h"
-#include "core/base/wrong_file.h"
+#include "core/base/file_kind.h"
 #include "core/formats/bytes.h"
 #include "core/formats/pickle/pickle_heap.h"
 #include "core/formats/pickle/pickle_opcodes.h"
