@@ -1,11 +1,20 @@
 # How libraries, tool modules and tests are declared. Each takes SOURCES and LINK, and TORCH or QT
 # for the headers that it needs. A TORCH target is left out of a build without LibTorch.
 
+# These folders spend their time in Qt, LibTorch or the rest of core/, and -O1 compiles a third faster.
+# -O0 compiles no faster than -O1, and could not share the precompiled headers.
+function(tensorbench_add_folder folder)
+    if(folder MATCHES "^(tests/.*|ui|core/(model|overfit)|plugins/(batch|embed|eval|grow|overfit))$")
+        string(REPLACE -O2 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+    endif()
+    add_subdirectory("${folder}")
+endfunction()
+
 function(tensorbench_add_subfolders parent)
-    file(GLOB lists CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${parent}/*/CMakeLists.txt")
+    file(GLOB lists CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${parent}/*/CMakeLists.txt")
     foreach(list IN LISTS lists)
         cmake_path(GET list PARENT_PATH folder)
-        add_subdirectory("${folder}")
+        tensorbench_add_folder("${folder}")
     endforeach()
 endfunction()
 
@@ -18,6 +27,10 @@ function(_tensorbench_precompile name)
     target_precompile_headers(${name} PRIVATE
         <algorithm> <chrono> <filesystem> <fstream> <functional> <map> <optional> <random> <span> <thread>
         <unordered_map> <variant> <fmt/format.h> <nlohmann/json.hpp> ${arg_HEADERS})
+    # Nearly every target includes the plugin header, whose inline functions take a second to parse.
+    if(CMAKE_UNITY_BUILD)
+        target_precompile_headers(${name} PRIVATE "${PROJECT_SOURCE_DIR}/include/tensorbench/plugin.h")
+    endif()
 endfunction()
 
 _tensorbench_precompile(pch_plain)

@@ -18,7 +18,11 @@ endif()
 
 if(TENSORBENCH_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-    set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS")
+    # Instrumented code takes three times as long to compile at -O1, which pays only when fuzzing.
+    set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -D_GLIBCXX_ASSERTIONS")
+    if(TENSORBENCH_FUZZ)
+        string(REPLACE -O0 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+    endif()
     add_compile_options(${sanitizers})
     add_link_options(${sanitizers})
 endif()
