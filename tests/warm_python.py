@@ -29,6 +29,9 @@ def import_libraries():
 
     # The usual check for a GPU initialises CUDA, which a fork then cannot use.
     os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    os.environ["USE_HUB_KERNELS"] = (
+        "NO"  # The engine sets this too, but after these imports it has no effect.
+    )
     gc.disable()
     import torch._dynamo  # noqa: F401
     from transformers import AutoModelForCausalLM, GPT2LMHeadModel, LlamaForCausalLM  # noqa: F401
