@@ -10,7 +10,9 @@ set(folder "${PROJECT_BINARY_DIR}/test-plugins-ui/sketch")
 set_target_properties(sketch PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${folder}")
 configure_file(tool.yaml "${folder}/tool.yaml" COPYONLY)
 
-tensorbench_test(window_test QT SOURCES driver.cpp faults_test.cpp parts_test.cpp small_disk.cpp window_test.cpp LINK ui)
+tensorbench_test(window_test QT
+    SOURCES driver.cpp faults_test.cpp parts_test.cpp released_test.cpp small_disk.cpp window_test.cpp
+    LINK ui)
 add_dependencies(window_test sketch tensorbench tensorbench-gui plugin_inspect)
 
 # tests/benchmarks/window.py runs this.

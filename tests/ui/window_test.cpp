@@ -5,6 +5,7 @@
 #include "tests/ui/driver.h"
 #include "tests/ui/faults_test.h"
 #include "tests/ui/parts_test.h"
+#include "tests/ui/released_test.h"
 #include "tests/ui/small_disk.h"
 #include "ui/pages/history_list.h"
 #include "ui/results/table_view.h"
@@ -374,9 +375,10 @@ int main(int count, char** arguments)
     const QApplication application(count, arguments);
     tensorbench::ui::PartsTest parts;
     tensorbench::ui::FaultsTest faults;
+    tensorbench::ui::ReleasedTest released;
     tensorbench::ui::WindowTest window;
     // Test names on the command line are those of the window's tests.
-    const int failures = count > 1 ? 0 : QTest::qExec(&parts) + QTest::qExec(&faults);
+    const int failures = count > 1 ? 0 : QTest::qExec(&parts) + QTest::qExec(&faults) + QTest::qExec(&released);
     return failures + QTest::qExec(&window, count, arguments);
 }
 

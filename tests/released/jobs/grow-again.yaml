@@ -1,0 +1,22 @@
+format: 1
+tool: grow
+parameters:
+  base: "inputs/grown"
+  ckpt: "grown-again"
+  layers: 3
+  verify: false
+  force: false
+  config: "tiny13m"
+  placement: "append"
+  init: "exact"
+  dtype: "auto"
+  plan: false
+  batch_size: 16
+  seq: 256
+  n_batches: 20
+  tolerance: 0.001
+  train_lr: 0.0003
+  data_format: "auto"
+  device: "auto"
+  threads: 4
+  seed: 0

@@ -1,0 +1,24 @@
+format: 1
+tool: grow
+parameters:
+  base: "inputs/llama"
+  ckpt: "grown"
+  layers: 2
+  width: 24
+  verify: true
+  data: "inputs/tokens.bin"
+  force: false
+  config: "tiny13m"
+  placement: "append"
+  init: "exact"
+  dtype: "auto"
+  plan: false
+  batch_size: 2
+  seq: 16
+  n_batches: 2
+  tolerance: 0.001
+  train_lr: 0.0003
+  data_format: "auto"
+  device: "cpu"
+  threads: 1
+  seed: 0
