@@ -15,8 +15,9 @@ build_packages=(
 if [[ $with_gui == ON ]]; then
     build_packages+=(qt6-base-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-inter fonts-dejavu-core)
 fi
-# GCC takes several times as long to build with the sanitizers.
 # shellcheck disable=SC2034
+test_packages=(git make procps poppler-utils dpkg-dev file locales)
+# GCC takes several times as long to build with the sanitizers.
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 
 say() { printf 'tensorbench: %s\n' "$*" >&2; }
@@ -86,6 +87,12 @@ build_project() {
         printf '%s\n' "$settings" >"$build/settings"
     fi
     compile "$build" all "$@"
+}
+
+build_sanitized() {
+    install_packages "${build_packages[@]}" "${sanitizer_packages[@]}"
+    cmake -S "$root" --preset sanitize >/dev/null
+    compile "$root/build-sanitize" all tests
 }
 
 # compile FOLDER TARGET...

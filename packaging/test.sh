@@ -2,23 +2,26 @@
 # Installs what is missing, builds, and runs the tests. They need no display and no GPU.
 #   test.sh                         all of them
 #   test.sh tests/growth -k width   pytest alone, on these arguments
-#   test.sh --sanitize [...]        those that need no LibTorch, under ASan and UBSan
+#   test.sh --sanitize [...]        those of the readers and kernels, under ASan and UBSan
 set -euo pipefail
 # shellcheck source=packaging/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
+selection=()
 if [[ ${1:-} == --sanitize ]]; then
     shift
-    install_packages "${build_packages[@]}" "${sanitizer_packages[@]}"
+    build_sanitized
     build=$root/build-sanitize
-    cmake -S "$root" --preset sanitize -DTENSORBENCH_GUI="$with_gui" >/dev/null
-    compile "$build" all tests
     export TENSORBENCH_BUILD=$build UBSAN_OPTIONS=print_stacktrace=1
-    export LSAN_OPTIONS=suppressions=$root/tests/leaks.supp:print_suppressions=0
+    selection=(
+        tests/{formats,fuzz,inspection} tests/contraction/test_tree_costs.py
+        tests/embedding/test_{against_fbgemm,requests,shapes}.py tests/growth/test_recipes.py
+        tests/robustness/test_{as_people_save,wrong_files}.py tests/conformance/test_checkpoint_cases.py
+    )
 else
     build_project tests
 fi
-install_packages git make procps poppler-utils dpkg-dev file locales
+install_packages "${test_packages[@]}"
 install_python_packages "$root/packaging/requirements-test.txt"
 
 cd "$root"
@@ -28,5 +31,6 @@ export OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE
 workers=$(($(nproc --all) < 4 ? $(nproc --all) : 4))
 if (($# == 0)); then
     ctest --test-dir "$build" --output-on-failure --parallel "$workers"
+    set -- "${selection[@]}"
 fi
 "$venv/bin/python" -m pytest -q -rsfE --durations=10 --numprocesses "$workers" --dist loadfile "$@"
