@@ -9,7 +9,7 @@ with_gui=${TENSORBENCH_GUI:-ON}
 
 build_packages=(
     g++ cmake ninja-build ccache mold pkg-config python3 python3-venv ca-certificates libboost-dev
-    libcli11-dev libfmt-dev libgtest-dev libpcre2-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
+    libcli11-dev libfmt-dev libgtest-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
     zlib1g-dev
 )
 if [[ $with_gui == ON ]]; then
@@ -60,7 +60,8 @@ install_packages() {
 install_libtorch() {
     local version
     version=$(<"$root/packaging/torch-version")
-    [[ -e $venv/torch-$version.installed ]] || bash "$root/resources/install-libtorch.sh" "$version" >&2
+    cmp -s "$root/resources/requirements.txt" "$venv/torch-$version.installed" ||
+        bash "$root/resources/install-libtorch.sh" "$version" >&2
 }
 
 # Adds the packages of a requirements file to the environment that holds PyTorch.

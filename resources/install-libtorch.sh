@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Installs the given release of PyTorch, whose wheel holds LibTorch with CUDA, for this user.
+# Installs the given release of PyTorch, whose wheel holds LibTorch with CUDA, and the libraries of
+# requirements.txt, for this user.
 set -euo pipefail
 version=${1:?usage: install-libtorch.sh VERSION}
 venv=${XDG_DATA_HOME:-$HOME/.local/share}/tensorbench/venv
+requirements=$(dirname "${BASH_SOURCE[0]}")/requirements.txt
 
 mkdir -p "$venv"
 exec 9>"$venv/lock"
@@ -22,8 +24,12 @@ if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
     done
 fi
 
-echo "tensorbench: Installing PyTorch $version with CUDA in $venv (a download of about 3 GB)." >&2
+if [[ -e $venv/torch-$version.installed ]]; then
+    echo "tensorbench: Installing transformers and the other model libraries in $venv." >&2
+else
+    echo "tensorbench: Installing PyTorch $version with CUDA in $venv (a download of about 3 GB)." >&2
+fi
 rm -f "$venv"/torch-*.installed
-"$venv/bin/python" -m pip install --progress-bar off "torch==$version" numpy |
+"$venv/bin/python" -m pip install --progress-bar off "torch==$version" --requirement "$requirements" |
     sed -un 's/^ *Downloading \([^ ]*\.whl (.*\)/  \1/p' >&2
-touch "$venv/torch-$version.installed"
+cp "$requirements" "$venv/torch-$version.installed"

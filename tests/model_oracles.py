@@ -26,6 +26,9 @@ DEFAULTS = {
     "llama": LLAMA,
     "qwen2": LLAMA,
     "qwen3": {**LLAMA, "head_dim": 12},
+    "mistral": {**LLAMA, "sliding_window": 8},
+    "gemma2": {**LLAMA, "head_dim": 8, "sliding_window": 8},
+    "mixtral": {**LLAMA, "num_local_experts": 4},
     "gpt2": {"n_embd": 40, "n_head": 5, "n_layer": 2, "n_positions": 64, "layer_norm_epsilon": 1e-3},
 }
 LIQUID = {"d_model": 24, "n_blocks": 2, "basis_n": 4, "basis_b": 4, "mlp_ratio": 2, "rope_theta": 10000.0}

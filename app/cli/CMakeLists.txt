@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 tensorbench_program(tensorbench
     SOURCES arguments.cpp doctor.cpp exports.cpp help.cpp main.cpp progress_line.cpp terminal_run.cpp
-    LINK job_host CLI11::CLI11)
+    LINK interpreter job_host CLI11::CLI11)
 install(TARGETS tensorbench RUNTIME DESTINATION bin COMPONENT cli)
 set_target_properties(tensorbench PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/tensorbench")
 

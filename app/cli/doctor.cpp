@@ -11,6 +11,7 @@
 #include "core/job/libtorch.h"
 #include "core/job/loaded_module.h"
 #include "core/job/targets.h"
+#include "core/model/python/interpreter.h"
 
 #include <functional>
 #include <iostream>
@@ -36,6 +37,20 @@ std::string describeLibTorch()
     const bool withCuda = std::filesystem::exists(root / "lib/libtorch_cuda.so");
     return fmt::format("{} {} CUDA, in {}", requiredTorchVersion(), withCuda ? "with" : "without",
                        root.string());
+}
+
+/// PyTorch, and all that set-up installs beside it.
+std::vector<std::string> pythonLibraries()
+{
+    std::vector<std::string> libraries = models::modelLibraries;
+    libraries.emplace_back("torch");
+    return libraries;
+}
+
+std::string describePython()
+{
+    return fmt::format("{}, with {}", models::findInterpreter(pythonLibraries()),
+                       fmt::join(pythonLibraries(), ", "));
 }
 
 std::string describeGpus()
@@ -99,8 +114,7 @@ int runDoctor()
     });
     show("GPU", describeGpus);
     show("LibTorch", describeLibTorch);
-    show("Python",
-         [] { return projectPython().value_or("none of its own; model scripts use yours").string(); });
+    show("Python", describePython);
     show("Window", [] {
         return std::filesystem::exists(programFolder() / "tensorbench-gui") ? "installed"
                                                                             : "not in this build, nor --pdf";
@@ -116,15 +130,17 @@ int runDoctor()
 
 int runSetup()
 {
-    if (const auto root = findLibTorch()) {
-        std::cerr << fmt::format("LibTorch {} is already in {}.\n", requiredTorchVersion(), root->string());
+    try {
+        std::cerr << fmt::format("Nothing is missing.\nLibTorch: {}\nPython: {}\n", describeLibTorch(),
+                                 describePython());
         return 0;
+    } catch (const BadInput&) { // NOLINT(bugprone-empty-catch): what is missing is installed below.
     }
     const auto status =
         runAndRelay({"bash", resourcesFolder() / "install-libtorch.sh", requiredTorchVersion()},
                     [](const std::string& line) { std::cerr << line << '\n'; });
     if (!status.succeeded())
-        runFailed("LibTorch was not installed ({}). The lines above say why.", status.describe());
+        runFailed("Set-up failed ({}). The lines above say why.", status.describe());
     return 0;
 }
 

@@ -6,8 +6,6 @@ tensorbench_library(pickle
     LINK base)
 
 find_package(ZLIB REQUIRED)
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8>=10.40)
-pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 
 tensorbench_library(formats
     SOURCES
@@ -17,6 +15,5 @@ tensorbench_library(formats
         checkpoints/safetensors_writer.cpp checkpoints/tensor_stream.cpp checkpoints/torch_object.cpp
         checkpoints/torch_reader.cpp checkpoints/torch_tensor.cpp checkpoints/torch_writer.cpp
         checkpoints/weight_names.cpp checkpoints/zip_reader.cpp checkpoints/zip_writer.cpp
-        data/added_tokens.cpp data/byte_pair_model.cpp data/split_pattern.cpp data/time_allowance.cpp
-        data/token_data.cpp data/token_file.cpp data/tokenizer.cpp data/unicode.cpp data/word_splitter.cpp
-    LINK base pickle ZLIB::ZLIB PkgConfig::PCRE2 PkgConfig::UTF8PROC)
+        data/token_data.cpp data/token_file.cpp
+    LINK base pickle ZLIB::ZLIB)

@@ -3,7 +3,6 @@
 
 #include "core/base/document_limits.h"
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -29,12 +28,5 @@ inline constexpr std::uint64_t viewAllowance = 4096 * mebibyte;
 inline constexpr std::uint64_t viewRatio = 1000;
 
 inline constexpr std::uint64_t textBytes = 1024 * mebibyte;
-inline constexpr std::uint64_t tokenIds = std::uint64_t{1} << 22;
-inline constexpr std::size_t addedTokenBytes = 1024;
-/// Normalising sorts a run of them in quadratic time.
-inline constexpr std::size_t combiningMarks = 1000;
-/// About a hundred times what real patterns take.
-inline constexpr std::chrono::microseconds patternTimePerByte{20};
-inline constexpr std::chrono::seconds patternAllowance{1};
 
 } // namespace tensorbench::limits

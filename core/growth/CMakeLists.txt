@@ -6,4 +6,4 @@ tensorbench_library(growth
         tensor_recipe.cpp tensor_roles.cpp
     LINK models Boost::headers)
 
-tensorbench_library(growth_verification TORCH SOURCES verification.cpp LINK evaluation)
+tensorbench_library(growth_verification TORCH SOURCES verification.cpp LINK engines)

@@ -55,7 +55,7 @@ std::vector<std::string> requestFromConfig(const std::string& nameOrPath, const 
             "--config {}: there is no such file or preset. Use tiny13m, a JSON or YAML config, or a model "
             "preset such as gpt2-medium.",
             nameOrPath);
-    const Json document = openModel(nameOrPath, {}, WeightsUse::None).document;
+    const Json document = findModel(nameOrPath, {}, WeightsUse::None).document;
     ConfigReader reader(document, nameOrPath);
     const std::string type = ConfigReader(baseDocument, nameOrPath).text("model_type", "");
     if (!type.empty() && reader.text("model_type", type) != type)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/growth/verification.h"
 
+#include "core/base/stopwatch.h"
+
 #include <algorithm>
 #include <array>
 #include <random>
@@ -8,43 +10,47 @@
 namespace tensorbench::growth {
 namespace {
 
-double validationLoss(LanguageModel& model, const ValidationSet& set, WorkMeter& meter)
+double validationLoss(models::Model& model, const ValidationSet& set, const StepCounter& onSteps)
 {
     double sum = 0;
     for (std::size_t window = 0; window < set.windows.starts.size(); ++window)
-        sum += scoreWindow(std::array{&model}, set, window, [&](std::int64_t) {
-                   meter.advance(0);
-               }).losses.front();
+        sum += scoreWindow(std::array{&model}, set, window, [&](std::int64_t) { onSteps(0); }).losses.front();
     return sum / static_cast<double>(set.windows.starts.size());
 }
 
 } // namespace
 
-std::set<std::string> findDeadTensors(LanguageModel& model, const ValidationSet& set, const Job& job)
+std::set<std::string> findDeadTensors(models::Model& model, const ValidationSet& set)
 {
-    // A zeroed writer moves in the first step, and lets gradients through to what feeds it in the second.
+    // An output projection that starts at zero moves in the first step. The tensors before it get a gradient
+    // from the second step on.
     constexpr std::size_t steps = 4;
     constexpr double rate = 1e-2;
     constexpr std::int64_t longest = 64;
     const Windows& windows = set.windows;
-    model.startTraining(LanguageModel::Update::GradientDescent, rate);
+    model.startTraining(models::Method::GradientDescent, rate, false);
 
+    const std::vector<models::Parameter> parameters = model.parameters();
     std::set<std::string> dead;
-    for (std::size_t step = 0; step < steps && (step == 0 || !dead.empty()); ++step) {
-        job.throwIfStopped();
+    for (const models::Parameter& parameter : parameters) {
+        if (parameter.trainable)
+            dead.insert(parameter.name);
+    }
+    for (std::size_t step = 0; step < steps && !dead.empty(); ++step) {
         const std::int64_t start = windows.starts[step % windows.starts.size()];
         const std::int64_t length = std::min(longest, windows.length);
         const std::int64_t other = std::min(start + length, set.data.size() - length - 1);
-        const std::set<std::string> idle = model.train(readRows(set.data, {start, other}, length));
-        if (step == 0)
-            dead = idle;
-        std::erase_if(dead, [&](const std::string& name) { return !idle.contains(name); });
+        const models::Pass pass = model.step({.tokens = readRows(set.data, {start, other}, length)});
+        for (std::size_t index = 0; index < parameters.size(); ++index) {
+            if (pass.gradientNorms.at(index).value_or(0) != 0)
+                dead.erase(parameters[index].name);
+        }
     }
     return dead;
 }
 
-void trainAndValidate(LanguageModel& model, const TrainingPlan& plan, const ModelData& data,
-                      const ValidationSet& validation, WorkMeter& steps,
+void trainAndValidate(models::Model& model, const TrainingPlan& plan, const ModelData& data,
+                      const ValidationSet& validation, const StepCounter& onSteps,
                       const std::function<void(const TrainingPoint&)>& onPoint)
 {
     constexpr std::int64_t mostPoints = 10;
@@ -52,18 +58,18 @@ void trainAndValidate(LanguageModel& model, const TrainingPlan& plan, const Mode
     const auto startCount = static_cast<std::uint64_t>(data.size() - plan.length);
     std::mt19937_64 random(plan.seed);
     std::vector<std::int64_t> starts(static_cast<std::size_t>(plan.rows));
-    model.startTraining(LanguageModel::Update::Adam, plan.rate);
+    model.startTraining(models::Method::Adam, plan.rate, false);
 
-    TrainingPoint point{.loss = validationLoss(model, validation, steps)};
+    TrainingPoint point{.loss = validationLoss(model, validation, onSteps)};
     onPoint(point);
     for (point.step = 1; point.step <= plan.steps; ++point.step) {
         std::ranges::generate(starts, [&] { return static_cast<std::int64_t>(random() % startCount); });
         const Stopwatch stopwatch;
-        model.train(readRows(data, starts, plan.length));
+        model.step({.tokens = readRows(data, starts, plan.length)});
         point.seconds += stopwatch.seconds();
-        steps.advance(1);
+        onSteps(1);
         if (point.step % interval == 0 || point.step == plan.steps) {
-            point.loss = validationLoss(model, validation, steps);
+            point.loss = validationLoss(model, validation, onSteps);
             onPoint(point);
         }
     }

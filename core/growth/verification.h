@@ -10,7 +10,10 @@
 namespace tensorbench::growth {
 
 /// Takes a few steps on the validation data, and returns the tensors that got a gradient in none of them.
-std::set<std::string> findDeadTensors(LanguageModel& model, const ValidationSet& set, const Job& job);
+std::set<std::string> findDeadTensors(models::Model& model, const ValidationSet& set);
+
+/// Told often how many more steps are done, and may throw.
+using StepCounter = std::function<void(std::int64_t steps)>;
 
 struct TrainingPlan {
     std::int64_t steps = 0;
@@ -27,8 +30,8 @@ struct TrainingPoint {
 };
 
 /// Trains with Adam, and reports the validation loss before the first step and up to ten times after it.
-void trainAndValidate(LanguageModel& model, const TrainingPlan& plan, const ModelData& data,
-                      const ValidationSet& validation, WorkMeter& steps,
+void trainAndValidate(models::Model& model, const TrainingPlan& plan, const ModelData& data,
+                      const ValidationSet& validation, const StepCounter& onSteps,
                       const std::function<void(const TrainingPoint&)>& onPoint);
 
 } // namespace tensorbench::growth

@@ -1,8 +1,13 @@
+# Apart from the rest, because `tensorbench setup` and `doctor` need it too.
+tensorbench_library(interpreter SOURCES python/interpreter.cpp LINK base)
+
 tensorbench_library(models
     SOURCES
         config_reader.cpp model_config.cpp model_data.cpp model_source.cpp parameter_specs.cpp rope.cpp
-        stored_weights.cpp validation_set.cpp windows.cpp
-    LINK base formats)
+        stored_weights.cpp windows.cpp
+        python/exchange_file.cpp python/libraries.cpp python/python_process.cpp python/python_steps.cpp
+        python/transformers_config.cpp python/weight_matching.cpp
+    LINK formats interpreter memory)
 
 tensorbench_library(networks TORCH
     SOURCES
@@ -10,16 +15,14 @@ tensorbench_library(networks TORCH
         native/operators.cpp native/optimizer.cpp native/tiny_liquid.cpp native/weights.cpp
     LINK models)
 
-tensorbench_library(evaluation TORCH SOURCES evaluation.cpp language_model.cpp LINK networks scripts)
-
-tensorbench_library(probe SOURCES python/probe.cpp python/script_workload.cpp LINK memory)
-tensorbench_library(scripts TORCH
-    SOURCES python/exchange_file.cpp python/script_model.cpp python/weight_matching.cpp LINK probe formats)
-tensorbench_library(built_in_model TORCH SOURCES native/built_in_model.cpp LINK networks)
-
 tensorbench_library(memory_torch TORCH
-    SOURCES native/builtin_steps.cpp native/builtin_workload.cpp native/meta_kernels.cpp native/recorder.cpp
-    LINK probe networks ${CMAKE_DL_LIBS})
+    SOURCES native/builtin_steps.cpp native/meta_kernels.cpp native/recorder.cpp
+    LINK networks ${CMAKE_DL_LIBS})
+
+tensorbench_library(engines TORCH
+    SOURCES
+        evaluation.cpp open_model.cpp native/native_model.cpp native/trial_process.cpp python/python_model.cpp
+    LINK memory_torch)
 
 tensorbench_program(batch-trial TORCH SOURCES native/trial_main.cpp LINK memory_torch)
 if(TARGET batch-trial)

@@ -154,8 +154,8 @@ void ConfigReader::invalid(const std::string& key, const std::string& expectatio
 
 void ConfigReader::unimplemented(const std::string& key, const std::string& feature) const
 {
-    badInput("{}, and the built-in models do not implement {}. Give the model's own class with --script.",
-             describe(key), feature);
+    throw Unimplemented(
+        fmt::format("{}, and the native engine does not implement {}.", describe(key), feature));
 }
 
 } // namespace tensorbench

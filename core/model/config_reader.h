@@ -19,6 +19,12 @@ inline constexpr std::int64_t maxModelLayers = 10'000;
 inline constexpr std::int64_t maxModelPositions = std::int64_t{1} << 30;
 inline constexpr std::size_t maxConfigKeys = 10'000;
 
+/// The config may be valid, but it uses a feature that the native engine lacks.
+class Unimplemented : public BadInput {
+public:
+    using BadInput::BadInput;
+};
+
 /// Typed access to one object of a config. Keys may be in any letter case, and a null value counts as absent.
 /// Faults are BadInput.
 class ConfigReader {
@@ -27,6 +33,7 @@ public:
     ConfigReader(const Json& object, std::string origin, std::string path = "");
 
     const Json* find(const std::string& key);
+    std::optional<double> number(const std::string& key);
     /// Without a fallback the key is required.
     std::int64_t integer(const std::string& key, std::optional<std::int64_t> fallback,
                          std::int64_t minimum = 1, std::int64_t maximum = maxModelDimension);
@@ -40,8 +47,8 @@ public:
     [[noreturn]] void invalid(const std::string& key, const std::string& expectation) const;
     [[noreturn]] void unimplemented(const std::string& key, const std::string& feature) const;
 
-    /// Configs are full of keys that mean nothing here, so only a slip for one of these absent keys is
-    /// refused.
+    /// Configs have many keys that mean nothing here. One is refused only if it looks like a typo of one of
+    /// `keys` that is missing.
     void refuseMisspelling(std::span<const std::string> keys) const;
 
     const Json& object() const { return *m_object; }
@@ -52,7 +59,6 @@ public:
     Json standardObject() const;
 
 private:
-    std::optional<double> number(const std::string& key);
     template <typename Value>
     Value asRead(const std::string& key, Value value);
     std::string describe(const std::string& key) const;

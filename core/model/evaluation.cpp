@@ -39,23 +39,24 @@ private:
 };
 
 /// Adds the sums of the rows' losses to `score`.
-void scoreRows(std::span<LanguageModel* const> models, const at::Tensor& rows, WindowScore& score,
+void scoreRows(std::span<models::Model* const> scored, const at::Tensor& rows, WindowScore& score,
                const std::function<void(std::int64_t)>& onTokens)
 {
     const at::Tensor targets = rows.slice(1, 1).reshape({-1, 1});
-    for (LanguageModel* model : models) {
-        model->read(rows.slice(1, 0, -1).contiguous());
+    std::vector<models::LogitColumns> logits;
+    for (models::Model* model : scored) {
+        logits.push_back(model->logitColumns(rows.slice(1, 0, -1).contiguous()));
         onTokens(0);
     }
 
-    std::vector<BlockedCrossEntropy> entropies(models.size(), BlockedCrossEntropy(targets));
-    const std::int64_t vocabulary = models.front()->vocabulary();
+    std::vector<BlockedCrossEntropy> entropies(scored.size(), BlockedCrossEntropy(targets));
+    const std::int64_t vocabulary = scored.front()->traits().vocabulary;
     const std::int64_t columns = std::max(fewestColumns, logitsPerBlock / targets.size(0));
     for (std::int64_t first = 0; first < vocabulary; first += columns) {
         const std::int64_t count = std::min(columns, vocabulary - first);
-        const at::Tensor reference = models.front()->logits(first, count);
-        for (std::size_t index = 1; index < models.size(); ++index) {
-            const at::Tensor block = models[index]->logits(first, count);
+        const at::Tensor reference = logits.front()(first, count);
+        for (std::size_t index = 1; index < scored.size(); ++index) {
+            const at::Tensor block = logits[index](first, count);
             const auto error =
                 (block - reference).abs_().masked_fill_(block == reference, 0).max().item<double>();
             score.maxLogitError = largerError(score.maxLogitError, error);
@@ -64,7 +65,7 @@ void scoreRows(std::span<LanguageModel* const> models, const at::Tensor& rows, W
         entropies.front().add(reference, first);
         onTokens(0);
     }
-    for (std::size_t index = 0; index < models.size(); ++index)
+    for (std::size_t index = 0; index < scored.size(); ++index)
         score.losses[index] += entropies[index].sum();
     onTokens(targets.size(0));
 }
@@ -76,17 +77,17 @@ double largerError(double first, double second)
     return std::isnan(second) || second > first ? second : first;
 }
 
-WindowScore scoreWindow(std::span<LanguageModel* const> models, const ValidationSet& set, std::size_t window,
+WindowScore scoreWindow(std::span<models::Model* const> scored, const ValidationSet& set, std::size_t window,
                         const std::function<void(std::int64_t)>& onTokens)
 {
     const Windows& windows = set.windows;
     const std::int64_t rowsPerPiece = std::max<std::int64_t>(1, tokensPerPiece / windows.length);
-    WindowScore score{.losses = std::vector<double>(models.size())};
+    WindowScore score{.losses = std::vector<double>(scored.size())};
     for (std::int64_t first = 0; first < windows.rows; first += rowsPerPiece) {
         std::vector<std::int64_t> starts;
         for (std::int64_t row = first; row < std::min(first + rowsPerPiece, windows.rows); ++row)
             starts.push_back(windows.starts.at(window) + (row * windows.length));
-        scoreRows(models, readRows(set.data, starts, windows.length), score, onTokens);
+        scoreRows(scored, readRows(set.data, starts, windows.length), score, onTokens);
     }
     for (double& loss : score.losses)
         loss /= static_cast<double>(windows.rows * windows.length);
@@ -100,25 +101,6 @@ at::Tensor readRows(const ModelData& data, const std::vector<std::int64_t>& star
     for (const std::int64_t start : starts)
         next = std::ranges::copy(data.read(start, length + 1), next).out;
     return rows;
-}
-
-WorkMeter::WorkMeter(const Job& job, std::string activity, std::int64_t totalUnits)
-    : m_job(&job), m_activity(std::move(activity)), m_total(totalUnits)
-{
-    job.progress(0, m_activity);
-}
-
-void WorkMeter::advance(std::int64_t units)
-{
-    constexpr double secondsBetweenReports = 0.2;
-    m_job->throwIfStopped();
-    m_done += units;
-    if (units == 0 || m_sinceReport.seconds() < secondsBetweenReports)
-        return;
-    m_sinceReport.restart();
-    const double fraction = static_cast<double>(m_done) / static_cast<double>(m_total);
-    m_job->progress(fraction, m_activity);
-    m_job->estimate(seconds() * (1 - fraction) / fraction);
 }
 
 } // namespace tensorbench

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/base/stopwatch.h"
-#include "core/model/language_model.h"
-#include "core/model/validation_set.h"
+#include "core/model/model.h"
+#include "core/model/model_data.h"
 
 #include <functional>
 #include <span>
@@ -20,27 +19,10 @@ double largerError(double first, double second);
 
 /// Scores the models side by side, a few rows and a part of the vocabulary at a time, so that a window's
 /// logits never exist at once. `onTokens` is told often how many more tokens are done, and may throw.
-WindowScore scoreWindow(std::span<LanguageModel* const> models, const ValidationSet& set, std::size_t window,
+WindowScore scoreWindow(std::span<models::Model* const> scored, const ValidationSet& set, std::size_t window,
                         const std::function<void(std::int64_t)>& onTokens);
 
 /// Rows of `length` + 1 tokens from these starts.
 at::Tensor readRows(const ModelData& data, const std::vector<std::int64_t>& starts, std::int64_t length);
-
-/// Turns units of work into a job's progress, estimate and cancellation.
-class WorkMeter {
-public:
-    WorkMeter(const Job& job, std::string activity, std::int64_t totalUnits);
-
-    void advance(std::int64_t units);
-    double seconds() const { return m_elapsed.seconds(); }
-
-private:
-    const Job* m_job;
-    std::string m_activity;
-    std::int64_t m_total;
-    std::int64_t m_done = 0;
-    Stopwatch m_elapsed;
-    Stopwatch m_sinceReport;
-};
 
 } // namespace tensorbench

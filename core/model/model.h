@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/memory/trial.h"
+#include "core/model/run_context.h"
+
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-// What the tools need of a model, whether it is built in or a user's script.
-namespace tensorbench::scripts {
+// What the tools need of a model, whichever engine runs it. open_model.h opens one.
+namespace tensorbench::models {
 
 struct Batch {
     /// Token ids [rows, seq + 1]. Undefined for a model that is not a language model, which gets
@@ -26,7 +30,15 @@ enum class Mode {
     Training, ///< With a fixed seed for dropout. Layers with running statistics stay in evaluation.
 };
 
+enum class Engine : std::uint8_t { Native, Python };
+
 struct Traits {
+    Engine engine = Engine::Native;
+    bool isScript = false;
+    std::int64_t parameterCount = 0;  ///< Zero for a script that is opened for sizing.
+    std::int64_t positions = 0;       ///< The longest sequence that it is made for, or zero if unknown.
+    bool hasLearnedPositions = false; ///< It cannot run on a longer sequence.
+    std::string libraryClass{};       ///< The class of transformers that runs it, if one does.
     std::string device{};
     /// Why this is not a language model. Empty for one that is.
     std::string notLanguageModel{};
@@ -37,7 +49,7 @@ struct Traits {
     bool ownOptimizer = false;
     /// A layer that normalises over the batch even in evaluation, if there is one.
     std::string batchStatisticsLayer{};
-    /// Tensors of the checkpoint that the script's model has no place for.
+    /// Tensors of the checkpoint that the model has no place for.
     std::vector<std::string> unusedWeights{};
 };
 
@@ -82,6 +94,10 @@ struct Slope {
     double analytic = 0;
 };
 
+/// Gives a range of the vocabulary's logits in float32: [rows × positions, count]. The caller may overwrite
+/// it.
+using LogitColumns = std::function<at::Tensor(std::int64_t firstToken, std::int64_t count)>;
+
 class Model {
 public:
     Model() = default;
@@ -90,11 +106,24 @@ public:
     virtual ~Model() = default;
 
     virtual const Traits& traits() const = 0;
+
+    /// Traces the operators that the target would run, without tensor memory. Throws memory::Untraceable.
+    virtual memory::Trace dryRun(const memory::Settings& settings, std::int64_t batch,
+                                 const memory::Target& target) = 0;
+    /// Takes real steps in a process of their own, so that a failed trial leaves nothing behind. `tokens` are
+    /// repeated to fill the batches; without any, ids are random.
+    virtual memory::Trial measure(const memory::Settings& settings, std::int64_t batch,
+                                  const memory::Target& target, const std::vector<std::int64_t>& tokens) = 0;
+    /// What those two have shown of the step so far.
+    virtual memory::StepFacts stepFacts() const { return {}; }
+
     /// Tied tensors appear once.
     virtual std::vector<Parameter> parameters() = 0;
 
     /// For ids [rows, positions]: [rows, positions, vocabulary] on the CPU, in the model's own type.
     virtual at::Tensor logits(const at::Tensor& ids, Mode mode) = 0;
+    /// The same in evaluation, a part at a time, so that an engine need not hold them all.
+    virtual LogitColumns logitColumns(const at::Tensor& ids) = 0;
     /// What the model gives inside its loss. Undefined where that cannot be seen.
     virtual at::Tensor outputs(const Batch& batch, Mode mode) = 0;
     /// The model's own loss in evaluation. Nothing where only a training step computes it.
@@ -118,4 +147,4 @@ public:
                         std::uint64_t seed) = 0;
 };
 
-} // namespace tensorbench::scripts
+} // namespace tensorbench::models

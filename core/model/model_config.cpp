@@ -7,6 +7,8 @@
 #include "core/model/config_reader.h"
 #include "core/model/rope.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -81,7 +83,8 @@ Family readFamily(ConfigReader& reader)
             return names.family;
     }
     if (type.empty())
-        reader.invalid("model_type", "llama, qwen2, qwen3, gpt2 or tinyliquid (other models need --script)");
+        reader.invalid("model_type",
+                       "a model's type in transformers, such as llama (other models need --script)");
     reader.unimplemented("model_type", "that family, only llama, qwen2, qwen3, gpt2 and tinyliquid");
 }
 
@@ -268,13 +271,13 @@ std::vector<std::string> spellingNotes(const Json& document, const std::string& 
     try {
         config = readConfig(reader, false);
     } catch (const BadInput&) {
-        return {}; // It is for a script, or whoever needs it will refuse it.
+        return {}; // The Python engine or a script takes it, or opening the model will refuse it.
     }
     try {
         ConfigReader strict(document, origin);
         readConfig(strict, true);
-    } catch (const BadInput& slip) {
-        return {slip.what()};
+    } catch (const BadInput& typo) {
+        return {typo.what()};
     }
     std::vector<std::string> unread;
     for (const auto& [key, value] : document.items()) {
@@ -302,23 +305,6 @@ std::vector<std::string> spellingNotes(const Json& document, const std::string& 
 std::string familyName(Family family)
 {
     return std::ranges::find(families, family, &FamilyNames::family)->name;
-}
-
-std::vector<std::string> lossCaveats(const ModelConfig& config)
-{
-    if (config.family != Family::TinyLiquid)
-        return {};
-    return {
-        "TinyLiquid's true forward pass is unknown: these losses come from an assumed one, and may be far "
-        "from the real model's. Give the model's own class with --script for figures to trust."};
-}
-
-void requireSequenceLength(const ModelConfig& config, std::int64_t length)
-{
-    if (config.family == Family::Gpt2 && length > config.positions)
-        badInput("This GPT-2 has learned {0} positions (n_positions), so it cannot take sequences of {1} "
-                 "tokens. Use --seq {0} or less.",
-                 config.positions, length);
 }
 
 } // namespace tensorbench

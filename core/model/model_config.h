@@ -56,24 +56,20 @@ struct ModelConfig {
 
 /// The parts of a config that a person wrote.
 struct TypedKeys {
-    bool wholeFile = false;           ///< A key that is one slip away from a missing one is refused.
+    bool wholeFile = false;           ///< A key that looks like a typo of a missing one is refused.
     std::vector<std::string> added{}; ///< By overrides. One that the family does not read is refused.
 };
 
-/// Reads a transformers config, or TinyLiquid's. Throws BadInput, naming `origin` and the key, for a
-/// faulty value and for any feature that the built-in models do not implement.
+/// Reads a transformers config, or TinyLiquid's. Throws BadInput for a faulty value, and Unimplemented for a
+/// feature that the native engine lacks. Both name `origin` and the key.
 ModelConfig parseModelConfig(const Json& document, const std::string& origin, const TypedKeys& typed = {});
 /// A valid config as transformers needs it spelled, with the keys that mean nothing here unchanged.
 Json withStandardSpelling(const Json& document);
-/// Keys that the user may have meant to count: a slip, or in a typed config any number that is not read
-/// while a size takes its default.
+/// Warnings of likely typos, and of numbers that a typed config gives under unknown keys while a size is
+/// left to its default.
 std::vector<std::string> spellingNotes(const Json& document, const std::string& origin, bool isTyped);
 bool describesTinyLiquid(const Json& document);
 
 std::string familyName(Family family); ///< "Llama", "GPT-2"
-/// What a user must know before trusting this model's losses.
-std::vector<std::string> lossCaveats(const ModelConfig& config);
-/// Throws BadInput when the model cannot take sequences of this length.
-void requireSequenceLength(const ModelConfig& config, std::int64_t length);
 
 } // namespace tensorbench

@@ -4,33 +4,31 @@
 #include "core/base/errors.h"
 #include "core/base/input_file.h"
 #include "core/base/installation.h"
+#include "core/model/python/libraries.h"
 
 namespace tensorbench {
-
-DataChoice dataChoice(const Job& job, const std::string& pathParameter)
-{
-    return {.path = job.find<std::string>(pathParameter),
-            .tokenizer = job.find<std::string>("tokenizer"),
-            .format = dataFormatFromName(job.find<std::string>("data_format").value_or("auto"))};
-}
 
 ModelData::ModelData(const DataChoice& choice, const ModelSource& model, std::int64_t vocabulary,
                      std::int64_t minimumTokens)
 {
     const auto tokenizer =
         choice.tokenizer ? std::optional<std::filesystem::path>(*choice.tokenizer) : model.tokenizer;
+    decltype(DataRequest::encode) encode;
+    if (tokenizer)
+        encode = [&](std::string_view text) {
+            return models::encodeText(*tokenizer, text, choice.context, choice.enough);
+        };
     if (choice.path) {
-        m_tokens.emplace(DataRequest{*choice.path, vocabulary, tokenizer, choice.format, minimumTokens});
+        m_tokens.emplace(DataRequest{*choice.path, vocabulary, encode, choice.format, minimumTokens});
         m_description = fmt::format("{} ({})", *choice.path, m_tokens->description());
         return;
     }
 
     const std::filesystem::path sample = resourcesFolder() / "sample.txt";
-    m_notice = "No data was given, so this uses the sample text that ships with the program.";
     std::string obstacle = "The model has no tokenizer.json.";
     try {
         if (tokenizer)
-            m_tokens.emplace(DataRequest{sample, vocabulary, tokenizer, DataFormat::Text});
+            m_tokens.emplace(DataRequest{sample, vocabulary, encode, DataFormat::Text});
     } catch (const BadInput& error) {
         if (choice.tokenizer)
             throw;
@@ -39,10 +37,7 @@ ModelData::ModelData(const DataChoice& choice, const ModelSource& model, std::in
     if (!m_tokens) {
         for (const char byte : readTextFile(sample))
             m_sampleBytes.push_back(static_cast<unsigned char>(byte) % vocabulary);
-        *m_notice +=
-            fmt::format(" {} The text's bytes serve as token ids: such a loss compares two models, but "
-                        "says nothing of their quality.",
-                        obstacle);
+        m_tokenizerFault = obstacle;
     }
     m_description = fmt::format("the sample text ({} tokens)", size());
 }

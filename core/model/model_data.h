@@ -3,6 +3,7 @@
 
 #include "core/formats/data/token_data.h"
 #include "core/model/model_source.h"
+#include "core/model/windows.h"
 
 #include <cstdint>
 #include <optional>
@@ -15,10 +16,9 @@ struct DataChoice {
     std::optional<std::string> path{};      ///< Without one, the sample text.
     std::optional<std::string> tokenizer{}; ///< Without one, the model's own.
     DataFormat format = DataFormat::Auto;
+    RunContext context{};
+    std::optional<std::int64_t> enough{}; ///< No more tokens than this will be read.
 };
-
-/// From a job's `pathParameter` and, where the tool has them, `tokenizer` and `data_format`.
-DataChoice dataChoice(const Job& job, const std::string& pathParameter = "data");
 
 /// The tokens that a model is evaluated or trained on.
 class ModelData {
@@ -31,14 +31,19 @@ public:
     std::vector<std::int64_t> read(std::int64_t first, std::int64_t count) const;
     /// "valid.bin (102000 uint16 tokens)"
     const std::string& description() const { return m_description; }
-    /// Set when the sample text stands in for the user's data, which they must be told.
-    const std::optional<std::string>& notice() const { return m_notice; }
+    /// Set where the sample text's bytes serve as token ids: why the model's tokenizer cannot be used.
+    const std::optional<std::string>& tokenizerFault() const { return m_tokenizerFault; }
 
 private:
     std::optional<TokenData> m_tokens;
     std::vector<std::int64_t> m_sampleBytes; ///< The ids for a model without a usable tokenizer.
     std::string m_description;
-    std::optional<std::string> m_notice;
+    std::optional<std::string> m_tokenizerFault;
+};
+
+struct ValidationSet {
+    ModelData data;
+    Windows windows;
 };
 
 } // namespace tensorbench

@@ -11,8 +11,10 @@
 #include "core/formats/checkpoints/checkpoint_folder.h"
 #include "core/formats/checkpoints/file_readers.h"
 #include "core/model/config_reader.h"
+#include "core/model/python/libraries.h"
 
 #include <algorithm>
+#include <cctype>
 
 namespace tensorbench {
 namespace {
@@ -35,6 +37,7 @@ void readConfigFile(const fs::path& path, ModelSource& source)
             "a config.json or a preset's name.",
             path.string());
     source.typedKeys.wholeFile = true;
+    source.folder = fs::absolute(path).parent_path();
     source.tokenizer = findFileIn(path.parent_path(), "tokenizer.json");
 }
 
@@ -43,6 +46,7 @@ void readCheckpoint(const fs::path& path, ModelSource& source)
     source.checkpoint = std::make_shared<const Checkpoint>(openCheckpoint(path));
     if (source.checkpoint->config.is_object())
         source.document = source.checkpoint->config;
+    source.folder = fs::absolute(source.checkpoint->path).parent_path();
     source.tokenizer = findTokenizer(*source.checkpoint);
 }
 
@@ -50,12 +54,50 @@ void readFolder(const fs::path& folder, WeightsUse use, ModelSource& source)
 {
     const CheckpointChoice choice = chooseCheckpoint(folder);
     const auto config = findFileIn(folder, "config.json");
-    // Fresh weights must not stand in for those of an unfinished download.
-    if (choice.file || !config || (!choice.hasNoSignOfWeights && use == WeightsUse::IfPresent))
-        return readCheckpoint(folder, source);
-    readConfigFile(*config, source);
-    if (!choice.hasNoSignOfWeights)
-        source.weightsFault = choice.explanation;
+    if (config && choice.hasNoSignOfWeights && !choice.file)
+        return readConfigFile(*config, source);
+    try {
+        readCheckpoint(folder, source);
+    } catch (const BadInput& fault) {
+        // Fresh weights must not stand in for those of an unfinished download.
+        if (!config || use == WeightsUse::IfPresent)
+            throw;
+        source.checkpoint.reset();
+        readConfigFile(*config, source);
+        source.weightsFault = fault.what();
+    }
+}
+
+void readFromHub(WeightsUse use, const HubAccess& hub, ModelSource& source)
+{
+    models::HubRequest request{.weights = use == WeightsUse::IfPresent, .code = hub.needsCode};
+    if (request.weights)
+        request.extras.assign(companionNames.begin(), companionNames.end());
+    else if (hub.needsTokenizer)
+        request.extras = {"tokenizer.json"};
+    const fs::path folder = models::fetchFromHub(source.name, request, hub.context);
+    if (request.weights)
+        readCheckpoint(folder, source);
+    else
+        readConfigFile(folder / "config.json", source);
+    source.typedKeys.wholeFile = false;
+}
+
+/// A list with an entry for each layer, such as layer_types, is cut or repeated to a new number of layers.
+void resizeLayerLists(const Json& original, Json& document)
+{
+    const Json before = original.value("num_hidden_layers", Json());
+    const Json after = document.value("num_hidden_layers", Json());
+    if (before == after || !after.is_number_integer() || after > maxModelLayers)
+        return;
+    for (const auto& [key, list] : original.items()) {
+        if (key.find("layer") == std::string::npos || !list.is_array() || list.empty() ||
+            list.size() != before || document.value(key, Json()) != list)
+            continue;
+        document[key] = Json::array();
+        for (std::int64_t layer = 0; layer < after; ++layer)
+            document[key].push_back(list[static_cast<std::size_t>(layer) % list.size()]);
+    }
 }
 
 /// Applies the overrides so that a key does not lose to another spelling or to a list that depends on it.
@@ -76,12 +118,7 @@ void overrideConfig(const std::vector<std::string>& overrides, ModelSource& sour
         const Json theta = document["rope_theta"];
         document["rope_parameters"]["rope_theta"] = theta;
     }
-    if (changed("num_hidden_layers") && !changed("layer_types") && document.contains("layer_types")) {
-        const Json& types = document["layer_types"];
-        if (std::all_of(types.begin(), types.end(),
-                        [](const Json& type) { return type == "full_attention"; }))
-            document.erase("layer_types");
-    }
+    resizeLayerLists(original, document);
 }
 
 } // namespace
@@ -122,6 +159,16 @@ ModelConfig ModelSource::config() const
     return parseModelConfig(completedDocument(), origin, typedKeys);
 }
 
+std::optional<std::string> ModelSource::whyNotNative() const
+{
+    try {
+        config();
+        return std::nullopt;
+    } catch (const Unimplemented& obstacle) {
+        return obstacle.what();
+    }
+}
+
 std::vector<std::string> ModelSource::notes() const
 {
     std::vector<std::string> notes = spellingNotes(document, name, typedKeys.wholeFile);
@@ -132,7 +179,8 @@ std::vector<std::string> ModelSource::notes() const
     return notes;
 }
 
-ModelSource openModel(const std::string& model, const std::vector<std::string>& overrides, WeightsUse use)
+ModelSource findModel(const std::string& model, const std::vector<std::string>& overrides, WeightsUse use,
+                      const std::optional<HubAccess>& hub)
 {
     ModelSource source;
     source.name = model;
@@ -147,17 +195,33 @@ ModelSource openModel(const std::string& model, const std::vector<std::string>& 
             readCheckpoint(path, source);
     } else if (const auto preset = findPreset(model)) {
         readConfigFile(*preset, source);
+    } else if (hub && isHubName(model)) {
+        readFromHub(use, *hub, source);
     } else {
-        badInput(
-            "{}: there is no such file, folder or preset.{} Give a checkpoint, a config.json, or a preset "
-            "such as gpt2 or llama-3.2-1b.",
-            model, didYouMean(lowerCase(model), presetNames()));
+        badInput("{}: there is no such file, folder or preset.{} Give a checkpoint, a config.json, a preset "
+                 "such as gpt2, "
+                 "or a Hub name such as HuggingFaceTB/SmolLM2-135M.",
+                 model, didYouMean(lowerCase(model), presetNames()));
     }
     if (source.document.size() > maxConfigKeys)
         badInput("{}: its config passes the limit of {} keys. Check that it is the right file.", model,
                  maxConfigKeys);
     overrideConfig(overrides, source);
     return source;
+}
+
+bool isHubName(const std::string& name)
+{
+    const auto isWord = [](const std::string& part) {
+        return !part.empty() && std::isalnum(static_cast<unsigned char>(part.front())) != 0 &&
+               std::ranges::all_of(part, [](unsigned char c) {
+                   return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+               });
+    };
+    const std::vector<std::string> parts = split(name, "/");
+    const std::string extension = lowerCase(fs::path(name).extension().string());
+    return parts.size() == 2 && std::ranges::all_of(parts, isWord) && !isNamedAsWeights(name) &&
+           extension != ".json" && extension != ".yaml" && extension != ".yml";
 }
 
 std::vector<std::string> presetNames()

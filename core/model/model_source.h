@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/model_config.h"
+#include "core/model/run_context.h"
 
 #include <filesystem>
 #include <memory>
@@ -13,10 +14,11 @@ namespace tensorbench {
 
 struct Checkpoint;
 
-/// What the user named as MODEL: a checkpoint, a config alone, or a preset.
+/// What the user named as MODEL: a checkpoint, a config alone, a preset or a Hub name.
 struct ModelSource {
-    std::string name; ///< The path or the preset, for messages.
-    /// The config with the overrides applied, or an empty object. It need not be of a built-in family.
+    std::string name;               ///< As the user gave it, for messages.
+    std::filesystem::path folder{}; ///< That of its config, where its own code would be.
+    /// The config with the overrides applied, or an empty object. It may be of any family.
     Json document = Json::object();
     std::shared_ptr<const Checkpoint> checkpoint;   ///< Null for a config or a preset.
     std::optional<std::filesystem::path> tokenizer; ///< The tokenizer.json that belongs to it.
@@ -25,18 +27,29 @@ struct ModelSource {
 
     /// The document, with those of TinyLiquid's sizes that only its weights tell.
     Json completedDocument() const;
-    /// The document of a built-in model, spelled as transformers needs it.
+    /// The document of a native model, spelled as transformers needs it.
     Json standardDocument() const;
-    /// Throws BadInput unless the document describes a built-in model.
+    /// Throws BadInput unless the document describes a model of the native engine.
     ModelConfig config() const;
+    /// The feature that the native engine lacks for this model, if any. Throws BadInput for a faulty config.
+    std::optional<std::string> whyNotNative() const;
     /// What the user should know of how it was opened, such as which of several checkpoints was taken.
     std::vector<std::string> notes() const;
 };
 
 enum class WeightsUse { IfPresent, None };
 
-ModelSource openModel(const std::string& model, const std::vector<std::string>& overrides = {},
-                      WeightsUse use = WeightsUse::IfPresent);
+struct HubAccess {
+    RunContext context;
+    bool needsTokenizer = false; ///< Even where no weights are used.
+    bool needsCode = false;
+};
+
+/// An existing path wins over a preset, and a preset over the Hub, which is asked only if `hub` is given.
+ModelSource findModel(const std::string& model, const std::vector<std::string>& overrides = {},
+                      WeightsUse use = WeightsUse::IfPresent, const std::optional<HubAccess>& hub = {});
+/// "org/name", unless it has the extension of a config or of weights.
+bool isHubName(const std::string& name);
 std::vector<std::string> presetNames();
 /// The config file of a preset, whose name may be in any letter case.
 std::optional<std::filesystem::path> findPreset(const std::string& name);

@@ -3,7 +3,7 @@
 
 #include "core/overfit/training.h"
 
-// Each check is written once, against scripts::Model. docs/overfit.md gives the methods.
+// Each check is written once, against models::Model. docs/overfit.md gives the methods.
 namespace tensorbench::overfit {
 
 enum class Result { Pass, Fail, Skipped };
@@ -17,8 +17,8 @@ struct Finding {
 };
 
 // From edits of the input (dependence_checks.cpp).
-Finding checkCausality(const Subject& subject, scripts::Mode mode);
-Finding checkBatchIndependence(const Subject& subject, scripts::Mode mode);
+Finding checkCausality(const Subject& subject, models::Mode mode);
+Finding checkBatchIndependence(const Subject& subject, models::Mode mode);
 
 // Of a language model's objective (language_checks.cpp).
 /// `freshEntropy` is what crossEntropy() gave for the text before training.

@@ -9,7 +9,7 @@
 namespace tensorbench::overfit {
 namespace {
 
-using scripts::Mode;
+using models::Mode;
 
 const char* during(Mode mode)
 {
@@ -22,7 +22,7 @@ double roundingLimit(const Subject& subject, const at::Tensor& outputs)
 {
     double epsilon =
         outputs.scalar_type() == at::kBFloat16 || outputs.scalar_type() == at::kHalf ? 0x1p-7 : 0;
-    for (const scripts::Parameter& parameter : subject.parameters())
+    for (const models::Parameter& parameter : subject.parameters())
         epsilon = std::max(epsilon, parameter.epsilon);
     return std::max(1e-5, 2 * epsilon) * outputs.nan_to_num(0, 0, 0).abs().max().item<double>();
 }

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/overfit/diagnosis.h"
 
-#include "core/model/python/probe.h"
-
 #include <algorithm>
 
 namespace tensorbench::overfit {
 namespace {
 
-using scripts::Mode;
+using models::Mode;
 
 class Checklist {
 public:
@@ -53,9 +51,9 @@ private:
     {
         try {
             return check();
-        } catch (const scripts::ScriptError& error) {
+        } catch (const ModelError& error) {
             m_observer.note(error.what());
-            return {Result::Skipped, "The script cannot run it: " + error.summary(),
+            return {Result::Skipped, "The model cannot run it: " + error.summary(),
                     "The log has the traceback."};
         }
     }
@@ -122,7 +120,7 @@ Diagnosis diagnose(const Subject& subject, const TrainingOptions& options,
         checks.run("batch_independence", [&] { return checkBatchIndependence(subject, mode); });
     };
 
-    const scripts::OptimizerChoice optimizer = startTraining();
+    const models::OptimizerChoice optimizer = startTraining();
     const double freshEntropy = subject.isLanguageModel() ? crossEntropy(subject, subject.batch().tokens) : 0;
     checkDependence(Mode::Training);
     checks.run("label_shift", [&] { return checkLabelShift(subject); });

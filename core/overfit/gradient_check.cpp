@@ -38,11 +38,11 @@ public:
     {
     }
 
-    const scripts::Pass& pass() const { return m_pass; }
+    const models::Pass& pass() const { return m_pass; }
 
     Difference measure(const Tensors& tensors, double step) const
     {
-        const scripts::Slope slope = m_subject.model().slope(m_batch, tensors, step, tensors.front());
+        const models::Slope slope = m_subject.model().slope(m_batch, tensors, step, tensors.front());
         // The norm is the slope's typical size. The slope itself can be near zero by chance.
         double norm = 0;
         for (const std::size_t index : tensors)
@@ -78,8 +78,8 @@ public:
 
 private:
     const Subject& m_subject;
-    scripts::Batch m_batch;
-    scripts::Pass m_pass;
+    models::Batch m_batch;
+    models::Pass m_pass;
 };
 
 /// Runs of tensors that share a layer, from the output towards the input.
@@ -168,7 +168,7 @@ Finding checkGradients(const Subject& subject, const Run& run)
 
     subject.model().useFloat64();
     const Differencer differencer(subject);
-    const scripts::Pass& pass = differencer.pass();
+    const models::Pass& pass = differencer.pass();
     if (pass.backwardOrder.empty())
         return {Result::Skipped, "No tensor has a gradient to compare"};
     const auto isFinite = [&](std::size_t index) { return std::isfinite(*pass.gradientNorms[index]); };

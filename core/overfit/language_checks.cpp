@@ -76,7 +76,7 @@ std::vector<Row> rowsOf(const at::Tensor& ids)
 
 /// The loss pushes up the logit of its target, and no other as much. That holds under label smoothing,
 /// scaling and added terms, which would all defeat a comparison of values.
-std::optional<Finding> shiftFromGradient(const scripts::Pass& pass)
+std::optional<Finding> shiftFromGradient(const models::Pass& pass)
 {
     const at::Tensor& gradient = pass.logitGradient;
     if (!gradient.defined() || !pass.inputs.defined() || gradient.size(0) != pass.inputs.size(0) ||
@@ -108,7 +108,7 @@ std::string quoted(const CharacterText& text, std::span<const std::int64_t> ids)
 
 double crossEntropy(const Subject& subject, const at::Tensor& tokens)
 {
-    const at::Tensor logits = subject.model().logits(tokens.slice(1, 0, -1), scripts::Mode::Evaluation);
+    const at::Tensor logits = subject.model().logits(tokens.slice(1, 0, -1), models::Mode::Evaluation);
     return -logits.log_softmax(-1, at::kFloat)
                 .gather(2, tokens.slice(1, 1).unsqueeze(2))
                 .mean()
@@ -141,7 +141,7 @@ Finding checkInitialLoss(const Subject& subject, double freshEntropy, const Run&
 
 Finding checkLabelShift(const Subject& subject)
 {
-    const scripts::Batch batch = subject.unseenBatch(2);
+    const models::Batch batch = subject.unseenBatch(2);
     if (const auto finding = shiftFromGradient(subject.model().gradients(batch)))
         return *finding;
     const auto loss = subject.model().loss(batch);
@@ -171,13 +171,13 @@ Finding checkGeneration(const Subject& subject)
         const at::Tensor ids = at::tensor(generated).unsqueeze(0);
         if (takesShortInput) {
             try {
-                return subject.model().logits(ids, scripts::Mode::Evaluation)[0][-1];
+                return subject.model().logits(ids, models::Mode::Evaluation)[0][-1];
             } catch (const BadInput&) {
                 takesShortInput = false; // Its mask or positions have one fixed length.
             }
         }
         const at::Tensor padded = at::constant_pad_nd(ids, {0, subject.text().positions() - ids.size(1)});
-        return subject.model().logits(padded, scripts::Mode::Evaluation)[0][ids.size(1) - 1];
+        return subject.model().logits(padded, models::Mode::Evaluation)[0][ids.size(1) - 1];
     };
 
     constexpr std::size_t shownAfterError = 30;

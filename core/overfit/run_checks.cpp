@@ -36,7 +36,7 @@ bool hasMoved(const Subject& subject, const Run& run, std::size_t index)
 
 /// A tensor can be stepped and yet keep its value: a bias that the softmax or a norm cancels gets only
 /// rounding noise as its gradient, and a gain of 1 in bfloat16 ignores any update under 0.002.
-bool updateRoundsAway(const scripts::Parameter& parameter, double gradient, double largestGradient)
+bool updateRoundsAway(const models::Parameter& parameter, double gradient, double largestGradient)
 {
     if (parameter.rate && *parameter.rate < 1e-7)
         return false;
@@ -65,7 +65,7 @@ Finding checkGradientCoverage(const Subject& subject, const Run& run)
             starved.push_back(index);
     }
     if (!starved.empty()) { // Other data may reach an expert or a branch that this batch did not.
-        const scripts::Pass pass = subject.model().gradients(subject.unseenBatch(subject.isSmall() ? 16 : 2));
+        const models::Pass pass = subject.model().gradients(subject.unseenBatch(subject.isSmall() ? 16 : 2));
         std::erase_if(starved, [&](std::size_t index) { return pass.gradientNorms[index].value_or(0) > 0; });
     }
     if (starved.empty()) {
@@ -126,7 +126,7 @@ Finding checkParametersMove(const Subject& subject, const Run& run)
 
 Finding checkFinite(const Subject& subject, const Run& run)
 {
-    for (const scripts::Parameter& parameter : subject.parameters()) {
+    for (const models::Parameter& parameter : subject.parameters()) {
         if (!std::isfinite(parameter.largest) && run.nonFinite) {
             return {Result::Fail,
                     fmt::format("Before step 0, {} is {}", parameter.name, nonFiniteName(parameter.largest)),
@@ -152,7 +152,7 @@ Finding checkFinite(const Subject& subject, const Run& run)
             }
         }
     }
-    for (const scripts::Parameter& parameter : run.parametersAfter) {
+    for (const models::Parameter& parameter : run.parametersAfter) {
         if (!std::isfinite(parameter.largest) && (parameter.trainable || std::isnan(parameter.largest))) {
             return {Result::Fail, fmt::format("After step {}, {} is {}", step, parameter.name,
                                               nonFiniteName(parameter.largest))};

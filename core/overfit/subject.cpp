@@ -8,7 +8,7 @@
 
 namespace tensorbench::overfit {
 
-Subject::Subject(scripts::Model& model, CharacterText text, std::int64_t ownBatchRows,
+Subject::Subject(models::Model& model, CharacterText text, std::int64_t ownBatchRows,
                  std::function<void()> poll)
     : m_model(model), m_text(std::move(text)), m_poll(std::move(poll)), m_parameters(model.parameters())
 {
@@ -27,17 +27,17 @@ Subject::Subject(scripts::Model& model, CharacterText text, std::int64_t ownBatc
 std::int64_t Subject::parameterCount() const
 {
     std::int64_t count = 0;
-    for (const scripts::Parameter& parameter : m_parameters)
+    for (const models::Parameter& parameter : m_parameters)
         count += parameter.count;
     return count;
 }
 
 std::size_t Subject::frozenTensorCount() const
 {
-    return static_cast<std::size_t>(std::ranges::count(m_parameters, false, &scripts::Parameter::trainable));
+    return static_cast<std::size_t>(std::ranges::count(m_parameters, false, &models::Parameter::trainable));
 }
 
-scripts::Batch Subject::unseenBatch(std::int64_t rows) const
+models::Batch Subject::unseenBatch(std::int64_t rows) const
 {
     if (!isLanguageModel())
         return {.rows = m_batch.rows + rows};

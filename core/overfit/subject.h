@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/overfit/character_text.h"
 #include "core/model/model.h"
+#include "core/overfit/character_text.h"
 
 #include <functional>
 
@@ -13,17 +13,17 @@ class Subject {
 public:
     /// `poll` is called often, and throws to stop the work. Throws BadInput when the text has more
     /// characters than the model has tokens.
-    Subject(scripts::Model& model, CharacterText text, std::int64_t ownBatchRows, std::function<void()> poll);
+    Subject(models::Model& model, CharacterText text, std::int64_t ownBatchRows, std::function<void()> poll);
 
-    scripts::Model& model() const
+    models::Model& model() const
     {
         m_poll();
         return m_model;
     }
-    const scripts::Traits& traits() const { return m_model.traits(); }
+    const models::Traits& traits() const { return m_model.traits(); }
     const CharacterText& text() const { return m_text; }
     /// As they were before any training.
-    const std::vector<scripts::Parameter>& parameters() const { return m_parameters; }
+    const std::vector<models::Parameter>& parameters() const { return m_parameters; }
 
     bool isLanguageModel() const { return traits().notLanguageModel.empty(); }
     std::int64_t parameterCount() const;
@@ -32,20 +32,20 @@ public:
     std::size_t frozenTensorCount() const;
 
     /// The batch to memorise: the text, or the script's own.
-    const scripts::Batch& batch() const { return m_batch; }
+    const models::Batch& batch() const { return m_batch; }
     /// The text without its last token, [1, positions].
     at::Tensor inputs() const { return m_batch.tokens.slice(1, 0, -1); }
     /// Data that the model has not been trained on. For a language model, `rows` random texts.
-    scripts::Batch unseenBatch(std::int64_t rows) const;
+    models::Batch unseenBatch(std::int64_t rows) const;
     /// Other tokens of the alphabet, different in every place.
     at::Tensor edited(const at::Tensor& ids) const;
 
 private:
-    scripts::Model& m_model;
+    models::Model& m_model;
     CharacterText m_text;
     std::function<void()> m_poll;
-    std::vector<scripts::Parameter> m_parameters;
-    scripts::Batch m_batch;
+    std::vector<models::Parameter> m_parameters;
+    models::Batch m_batch;
 };
 
 /// "blocks.3" for "blocks.3.mlp.up.weight", and "head" for "head.weight".

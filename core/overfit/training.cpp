@@ -11,7 +11,7 @@
 namespace tensorbench::overfit {
 namespace {
 
-using scripts::Method;
+using models::Method;
 
 constexpr double languageThreshold = 0.05;
 constexpr double plainRate = 0.3;
@@ -53,7 +53,7 @@ double smoothingFloor(double loss, double crossEntropy, double uniformEntropy, d
 void assessPredictions(const Subject& subject, const TrainingOptions& options, double startLoss, Fit& fit)
 {
     const at::Tensor targets = subject.batch().tokens[0].slice(0, 1);
-    const at::Tensor logits = subject.model().logits(subject.inputs(), scripts::Mode::Evaluation)[0];
+    const at::Tensor logits = subject.model().logits(subject.inputs(), models::Mode::Evaluation)[0];
     const at::Tensor logProbabilities = logits.log_softmax(-1, at::kDouble);
     const at::Tensor right = logProbabilities.gather(1, targets.unsqueeze(1)).exp();
     const at::Tensor predictions = logits.argmax(-1);
@@ -105,14 +105,14 @@ bool isStalled(const std::vector<double>& losses)
     return *std::min_element(recent, losses.end()) > before - 0.01 * std::abs(before);
 }
 
-bool hasFiniteGradients(const scripts::Pass& pass)
+bool hasFiniteGradients(const models::Pass& pass)
 {
     return std::ranges::all_of(pass.gradientNorms,
                                [](const auto& norm) { return std::isfinite(norm.value_or(0)); });
 }
 
 /// A script may skip a step whose gradients overflow, as loss scaling does.
-bool isSpoilt(const Subject& subject, const scripts::Pass& pass)
+bool isSpoilt(const Subject& subject, const models::Pass& pass)
 {
     if (!std::isfinite(pass.loss))
         return true;
@@ -121,7 +121,7 @@ bool isSpoilt(const Subject& subject, const scripts::Pass& pass)
                                [](const auto& parameter) { return !std::isfinite(parameter.largest); });
 }
 
-void record(const scripts::Pass& pass, Run& run)
+void record(const models::Pass& pass, Run& run)
 {
     if (pass.staleGradients && !run.firstStaleStep)
         run.firstStaleStep = std::ssize(run.losses);
@@ -134,7 +134,7 @@ void record(const scripts::Pass& pass, Run& run)
 }
 
 Run train(const Subject& subject, const TrainingOptions& options, const Attempt& attempt,
-          const scripts::OptimizerChoice& optimizer, TrainingObserver& observer)
+          const models::OptimizerChoice& optimizer, TrainingObserver& observer)
 {
     // Where steps are cheap they are all taken: some faults show only once the logits are large.
     const bool fixed = options.steps || options.reference;
@@ -144,7 +144,7 @@ Run train(const Subject& subject, const TrainingOptions& options, const Attempt&
 
     Run run{.attempt = attempt, .optimizer = optimizer};
     for (std::int64_t step = 0; step < most; ++step) {
-        scripts::Pass pass = subject.model().step(subject.batch());
+        models::Pass pass = subject.model().step(subject.batch());
         record(pass, run);
         observer.stepped(step, pass);
         if (isSpoilt(subject, pass)) {
@@ -179,7 +179,7 @@ bool isSettled(const Subject& subject, const Run& run)
 /// Nothing where another rate would only hide a fault.
 std::vector<double> otherRates(const Subject& subject, const TrainingOptions& options, const Run& first)
 {
-    const auto checksum = &scripts::Parameter::checksum;
+    const auto checksum = &models::Parameter::checksum;
     const bool nothingMoved =
         std::ranges::equal(subject.parameters(), first.parametersAfter, {}, checksum, checksum);
     if (options.rate || options.reference || first.nonFinite || nothingMoved || !first.optimizer.rate)
@@ -211,7 +211,7 @@ Attempt firstAttempt(const Subject& subject, const TrainingOptions& options)
     return {method, options.rate.value_or(usualRate(subject, method)), options.rate.has_value()};
 }
 
-Run overfit(const Subject& subject, const TrainingOptions& options, const scripts::OptimizerChoice& optimizer,
+Run overfit(const Subject& subject, const TrainingOptions& options, const models::OptimizerChoice& optimizer,
             TrainingObserver& observer)
 {
     Run best = train(subject, options, firstAttempt(subject, options), optimizer, observer);

@@ -9,7 +9,7 @@ namespace tensorbench::overfit {
 struct TrainingOptions {
     /// The reference model's recipe: 200 steps of plain gradient descent at 0.3, judged by its last loss.
     bool reference = false;
-    std::optional<scripts::Method> method{};
+    std::optional<models::Method> method{};
     std::optional<double> rate{};
     std::optional<std::int64_t> steps{};
     std::optional<double> threshold{};
@@ -29,20 +29,20 @@ struct Fit {
 };
 
 struct Attempt {
-    scripts::Method method = scripts::Method::Adam;
+    models::Method method = models::Method::Adam;
     double rate = 0;
     bool overridesOwnRate = false;
 };
 
 struct Run {
     Attempt attempt{};
-    scripts::OptimizerChoice optimizer{};
+    models::OptimizerChoice optimizer{};
     std::vector<double> losses{};
     /// Over all steps, in the order of the parameters. Nothing for a tensor that never got a gradient.
     std::vector<std::optional<double>> largestGradients{};
-    std::vector<scripts::Parameter> parametersAfter{};
+    std::vector<models::Parameter> parametersAfter{};
     /// The step, always the last, whose loss or gradients were not finite.
-    std::optional<scripts::Pass> nonFinite{};
+    std::optional<models::Pass> nonFinite{};
     std::optional<std::int64_t> firstStaleStep{};
     Fit fit{};
 };
@@ -51,8 +51,8 @@ class TrainingObserver {
 public:
     virtual ~TrainingObserver() = default;
     /// `expectedSteps` is a guess where training goes on until the batch is memorised.
-    virtual void runStarted(const scripts::OptimizerChoice& optimizer, std::int64_t expectedSteps) = 0;
-    virtual void stepped(std::int64_t step, const scripts::Pass& pass) = 0;
+    virtual void runStarted(const models::OptimizerChoice& optimizer, std::int64_t expectedSteps) = 0;
+    virtual void stepped(std::int64_t step, const models::Pass& pass) = 0;
     virtual void runEnded(const Run& run) = 0;
 };
 
@@ -61,7 +61,7 @@ Attempt firstAttempt(const Subject& subject, const TrainingOptions& options);
 
 /// Trains an untrained model whose optimizer was started with firstAttempt(). Unless the rate is fixed, tries
 /// others where that one falls short. The model is left as the returned run left it.
-Run overfit(const Subject& subject, const TrainingOptions& options, const scripts::OptimizerChoice& optimizer,
+Run overfit(const Subject& subject, const TrainingOptions& options, const models::OptimizerChoice& optimizer,
             TrainingObserver& observer);
 
 /// From a thirtieth of the rate to ten times it.

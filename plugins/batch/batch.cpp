@@ -3,24 +3,16 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/model/native/builtin_steps.h"
-#include "core/model/native/builtin_workload.h"
 #include "core/memory/allocator/cards.h"
-#include "core/model/python/script_workload.h"
-#include "plugins/batch/study.h"
+#include "core/model/native/builtin_steps.h"
 #include "core/model/native/device.h"
-#include "core/model/model_data.h"
-#include "core/model/parameter_specs.h"
+#include "core/model/native/trial_process.h"
 #include "core/model/stored_weights.h"
+#include "plugins/batch/study.h"
+#include "plugins/common/model_job.h"
 
 namespace tensorbench::memory {
 namespace {
-
-template <typename T>
-std::vector<T> listOf(const Job& job, const std::string& name)
-{
-    return job.find<std::vector<T>>(name).value_or(std::vector<T>());
-}
 
 bool targetsCard(const Job& job)
 {
@@ -50,7 +42,7 @@ Target targetOf(const Job& job, Mode mode)
         return card;
     }
     const c10::Device device = job.has("target") ? c10::kCPU : chooseDevice(job.get<std::string>("device"));
-    Target target = device.is_cpu() ? cpuTarget(limit) : localGpuTarget(job, device.str(), limit);
+    Target target = device.is_cpu() ? cpuTarget(limit) : localGpuTarget(runContext(job), device.str(), limit);
     job.environment("device", describeDevice(device) + (device.is_cpu() ? "" : " (" + target.name + ")"));
     if (mode != Mode::Predict && target.limit > target.freeBytes) {
         job.warn(fmt::format(
@@ -89,66 +81,74 @@ std::vector<std::int64_t> tokensOf(const Job& job, const ModelSource& model, std
     if (!job.has("data"))
         return {};
     constexpr std::int64_t mostTokens = 1 << 16;
-    const ModelData data(dataChoice(job), model, vocabulary);
+    DataChoice choice = dataChoice(job);
+    choice.enough = mostTokens;
+    const ModelData data(choice, model, vocabulary);
     job.environment("data", data.description());
     return data.read(0, std::min(data.size(), mostTokens));
 }
 
-void studyScript(const Job& job, const Question& question, int threads)
+/// Gives a script its own flags. Its overrides come last, so they can also change the question's settings.
+/// Returns its vocabulary's size.
+std::int64_t prepareScript(const Job& job, ModelSource& source, models::ModelOptions& options,
+                           Settings& settings)
 {
-    ScriptWorkload::Options options{.probe = scripts::probeOptions(job),
-                                    .overrides = listOf<std::string>(job, "override"),
-                                    .seed = job.get<std::int64_t>("seed")};
-    options.probe.threads = threads;
-    const ModelSource model =
-        job.has("model") ? openModel(job.get<std::string>("model"), {}, WeightsUse::None) : ModelSource();
-    for (const std::string& note : model.notes())
-        job.warn(note);
-    options.config = model.document;
-    options.config["n_sup"] = job.get<std::int64_t>("n_sup");
+    source.document["n_sup"] = job.get<std::int64_t>("n_sup");
     if (job.has("root"))
-        options.config.merge_patch({{"data", {{"root", job.get<std::string>("root")}}}});
-    Json overridden = options.config;
-    applyOverrides(overridden, options.overrides);
-    const Json vocabulary = overridden.value("vocab_size", Json());
-    options.tokens =
-        tokensOf(job, model, vocabulary.is_number_integer() ? vocabulary.get<std::int64_t>() : INT32_MAX);
-    ScriptWorkload workload(std::move(options));
-    runStudy(job, workload, question);
+        source.document.merge_patch({{"data", {{"root", job.get<std::string>("root")}}}});
+    options.lastOverrides = listOf<std::string>(job, "override");
+    Json config = source.document;
+    config["seq"] = settings.seq;
+    applyOverrides(config, options.lastOverrides);
+    if (config["seq"].is_number_integer())
+        options.seq = settings.seq = config["seq"];
+    return config["vocab_size"].is_number_integer() ? config["vocab_size"].get<std::int64_t>() : INT32_MAX;
 }
 
 /// The config alone decides the memory, but it may be the wrong config.
-void warnOfOtherWeights(const Job& job, const ModelSource& model, const ModelConfig& config)
+void warnOfOtherWeights(const Job& job, const ModelSource& source)
 {
     try {
-        const StoredWeights checked(model, config, StoredWeights::Check::Shapes);
+        const StoredWeights checked(source, source.config(), StoredWeights::Check::Shapes);
     } catch (const BadInput& error) {
         job.warn(fmt::format("{} Only the config is used here.", error.what()));
     }
 }
 
-void studyBuiltIn(const Job& job, const Question& question, int threads)
+void warnOfUnusedFlags(const Job& job, const StepFacts& step)
 {
-    const ModelSource model =
-        openModel(job.get<std::string>("model"), listOf<std::string>(job, "override"), WeightsUse::None);
-    const ModelConfig config = model.config();
-    requireSequenceLength(config, question.settings.seq);
-    for (const std::string& note : model.notes())
-        job.warn(note);
-    if (model.checkpoint && !job.has("override"))
-        warnOfOtherWeights(job, model, config);
-    job.summary("parameter_count", parameterCount(config));
-    BuiltInWorkload workload(
-        job, model, {tokensOf(job, model, config.vocabulary), threads, job.get<std::int64_t>("seed")});
-    runStudy(job, workload, question);
+    if (step.ownStep && job.has("precision"))
+        job.warn("--precision has no effect: the script's train_step chooses its own.");
+    if (step.ownOptimizer && job.get<std::string>("optimizer") != "adamw")
+        job.warn("--optimizer has no effect: the script makes its own.");
+    if (!step.samplesAreTokens && job.has("data"))
+        job.warn("--data has no effect: the script's make_batch makes the batches.");
 }
 
 void findBatchSize(Job& job)
 {
     if (!job.has("model") && !job.has("script"))
-        badInput("There is no model. Give a checkpoint, a config or a preset such as gpt2, or a --script.");
-    const int threads = useThreads(job.find<int>("threads"));
-    (job.has("script") ? studyScript : studyBuiltIn)(job, questionOf(job), threads);
+        badInput("There is no model. Give a checkpoint, a config, a Hub name or a preset such as gpt2, or a "
+                 "--script.");
+    useThreads(job.find<int>("threads"));
+    Question question = questionOf(job);
+    models::ModelOptions options = modelOptions(job, models::Use::Sizing);
+    const auto overrides = options.script ? std::vector<std::string>() : listOf<std::string>(job, "override");
+    ModelSource source = job.has("model")
+                             ? findJobModel(job, job.get<std::string>("model"), overrides, WeightsUse::None)
+                             : ModelSource();
+    const std::int64_t scriptVocabulary =
+        options.script ? prepareScript(job, source, options, question.settings) : 0;
+
+    const auto model = openJobModel(job, source, options);
+    const models::Traits& traits = model->traits();
+    if (traits.engine == models::Engine::Native && source.checkpoint && overrides.empty())
+        warnOfOtherWeights(job, source);
+    if (!traits.isScript)
+        job.summary("parameter_count", traits.parameterCount);
+    question.tokens = tokensOf(job, source, traits.isScript ? scriptVocabulary : traits.vocabulary);
+    runStudy(job, *model, question);
+    warnOfUnusedFlags(job, model->stepFacts());
 }
 
 } // namespace

@@ -11,15 +11,30 @@ enum class Source : std::uint8_t { Predicted, Measured };
 struct Conclusion {
     SearchResult result{};
     Source source = Source::Predicted;
+    std::int64_t recommended = 0;
     /// At the maximum. Where nothing fits, what the smallest size needs, which may only be predicted.
     std::optional<Usage> usage{};
     Source usageSource = Source::Predicted;
     std::optional<double> secondsPerStep{};
     std::vector<Remedy> remedies{};
     std::optional<Accumulation> accumulation{};
+
+    StepFacts step{};
+    bool checkpointing = false;  ///< For a script, whether its step was seen to recompute.
+    bool isExtrapolated = false; ///< A prediction from real runs of small batches.
+    /// Set for a prediction that no dry run at its own size confirms: the error, or empty if none was run.
+    std::optional<std::string> unchecked{};
+    bool isLargestBatch = false; ///< The maximum is all that the script's make_batch gives.
 };
 
 /// The conclusion in words.
 std::string answerFor(const Question& question, const Conclusion& conclusion);
+/// All that could make its figures too low.
+std::vector<std::string> warningsFor(const Question& question, const Conclusion& conclusion);
+/// "--precision bf16 --optimizer sgd"
+std::string flagsFor(const Remedy& remedy, const Settings& original);
+/// For each framework, the settings that repeat the accumulation and the step that was sized.
+std::vector<std::pair<std::string, std::string>> settingsToPaste(const Question& question,
+                                                                 const Conclusion& conclusion);
 
 } // namespace tensorbench::memory

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/batch/study.h"
 
+#include "core/base/errors.h"
 #include "core/base/stopwatch.h"
 #include "plugins/batch/study_report.h"
 
@@ -8,53 +9,88 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace tensorbench::memory {
 namespace {
 
 class Study {
 public:
-    Study(const Job& job, Workload& workload, const Question& question)
+    Study(const Job& job, models::Model& model, Question question)
         : m_job(job),
-          m_workload(workload),
-          m_question(question),
-          m_target(question.target),
-          m_report(job, question, workload)
+          m_model(model),
+          m_dryRun(std::bind_front(&models::Model::dryRun, &model)),
+          m_question(std::move(question)),
+          m_target(m_question.target),
+          m_report(job, m_question, model)
     {
     }
 
     void run()
     {
-        // Even a search by measurement alone uses a cheap forecast, for its time estimate.
-        if (m_question.mode != Mode::Measure || !m_workload.isScript())
+        try {
+            study();
+        } catch (const BatchStopsGrowing& stop) {
+            limitTo(stop.size);
+            run();
+        }
+    }
+
+private:
+    void study()
+    {
+        // Even a search by measurement alone uses a forecast for its time estimate, where that is cheap.
+        if (!m_forecast && (m_question.mode != Mode::Measure || tracesQuickly()))
             makeForecast();
         if (m_question.mode != Mode::Measure && m_forecast)
             predict();
         else if (m_question.mode == Mode::Predict)
-            throw std::runtime_error(
-                "The step cannot be traced, and batch 1 does not fit in this machine's free "
-                "memory, so there is nothing to predict from.");
+            runFailed(
+                "The step cannot be traced, and batch 1 does not fit in this machine's free memory, so there "
+                "is nothing to predict from.");
         if (m_question.mode != Mode::Predict)
             measure();
     }
 
-private:
+    /// Keeps the search to the sizes that make_batch can give.
+    void limitTo(std::int64_t largest)
+    {
+        if (largest == 1 || largest >= m_largestBatch.value_or(INT64_MAX))
+            badInput("make_batch(size, config) gives the same batch for different sizes, so there is no "
+                     "batch size "
+                     "to find. Return `size` samples from it.");
+        m_job.warn(fmt::format(
+            "The batch stops growing at {0}: make_batch gives the same shapes for any larger size. "
+            "Give it more than {0} samples to find the memory's limit.",
+            largest));
+        m_largestBatch = m_question.ceiling = largest;
+        for (std::int64_t& batch : m_question.batches)
+            batch = std::min(batch, largest);
+    }
+
+    bool tracesQuickly() const { return m_model.traits().engine == models::Engine::Native; }
     bool hasList() const { return !m_question.batches.empty(); }
     const Forecast* forecast() const { return m_forecast ? &*m_forecast : nullptr; }
 
-    SearchResult search(const Fits& fits, const Guess& guess) const
+    Guess inAutoMode(const Guess& guess) const
     {
-        if (hasList())
-            return tryBatches(fits, m_question.batches);
-        return searchBatch(fits, m_question.ceiling,
-                           m_question.mode == Mode::Auto && m_forecast ? guess : Guess());
+        return m_question.mode == Mode::Auto && m_forecast ? guess : Guess();
+    }
+
+    SearchResult search(const Fits& fits, const Guess& guess = {}) const
+    {
+        SearchResult result =
+            hasList() ? tryBatches(fits, m_question.batches) : searchBatch(fits, m_question.ceiling, guess);
+        for (std::int64_t* batch : {&result.maxBatch, &result.firstFailure})
+            *batch = *batch == 1 ? m_smallestBatch : *batch;
+        return result;
     }
 
     void makeForecast()
     {
         m_job.progress(-1, "Tracing the training step");
         try {
-            m_forecast.emplace(m_workload, m_question.settings, m_target);
+            m_forecast.emplace(m_dryRun, m_question.settings, m_target);
         } catch (const Untraceable& reason) {
             extrapolate(reason.what());
         }
@@ -64,12 +100,19 @@ private:
     void extrapolate(const std::string& reason)
     {
         const Target here = m_target.isGpu() && m_target.isHere() ? m_target : cpuTarget(std::nullopt);
+        // Weights, gradients and Adam's moments in fp32. Planning for a card must not fill this machine.
+        if (!m_target.isHere() && 16 * m_model.traits().parameterCount > here.freeBytes / 2)
+            runFailed("The step cannot be traced ({}), and the model is too large to extrapolate from real "
+                      "steps on "
+                      "this machine. Leave out --target, and run this on the card.",
+                      reason);
         TracesByBatch traces;
         for (const std::int64_t batch : {2, 3, 1}) {
             if (traces.size() == 2 || (batch == 3 && traces.empty()))
                 continue;
             m_job.progress(-1, fmt::format("Running batch {} to extrapolate from", batch));
-            if (Trial trial = m_workload.measure(m_question.settings, batch, here); trial.trace)
+            if (Trial trial = m_model.measure(m_question.settings, batch, here, m_question.tokens);
+                trial.trace)
                 traces[batch] = std::move(*trial.trace);
         }
         if (traces.empty())
@@ -80,25 +123,23 @@ private:
 
     void predict()
     {
-        SearchResult result;
+        const SearchResult result = m_forecast->searchAndCheck([&] {
+            return search([&](std::int64_t batch) { return m_forecast->usage(batch).fits(m_target); });
+        });
+        std::set<std::int64_t> sizes{result.maxBatch, result.firstFailure};
         if (hasList()) {
-            const auto [smallest, largest] = std::ranges::minmax(m_question.batches);
-            m_forecast->check(largest);
-            if (smallest == 1)
-                m_forecast->check(1);
-            result =
-                tryBatches([&](std::int64_t batch) { return showPrediction(batch); }, m_question.batches);
+            sizes.insert(m_question.batches.begin(), m_question.batches.end());
+            sizes.erase(sizes.upper_bound(std::max(result.maxBatch, result.firstFailure)), sizes.end());
         } else {
-            result = m_forecast->searchAndCheck(m_question.ceiling);
-            std::set<std::int64_t> sizes{result.recommended(), result.maxBatch, result.firstFailure};
+            sizes.insert(result.recommended());
             for (std::int64_t batch = 1; batch < result.maxBatch; batch *= 2)
                 sizes.insert(batch);
-            sizes.erase(0);
-            if (!m_workload.isScript())
-                m_forecast->check(1);
-            for (const std::int64_t batch : sizes)
-                showPrediction(batch);
         }
+        sizes.erase(0);
+        if (sizes.contains(1) && (tracesQuickly() || hasList()))
+            m_forecast->check(1);
+        for (const std::int64_t batch : sizes)
+            showPrediction(batch);
         m_predictedMax = result.maxBatch;
         m_job.summary("predicted_max_batch", result.maxBatch);
         m_job.summary("prediction_method", m_forecast->isExtrapolated() ? "extrapolated" : "dry_run");
@@ -109,24 +150,28 @@ private:
             sweep();
     }
 
-    bool showPrediction(std::int64_t batch)
+    void showPrediction(std::int64_t batch)
     {
+        if (!m_shownPredictions.insert(batch).second)
+            return;
         const Trace trace = m_forecast->trace(batch);
-        const Usage usage = usageOn(m_target, trace);
-        if (m_shownPredictions.insert(batch).second)
-            m_report.prediction(batch, usage, trace);
-        return usage.fits(m_target);
+        m_report.prediction(batch, usageOn(m_target, trace), trace);
     }
 
     void sweep()
     {
-        if (m_forecast->isExtrapolated())
+        if (m_forecast->isExtrapolated() || std::exchange(m_hasSwept, true))
             return;
         m_job.progress(-1, "Tracing other sequence lengths");
+        const std::int64_t seq = m_question.settings.seq;
+        const std::int64_t positions = m_model.traits().positions;
+        const std::int64_t longest = seq * (tracesQuickly() ? 16 : 2);
         try {
-            sweepSequenceLengths(
-                m_workload, m_question.settings, m_target, *m_forecast, m_question.ceiling,
-                [&](std::int64_t seq, std::int64_t batch) { m_report.sequence(seq, batch); });
+            sweepSequenceLengths(m_dryRun, m_question.settings, m_target, *m_forecast,
+                                 {.shortest = seq / (tracesQuickly() ? 4 : 2),
+                                  .longest = positions > 0 ? std::min(positions, longest) : longest,
+                                  .ceiling = m_question.ceiling,
+                                  .found = std::bind_front(&StudyReport::sequence, &m_report)});
         } catch (const Untraceable& reason) {
             m_job.log(fmt::format("Another sequence length could not be traced: {}", reason.what()));
         }
@@ -134,22 +179,42 @@ private:
 
     void measure()
     {
-        const SearchResult result =
-            search([&](std::int64_t batch) { return runTrial(batch); }, [&] { return correctedGuess(); });
+        const SearchResult result = search([&](std::int64_t batch) { return fits(batch); },
+                                           inAutoMode([&] { return correctedGuess(); }));
         m_job.summary("measured_trials", m_trials.size());
         if (result.outcome == Outcome::NothingFits && m_question.mode == Mode::Measure && !m_forecast)
             makeForecast();
         conclude(result, Source::Measured);
     }
 
+    /// Some steps cannot take a single sample, as with BatchNorm. Batch 2 then stands in for batch 1.
+    bool fits(std::int64_t batch)
+    {
+        try {
+            return runTrial(std::max(batch, m_smallestBatch));
+        } catch (const ModelError& error) {
+            if (batch > 1 || m_smallestBatch > 1 ||
+                (hasList() ? std::ranges::max(m_question.batches) : m_question.ceiling) == 1)
+                throw;
+            m_smallestBatch = 2;
+            const bool twoFit = runTrial(2);
+            m_job.warn(
+                fmt::format("The step fails at batch 1 ({}), so the search starts at 2.", error.summary()));
+            return twoFit;
+        }
+    }
+
     bool runTrial(std::int64_t batch)
     {
+        if (m_trials.contains(batch))
+            return m_trials.at(batch).fits;
         m_job.throwIfStopped();
         const std::optional<double> left = sendEstimate();
         m_job.progress(left ? m_secondsSpent / (m_secondsSpent + *left) : -1,
                        fmt::format("Trial {}: batch {}", m_trials.size() + 1, batch));
         const Stopwatch stopwatch;
-        const Trial& trial = m_trials[batch] = m_workload.measure(m_question.settings, batch, m_target);
+        const Trial& trial = m_trials[batch] =
+            m_model.measure(m_question.settings, batch, m_target, m_question.tokens);
         m_secondsSpent += stopwatch.seconds();
         if (trial.secondsPerStep)
             m_secondsPerSample = 2 * *trial.secondsPerStep / static_cast<double>(batch);
@@ -159,7 +224,7 @@ private:
         return trial.fits;
     }
 
-    /// The predicted maximum, after the forecast is bent through the two largest peaks that were measured.
+    /// The predicted maximum, corrected linearly by the two largest measured peaks.
     std::int64_t correctedGuess() const
     {
         std::vector<std::pair<double, double>> points;
@@ -176,7 +241,7 @@ private:
         return m_forecast->search(m_question.ceiling, std::llround(limit) + m_target.contextBytes).maxBatch;
     }
 
-    /// Rehearses the rest of the search against the forecast, and adds up the trials that it would run.
+    /// Simulates the rest of the search with the forecast, and adds up the time of its trials.
     std::optional<double> sendEstimate()
     {
         if (!m_secondsPerSample && m_forecast && m_question.expectedSeconds) {
@@ -193,7 +258,7 @@ private:
             seconds += startUp + *m_secondsPerSample * static_cast<double>(batch);
             return !m_forecast || m_forecast->usage(batch).fits(m_target);
         };
-        search(rehearse, [&] { return m_predictedMax; });
+        search(rehearse, inAutoMode([&] { return m_predictedMax; }));
         seconds = std::max(seconds, startUp);
         m_job.estimate(seconds);
         return seconds;
@@ -201,31 +266,46 @@ private:
 
     Conclusion conclusionOf(const SearchResult& result, Source source)
     {
-        Conclusion conclusion{.result = result, .source = source};
-        const std::int64_t batch = result.maxBatch > 0 ? result.maxBatch : result.firstFailure;
+        Conclusion conclusion{
+            .result = result, .source = source, .checkpointing = m_question.settings.checkpointing};
+        const std::int64_t batch = result.decidingBatch();
         const Trial* trial = source == Source::Measured ? &m_trials.at(batch) : nullptr;
         if (trial && trial->secondsPerStep) {
             conclusion.usage = trial->usage;
             conclusion.usageSource = Source::Measured;
             conclusion.secondsPerStep = trial->secondsPerStep;
         } else if (m_forecast) {
-            m_forecast->check(batch);
+            if (trial)
+                m_forecast->check(batch);
             conclusion.usage = m_forecast->usage(batch);
         }
-        if (trial && trial->trace)
-            m_report.explain(*trial->trace, batch, Source::Measured);
-        else if (m_forecast)
-            m_report.explain(m_forecast->trace(batch), batch, Source::Predicted);
+        if (!trial) {
+            conclusion.isExtrapolated = m_forecast->isExtrapolated();
+            if (!conclusion.isExtrapolated && !m_forecast->isChecked(batch))
+                conclusion.unchecked = m_forecast->checkFailure(batch);
+        }
+        if (const bool isMeasured = trial && trial->trace; isMeasured || m_forecast) {
+            const Trace trace = isMeasured ? *trial->trace : m_forecast->trace(batch);
+            m_report.explain(trace, batch, isMeasured ? Source::Measured : Source::Predicted);
+            // A script is free to ignore config["grad_checkpoint"].
+            if (m_model.traits().isScript)
+                conclusion.checkpointing =
+                    std::ranges::count(trace.spans, Phase::Recompute, &Span::phase) > 0;
+        }
         return conclusion;
     }
 
     void conclude(const SearchResult& result, Source source)
     {
         Conclusion conclusion = conclusionOf(result, source);
-        if (result.firstFailure == 1)
+        conclusion.step = m_model.stepFacts();
+        conclusion.isLargestBatch = result.maxBatch == m_largestBatch;
+        conclusion.recommended = recommendedBatch(result, conclusion.usage, m_target);
+        if (result.firstFailure == m_smallestBatch)
             conclusion.remedies = remedies();
         if (m_question.globalBatch)
-            conclusion.accumulation = planAccumulation(*m_question.globalBatch, result, forecast(), m_target);
+            conclusion.accumulation = planAccumulation(*m_question.globalBatch, result,
+                                                       conclusion.recommended, forecast(), m_target);
         m_report.conclude(conclusion);
     }
 
@@ -239,22 +319,28 @@ private:
         m_job.progress(-1, "Looking for settings that fit");
         try {
             if (!m_forecast->isExtrapolated())
-                m_remedies = findRemedies(m_workload, m_question.settings, m_target);
+                m_remedies = findRemedies(m_dryRun, m_question.settings, m_smallestBatch, m_target);
         } catch (const Untraceable& reason) {
             m_job.log(fmt::format("Other settings could not be traced: {}", reason.what()));
         }
-        if (const auto card = m_target.isGpu() ? findLargerCard(*m_forecast) : std::nullopt)
+        if (const auto card = m_target.isGpu()
+                                  ? findLargerCard(*m_forecast, m_question.settings, m_smallestBatch)
+                                  : std::nullopt)
             m_remedies->push_back(*card);
         return *m_remedies;
     }
 
     const Job& m_job;
-    Workload& m_workload;
-    const Question& m_question;
+    models::Model& m_model;
+    DryRun m_dryRun;
+    Question m_question;
     const Target& m_target;
     StudyReport m_report;
     std::optional<Forecast> m_forecast;
     std::int64_t m_predictedMax = 0;
+    std::int64_t m_smallestBatch = 1;
+    std::optional<std::int64_t> m_largestBatch; ///< The most samples that a script's make_batch gives.
+    bool m_hasSwept = false;
     std::set<std::int64_t> m_shownPredictions;
     std::map<std::int64_t, Trial> m_trials;
     std::optional<std::vector<Remedy>> m_remedies;
@@ -264,9 +350,9 @@ private:
 
 } // namespace
 
-void runStudy(const Job& job, Workload& workload, const Question& question)
+void runStudy(const Job& job, models::Model& model, const Question& question)
 {
-    Study(job, workload, question).run();
+    Study(job, model, question).run();
 }
 
 } // namespace tensorbench::memory

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/memory/workload.h"
+#include "core/model/model.h"
 
 #include <functional>
 
@@ -17,11 +17,12 @@ struct Question {
     std::vector<std::int64_t> batches{}; ///< The sizes to try. Without any, the exact limit is sought.
     std::int64_t ceiling = 0;
     std::optional<std::int64_t> globalBatch{};
+    std::vector<std::int64_t> tokens{}; ///< For the batches of real trials.
     /// How long the two steps of a dry run's trace would take on the target. For the first time estimate.
     std::function<double(const Trace&)> expectedSeconds{};
 };
 
 /// Finds the batch size, explains it, and reports to the job as it goes.
-void runStudy(const Job& job, Workload& workload, const Question& question);
+void runStudy(const Job& job, models::Model& model, const Question& question);
 
 } // namespace tensorbench::memory

@@ -48,8 +48,8 @@ Json limitGuide(const Target& target)
 
 } // namespace
 
-StudyReport::StudyReport(const Job& job, const Question& question, const Workload& workload)
-    : m_job(job), m_question(question), m_workload(workload)
+StudyReport::StudyReport(const Job& job, const Question& question, const models::Model& model)
+    : m_job(job), m_question(question), m_model(model)
 {
     const Target& target = question.target;
     std::vector<Column> columns{{"batch", "", "Batch"},
@@ -239,6 +239,9 @@ void StudyReport::conclude(const Conclusion& conclusion) const
     // A terminal shows the answer only at the end, which can be far off.
     if (m_question.mode == Mode::Auto && conclusion.source == Source::Predicted)
         m_job.log(answer + " Real trials now check this; --mode predict skips them.");
+    else
+        for (const std::string& warning : warningsFor(m_question, conclusion))
+            m_job.warn(warning);
     m_job.summary("outcome", outcomeName(conclusion.result.outcome));
     m_job.summary("source", sourceName(conclusion.source));
     showFigures(conclusion);
@@ -253,7 +256,7 @@ void StudyReport::showFigures(const Conclusion& conclusion) const
         return fmt::format("{} ({})", title, sourceName(source));
     };
     m_job.headline({"max_batch", "", titled("Maximum batch", conclusion.source)}, result.maxBatch);
-    m_job.headline({"recommended_batch", "", "Recommended batch"}, result.recommended());
+    m_job.headline({"recommended_batch", "", "Recommended batch"}, conclusion.recommended);
     if (const std::optional<Usage>& usage = conclusion.usage) {
         m_job.headline({"peak_bytes", "B", titled(isGpu ? "Allocated" : "Peak", conclusion.usageSource)},
                        usage->allocated);
@@ -262,8 +265,8 @@ void StudyReport::showFigures(const Conclusion& conclusion) const
                            usage->reserved);
     }
     if (conclusion.secondsPerStep && result.maxBatch > 0)
-        m_job.headline(throughputColumn(),
-                       throughput(result.maxBatch, conclusion.secondsPerStep, m_workload.samplesAreTokens()));
+        m_job.headline(throughputColumn(), throughput(result.maxBatch, conclusion.secondsPerStep,
+                                                      m_model.stepFacts().samplesAreTokens));
 }
 
 void StudyReport::showAdvice(const Conclusion& conclusion) const
@@ -274,7 +277,7 @@ void StudyReport::showAdvice(const Conclusion& conclusion) const
                      {"needed_bytes", "B", "Batch 1 needs (predicted)"},
                      {"fits", "", "Fits"}});
         for (const Remedy& remedy : conclusion.remedies)
-            m_job.row("remedies", {remedy.flags, remedy.bytes, remedy.fits});
+            m_job.row("remedies", {flagsFor(remedy, m_question.settings), remedy.bytes, remedy.fits});
     }
     if (!m_question.globalBatch)
         return;
@@ -284,24 +287,19 @@ void StudyReport::showAdvice(const Conclusion& conclusion) const
     m_job.table("accumulation", "Accumulation", {{"framework", "", "For"}, {"setting", "", "Paste"}});
     if (!plan)
         return;
-    for (const auto& [framework, pattern] :
-         {std::pair{"transformers", "per_device_train_batch_size={}, gradient_accumulation_steps={}"},
-          {"command line", "--per_device_train_batch_size {} --gradient_accumulation_steps {}"},
-          {"Lightning", "batch_size={}, accumulate_grad_batches={}"},
-          {"DeepSpeed", R"("train_micro_batch_size_per_gpu": {}, "gradient_accumulation_steps": {})"}})
-        m_job.row("accumulation",
-                  {framework, fmt::format(fmt::runtime(pattern), plan->microBatch, plan->steps)});
+    for (const auto& [framework, settings] : settingsToPaste(m_question, conclusion))
+        m_job.row("accumulation", {framework, settings});
 }
 
 Column StudyReport::throughputColumn() const
 {
-    const std::string items = m_workload.samplesAreTokens() ? "tokens" : "samples";
+    const std::string items = m_model.stepFacts().samplesAreTokens ? "tokens" : "samples";
     return {items + "_per_second", items + "/s", "Measured throughput"};
 }
 
 Json StudyReport::throughput(std::int64_t batch, std::optional<double> secondsPerStep, bool inTokens) const
 {
-    if (!secondsPerStep || (inTokens && !m_workload.samplesAreTokens()))
+    if (!secondsPerStep || (inTokens && !m_model.stepFacts().samplesAreTokens))
         return {};
     return static_cast<double>(batch * (inTokens ? m_question.settings.seq : 1)) / *secondsPerStep;
 }

@@ -11,7 +11,7 @@ drop_hint: Drop a checkpoint, a config.json or a model script, or choose a prese
 order: 10
 modules:
   - {name: batch, torch: true}
-print_tables: [trials, remedies]
+print_tables: [trials, breakdown, remedies]
 preview: {mode: predict}
 
 parameters:
@@ -21,13 +21,13 @@ parameters:
     positional: true
     opens: [checkpoint, config]
     suggestions_from: presets
-    help: A checkpoint, a config alone, or a preset such as gpt2 or llama-3.1-8b. Only its config is used.
+    help: A checkpoint, a config, a Hub name, or a preset such as gpt2 or llama-3.1-8b. Only its config is used.
   - name: script
     type: path
     label: Model script
     opens: [script]
     executes: true
-    placeholder: a built-in model
+    placeholder: none needed for a transformers model
     help: A Python file that builds your own model. examples/batch/template.py in the resources shows how.
   - name: target
     type: text
@@ -124,13 +124,26 @@ parameters:
     placeholder: the model's own
     advanced: true
     help: A tokenizer.json for text data.
+  - name: engine
+    type: choice
+    label: Engine
+    choices: [auto, native, python]
+    default: auto
+    advanced: true
+    help: auto takes the native engine where it implements the model, and otherwise transformers in Python.
+  - name: trust_remote_code
+    type: flag
+    label: Run the model's own code
+    executes: true
+    advanced: true
+    help: Run the Python code that comes with the model, in its folder or its repository.
   - name: python
     type: text
     label: Python
     executes: true
     placeholder: the active one if it has PyTorch
     advanced: true
-    help: The interpreter, or the virtual environment, that runs the script.
+    help: The interpreter, or the virtual environment, that runs a script or transformers.
   - name: root
     type: path
     label: Data folder

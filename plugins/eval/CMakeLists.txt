@@ -1,1 +1,1 @@
-tensorbench_plugin(eval TORCH SOURCES eval.cpp LINK evaluation)
+tensorbench_plugin(eval TORCH SOURCES eval.cpp LINK model_job)

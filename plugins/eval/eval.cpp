@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/errors.h"
-#include "core/model/native/device.h"
 #include "core/model/evaluation.h"
+#include "core/model/native/device.h"
+#include "plugins/common/model_job.h"
 
 #include <array>
 
@@ -23,20 +24,13 @@ void evaluate(Job& job)
 {
     useThreads(job.find<int>("threads"));
     const ModelSource source =
-        openModel(job.get<std::string>("model"),
-                  job.find<std::vector<std::string>>("override").value_or(std::vector<std::string>()));
-    for (const std::string& note : source.notes())
-        job.warn(note);
+        findJobModel(job, job.get<std::string>("model"), listOf<std::string>(job, "override"));
     if (!source.checkpoint)
         job.warn(fmt::format("{} has no weights, so this is the loss of a freshly initialised model.",
                              source.name));
 
-    job.progress(-1, "Loading the model");
-    const auto model = openLanguageModel(job, source, ModelUse::Scoring);
-    job.environment("device", model->device());
-    for (const std::string& caveat : model->caveats())
-        job.warn(caveat);
-    const ValidationSet set = openValidationSet(job, dataChoice(job), source, model->vocabulary());
+    const auto model = openJobModel(job, source, modelOptions(job, models::Use::Scoring));
+    const ValidationSet set = openValidationSet(job, dataChoice(job), source, model->traits().vocabulary);
     const Windows& windows = set.windows;
 
     job.table("windows", "Windows",

@@ -7,6 +7,7 @@
 #include "core/base/units.h"
 #include "core/growth/target_config.h"
 #include "core/model/parameter_specs.h"
+#include "plugins/common/model_inputs.h"
 
 #include <fmt/ranges.h>
 
@@ -18,14 +19,15 @@ namespace {
 ModelSource openBase(const Job& job)
 {
     const auto path = job.get<std::string>("base");
-    if (std::error_code error; !std::filesystem::exists(path, error))
+    // The default has the form of a Hub name, but is a folder.
+    if (std::error_code error;
+        !std::filesystem::exists(path, error) && (path == "ckpt/nlp_full" || !isHubName(path)))
         badInput("{}: there is no such file or folder. Name the checkpoint to grow with --base.", path);
-    ModelSource base =
-        openModel(path, job.find<std::vector<std::string>>("override").value_or(std::vector<std::string>()));
+    ModelSource base = findJobModel(job, path, listOf<std::string>(job, "override"));
     if (!base.checkpoint)
         badInput("{} is a config without weights. Name a checkpoint with --base.", path);
-    for (const std::string& note : base.notes())
-        job.warn(note);
+    if (const auto obstacle = base.whyNotNative())
+        badInput("{} Only the native engine's models can be grown.", *obstacle);
     return base;
 }
 

@@ -5,12 +5,15 @@
 #include "core/growth/verification.h"
 #include "core/model/native/device.h"
 #include "core/model/parameter_specs.h"
+#include "plugins/common/model_job.h"
 #include "plugins/grow/grow_job.h"
 
 #include <array>
 
 namespace tensorbench::growth {
 namespace {
+
+using models::Use;
 
 /// The weights alone, in fp32: two models side by side, then one with its gradients, or with Adam's moments.
 void requireMemory(const Job& job, const GrowJob& growth)
@@ -28,8 +31,10 @@ void requireMemory(const Job& job, const GrowJob& growth)
 ValidationSet validationSetFor(const Job& job, const ModelSource& base)
 {
     const ModelConfig config = base.config();
-    if (!job.has("script"))
-        requireSequenceLength(config, job.get<std::int64_t>("seq"));
+    if (!job.has("script")) // Before the grown model is written.
+        requireRoom(base.name,
+                    {.positions = config.positions, .hasLearnedPositions = config.family == Family::Gpt2},
+                    modelOptions(job, Use::Sizing));
     DataChoice choice = dataChoice(job);
     constexpr const char* tinyLiquidData = "data/valid.bin";
     if (!choice.path && config.family == Family::TinyLiquid && std::filesystem::exists(tinyLiquidData)) {
@@ -39,12 +44,9 @@ ValidationSet validationSetFor(const Job& job, const ModelSource& base)
     return openValidationSet(job, choice, base, config.vocabulary);
 }
 
-std::unique_ptr<LanguageModel> openChecked(const Job& job, const ModelSource& source, ModelUse use)
+std::unique_ptr<models::Model> openChecked(const Job& job, const ModelSource& source, Use use)
 {
-    job.progress(-1, "Loading " + source.name);
-    auto model = openLanguageModel(job, source, use);
-    job.environment("device", model->device());
-    return model;
+    return openJobModel(job, source, modelOptions(job, use));
 }
 
 WindowScore compareLosses(const Job& job, const ModelSource& base, const ModelSource& grown,
@@ -67,10 +69,8 @@ WindowScore compareLosses(const Job& job, const ModelSource& base, const ModelSo
                {{"dashed", Json::array({"loss_after"})}, {"y_title", "Loss"}}});
     job.chart({"losses", "bar", "Validation loss before and after", "losses", "model", {"loss"}});
 
-    const auto before = openChecked(job, base, ModelUse::Scoring);
-    const auto after = openChecked(job, grown, ModelUse::Scoring);
-    for (const std::string& caveat : after->caveats())
-        job.warn(caveat);
+    const auto before = openChecked(job, base, Use::Scoring);
+    const auto after = openChecked(job, grown, Use::Scoring);
     const Windows& windows = set.windows;
     WorkMeter meter(job, "Comparing the losses", std::ssize(windows.starts) * windows.rows * windows.length);
     WindowScore total{.losses = {0, 0}};
@@ -113,9 +113,9 @@ std::optional<std::string> exceededTolerance(const Job& job, const WindowScore& 
 
 std::size_t reportDeadTensors(const Job& job, const ModelSource& grown, const ValidationSet& set)
 {
-    const auto copy = openChecked(job, grown, ModelUse::Training);
+    const auto copy = openChecked(job, grown, Use::Training);
     job.progress(-1, "Looking for tensors that cannot learn");
-    const std::set<std::string> dead = findDeadTensors(*copy, set, job);
+    const std::set<std::string> dead = findDeadTensors(*copy, set);
     job.summary("dead_tensors", dead.size());
     job.table("dead_tensors", "Tensors that get no gradient", {{"tensor", "", "Tensor"}});
     for (const std::string& name : dead)
@@ -151,12 +151,14 @@ std::string compareTraining(const Job& job, const ModelSource& base, const Model
     WorkMeter meter(job, "Training three models in turn", 3 * plan.steps);
     std::vector<std::string> results;
     for (const auto& contender : {std::pair{"grown", &grown}, {"ungrown", &base}, {"fresh", &fresh}}) {
-        const auto model = openChecked(job, *contender.second, ModelUse::Training);
+        const auto model = openChecked(job, *contender.second, Use::Training);
         double loss = 0;
-        trainAndValidate(*model, plan, data, validation, meter, [&](const TrainingPoint& point) {
-            job.row("training", {contender.first, point.step, point.seconds, point.loss});
-            loss = point.loss;
-        });
+        trainAndValidate(
+            *model, plan, data, validation, [&](std::int64_t steps) { meter.advance(steps); },
+            [&](const TrainingPoint& point) {
+                job.row("training", {contender.first, point.step, point.seconds, point.loss});
+                loss = point.loss;
+            });
         job.summary(fmt::format("trained_loss_{}", contender.first), loss);
         results.push_back(fmt::format("{:.4f} {}", loss, contender.first));
     }
@@ -178,7 +180,7 @@ void growChecked(Job& job)
         trainingData.emplace(dataChoice(job, "train_data"), base, base.config().vocabulary,
                              job.get<std::int64_t>("seq") + 1);
     growth.reserveOutput();
-    ModelSource grown = openModel(growth.stage().string());
+    ModelSource grown = findModel(growth.stage().string());
     grown.name = "the grown model";
 
     std::string verdict;
@@ -197,12 +199,9 @@ void growChecked(Job& job)
                          : fmt::format(" with the loss unchanged at {:.4f}", score.losses[1]);
         if (dead > 0)
             verdict += fmt::format(" and {} tensors that cannot learn", dead);
-    } else if (!job.has("script")) {
-        for (const std::string& caveat : lossCaveats(growth.grown().config))
-            job.warn(caveat);
     }
     // Saved before the training, which may be long and cancelled.
-    grown = openModel(growth.commit(verdict).string());
+    grown = findModel(growth.commit(verdict).string());
     if (trainingData)
         growth.answer(verdict + compareTraining(job, base, grown, *trainingData, validation));
 }

@@ -15,7 +15,7 @@ modules:
 print_tables: [shape]
 parameters:
   - {name: base, type: path, default: ckpt/nlp_full, label: Checkpoint, opens: [checkpoint],
-     help: 'The checkpoint to grow: a file, a Hugging Face folder, or a folder of numbered checkpoints.'}
+     help: 'The checkpoint to grow: a file, a Hugging Face folder or Hub name, or a folder of numbered checkpoints.'}
   - {name: ckpt, type: path, default: ckpt/tiny13m_grown, output: true, folder: true, label: Save in,
      help: The folder for the grown model.}
   - {name: parameters, type: integer, minimum: 1, maximum: 10000000000000, label: Parameters,
@@ -65,9 +65,13 @@ parameters:
   - {name: train_lr, type: number, default: 0.0003, minimum: 0, advanced: true, label: Learning rate,
      help: Adam's rate in that comparison.}
   - {name: script, type: path, advanced: true, opens: [script], executes: true, label: Model script,
-     placeholder: the built-in model, help: A Python file whose build(config) gives your own class to verify with.}
+     placeholder: none needed for a transformers model, help: A Python file whose build(config) gives your own class to verify with.}
+  - {name: engine, type: choice, choices: [auto, native, python], default: auto, advanced: true, label: Engine,
+     help: 'auto takes the native engine where it implements the model, and otherwise transformers in Python.'}
+  - {name: trust_remote_code, type: flag, advanced: true, executes: true, label: "Run the model's own code",
+     help: 'Run the Python code that comes with the model, in its folder or its repository.'}
   - {name: python, type: text, advanced: true, executes: true, label: Python,
-     placeholder: the active one with PyTorch, help: The interpreter that runs the script.}
+     placeholder: the active one with PyTorch, help: The interpreter that runs a script or transformers.}
   - {name: tokenizer, type: path, advanced: true, label: Tokenizer, placeholder: the model's own,
      help: The tokenizer.json that encodes a text.}
   - {name: data_format, type: choice, choices: [auto, uint16, uint32, text], default: auto, advanced: true,

@@ -1,1 +1,1 @@
-tensorbench_plugin(overfit TORCH SOURCES overfit.cpp overfit_report.cpp LINK built_in_model overfit scripts)
+tensorbench_plugin(overfit TORCH SOURCES overfit.cpp overfit_report.cpp LINK model_job overfit)

@@ -2,14 +2,9 @@
 #include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/input_file.h"
-#include "core/base/machine.h"
-#include "core/base/units.h"
-#include "core/formats/checkpoints/checkpoint.h"
 #include "core/model/native/device.h"
-#include "core/model/native/weights.h"
 #include "core/overfit/reference_model.h"
-#include "core/model/native/built_in_model.h"
-#include "core/model/python/script_model.h"
+#include "plugins/common/model_job.h"
 #include "plugins/overfit/overfit_report.h"
 
 namespace tensorbench {
@@ -19,103 +14,69 @@ using overfit::CharacterText;
 
 /// Attention is quadratic in it, and generation cubic.
 constexpr std::int64_t longestText = 4096;
-/// Parameters times tokens. Below it a model spends its time between operators, which threads only add to.
+/// Parameters times tokens. Below this, threads cost more time than they save.
 constexpr std::int64_t tinyWork = 50'000'000;
 
-std::vector<std::string> overridesOf(const Job& job)
+/// The reference transformer, whose first weights and recipe are fixed, runs in the native engine only.
+bool isReference(const Job& job)
 {
-    return job.find<std::vector<std::string>>("override").value_or(std::vector<std::string>{});
+    return !job.has("model") && !job.has("script") && job.get<std::string>("engine") != "python";
 }
 
-void requireMemoryToTrain(const std::string& name, const ModelConfig& config)
+ModelSource sourceOf(const Job& job, const CharacterText& text)
 {
-    // Weights, gradients and Adam's two moments, in float32.
-    const double needed = 16.0 * static_cast<double>(parameterCount(config));
-    const auto available = static_cast<double>(availableMemoryBytes());
-    if (needed > available) {
-        badInput(
-            "{}: training it takes {}, and {} is free. Wiring does not depend on size, so test a smaller "
-            "one: give its config with --override num_hidden_layers=2.",
-            name, formatBytes(needed), formatBytes(available));
-    }
-}
-
-std::unique_ptr<scripts::Model> openBuiltIn(const Job& job, const CharacterText& text)
-{
-    const bool reference = !job.has("model");
-    const auto seed = job.get<std::uint64_t>("seed");
-    ModelSource source{.name = "The reference transformer",
-                       .document = overfit::referenceConfig(text.alphabetSize())};
-    if (reference)
-        applyOverrides(source.document, overridesOf(job));
-    else
-        source = openModel(job.get<std::string>("model"), overridesOf(job));
-    const ModelConfig config = source.config();
-    requireSequenceLength(config, text.positions());
-    for (const std::string& note : source.notes())
-        job.warn(note);
-    if (source.checkpoint) {
-        for (const std::string& caveat : lossCaveats(config))
-            job.warn(caveat);
-    }
-
-    const bool tiny = parameterCount(config) * text.positions() < tinyWork;
-    const auto deviceName = job.get<std::string>("device");
-    const c10::Device device =
-        reference && tiny && deviceName == "auto" ? c10::kCPU : chooseDevice(deviceName);
-    useThreads(tiny && !job.has("threads") ? 1 : job.find<int>("threads"));
-    if (device.is_cpu())
-        requireMemoryToTrain(source.name, config);
-    job.environment("device", describeDevice(device));
-
-    const auto weights = [=] {
-        return reference ? overfit::referenceWeights(config, seed) : weightsOf(source, seed);
-    };
-    return scripts::openBuiltInModel({config, weights, source.checkpoint != nullptr, device, seed});
-}
-
-std::unique_ptr<scripts::Model> openScript(const Job& job, const CharacterText& text)
-{
-    const std::map<std::string, scripts::Task> tasks{{"auto", scripts::Task::Detect},
-                                                     {"language", scripts::Task::Language},
-                                                     {"other", scripts::Task::Other}};
-    scripts::ScriptSettings settings{.device = job.get<std::string>("device"),
-                                     .seed = job.get<std::uint64_t>("seed"),
-                                     .task = tasks.at(job.get<std::string>("task"))};
+    const auto overrides = listOf<std::string>(job, "override");
+    ModelSource source;
     if (job.has("model")) {
-        const ModelSource source = openModel(job.get<std::string>("model"), overridesOf(job));
-        settings.config = source.document;
-        settings.weightsOrigin = source.name;
-        if (source.checkpoint)
-            settings.weights = source.checkpoint->weights();
+        source = findJobModel(job, job.get<std::string>("model"), overrides);
     } else {
-        applyOverrides(settings.config, overridesOf(job));
+        if (!job.has("script"))
+            source = {.name = "The reference transformer",
+                      .document = overfit::referenceConfig(text.alphabetSize())};
+        applyOverrides(source.document, overrides);
     }
-    settings.config.emplace("vocab_size", text.alphabetSize());
-    settings.config["seq"] = text.positions();
+    if (job.has("script")) {
+        source.document = source.completedDocument();
+        source.document.emplace("vocab_size", text.alphabetSize());
+        source.document["seq"] = text.positions();
+    }
+    return source;
+}
 
+std::unique_ptr<models::Model> openSubject(const Job& job, const CharacterText& text)
+{
+    const std::map<std::string, models::Task> tasks{
+        {"auto", models::Task::Detect}, {"language", models::Task::Language}, {"other", models::Task::Other}};
+    const ModelSource source = sourceOf(job, text);
+    useThreads(job.find<int>("threads"));
+    models::ModelOptions options = modelOptions(job, models::Use::Training);
+    options.seq = text.positions();
+    options.task = tasks.at(job.get<std::string>("task"));
+    options.weightCopies = 4; // Weights, gradients and Adam's two moments.
     if (!job.has("threads"))
-        settings.singleThreadedUpTo = tinyWork / text.positions();
-
-    useThreads(1); // The cores are Python's.
-    job.progress(-1, "Building the script's model");
-    auto model = scripts::openScriptModel(scripts::probeOptions(job), settings);
-    job.environment("device", model->traits().device);
-    if (const auto& unused = model->traits().unusedWeights; !unused.empty()) {
-        job.warn(fmt::format("The script's model has no place for {} of the tensors in {}, such as {}.",
-                             unused.size(), settings.weightsOrigin, unused.front()));
+        options.singleThreadedUpTo = tinyWork / text.positions();
+    if (isReference(job)) {
+        options.engine = models::Engine::Native;
+        options.freshWeights = [seed = options.seed](const ModelConfig& config) {
+            return overfit::referenceWeights(config, seed);
+        };
+        if (options.device == "auto" && parameterCount(source.config()) * text.positions() < tinyWork)
+            options.device = "cpu";
     }
+    auto model = openJobModel(job, source, options);
+    if (model->traits().engine == models::Engine::Python)
+        useThreads(1); // Leave the cores to Python.
     return model;
 }
 
 overfit::TrainingOptions trainingOptions(const Job& job)
 {
-    overfit::TrainingOptions options{.reference = !job.has("model") && !job.has("script"),
-                                    .rate = job.find<double>("lr"),
-                                    .steps = job.find<std::int64_t>("steps"),
-                                    .threshold = job.find<double>("threshold")};
+    overfit::TrainingOptions options{.reference = isReference(job),
+                                     .rate = job.find<double>("lr"),
+                                     .steps = job.find<std::int64_t>("steps"),
+                                     .threshold = job.find<double>("threshold")};
     if (const auto name = job.get<std::string>("optimizer"); name != "auto")
-        options.method = name == "adam" ? scripts::Method::Adam : scripts::Method::GradientDescent;
+        options.method = name == "adam" ? models::Method::Adam : models::Method::GradientDescent;
     return options;
 }
 
@@ -140,9 +101,9 @@ void runOverfit(Job& job)
     if (text.positions() >= longestText)
         badInput("--text: it has {} characters. Give at most {}; a sentence is enough.", text.ids().size(),
                  longestText);
-    const auto model = job.has("script") ? openScript(job, text) : openBuiltIn(job, text);
+    const auto model = openSubject(job, text);
     const overfit::Subject subject(*model, text, job.get<std::int64_t>("batch_size"),
-                                  [&] { job.throwIfStopped(); });
+                                   [&] { job.throwIfStopped(); });
 
     OverfitReport report(job, subject);
     const auto skipped = job.find<std::set<std::string>>("skip").value_or(std::set<std::string>{});

@@ -26,7 +26,7 @@ Json orNull(const std::optional<double>& value)
     return value ? Json(*value) : Json();
 }
 
-std::string describe(const scripts::OptimizerChoice& optimizer)
+std::string describe(const models::OptimizerChoice& optimizer)
 {
     return optimizer.rate ? fmt::format("{} at {:g}", optimizer.name, *optimizer.rate)
                           : "the script's train_step";
@@ -124,7 +124,7 @@ void OverfitReport::showLossChart(std::optional<double> threshold, bool logarith
                  .options = lossAxes(threshold, logarithmic)});
 }
 
-void OverfitReport::runStarted(const scripts::OptimizerChoice& optimizer, std::int64_t expectedSteps)
+void OverfitReport::runStarted(const models::OptimizerChoice& optimizer, std::int64_t expectedSteps)
 {
     if (!m_tried.empty()) {
         const std::string line = fmt::format("Starting again with {}", describe(optimizer));
@@ -136,7 +136,7 @@ void OverfitReport::runStarted(const scripts::OptimizerChoice& optimizer, std::i
     m_runTime.restart();
 }
 
-void OverfitReport::stepped(std::int64_t step, const scripts::Pass& pass)
+void OverfitReport::stepped(std::int64_t step, const models::Pass& pass)
 {
     m_job.row("losses", {step, pass.loss});
     if (step % std::max<std::int64_t>(1, m_expectedSteps / 1000) == 0) {
@@ -260,7 +260,7 @@ void OverfitReport::showTensors(const overfit::Run& run) const
 {
     Json rows = Json::array();
     for (std::size_t index = 0; index < run.parametersAfter.size(); ++index) {
-        const scripts::Parameter& before = m_subject.parameters()[index];
+        const models::Parameter& before = m_subject.parameters()[index];
         rows.push_back({before.name, before.count, before.trainable, orNull(run.largestGradients[index]),
                         run.parametersAfter[index].checksum != before.checksum});
     }
@@ -377,12 +377,12 @@ SweepReport::SweepReport(const Job& job, std::vector<double> rates, double thres
                .options = lossAxes(threshold, threshold > 0)});
 }
 
-void SweepReport::runStarted(const scripts::OptimizerChoice& /*optimizer*/, std::int64_t expectedSteps)
+void SweepReport::runStarted(const models::OptimizerChoice& /*optimizer*/, std::int64_t expectedSteps)
 {
     m_steps = expectedSteps;
 }
 
-void SweepReport::stepped(std::int64_t step, const scripts::Pass& pass)
+void SweepReport::stepped(std::int64_t step, const models::Pass& pass)
 {
     const double rate = m_rates.at(m_finished);
     m_job.row("sweep", {rate, step, pass.loss});

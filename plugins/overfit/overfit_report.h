@@ -13,8 +13,8 @@ class OverfitReport final : public overfit::DiagnosisObserver {
 public:
     OverfitReport(const Job& job, const overfit::Subject& subject);
 
-    void runStarted(const scripts::OptimizerChoice& optimizer, std::int64_t expectedSteps) override;
-    void stepped(std::int64_t step, const scripts::Pass& pass) override;
+    void runStarted(const models::OptimizerChoice& optimizer, std::int64_t expectedSteps) override;
+    void stepped(std::int64_t step, const models::Pass& pass) override;
     void runEnded(const overfit::Run& run) override;
     void checkStarted(std::string_view name) override;
     void checkEnded(const overfit::Findings& findings) override;
@@ -39,7 +39,7 @@ private:
     std::optional<std::int64_t> m_logEvery;
     /// The trainable tensors of each layer, in the model's order.
     std::vector<std::pair<std::string, std::vector<std::size_t>>> m_layers;
-    std::vector<scripts::OptimizerChoice> m_tried;
+    std::vector<models::OptimizerChoice> m_tried;
     std::int64_t m_expectedSteps = 0;
     Stopwatch m_runTime;
 };
@@ -48,8 +48,8 @@ class SweepReport final : public overfit::TrainingObserver {
 public:
     SweepReport(const Job& job, std::vector<double> rates, double threshold);
 
-    void runStarted(const scripts::OptimizerChoice& optimizer, std::int64_t expectedSteps) override;
-    void stepped(std::int64_t step, const scripts::Pass& pass) override;
+    void runStarted(const models::OptimizerChoice& optimizer, std::int64_t expectedSteps) override;
+    void stepped(std::int64_t step, const models::Pass& pass) override;
     void runEnded(const overfit::Run& run) override;
 
 private:

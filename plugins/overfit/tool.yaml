@@ -20,7 +20,7 @@ parameters:
     opens: [checkpoint, config]
     suggestions_from: presets
     placeholder: the tiny reference transformer
-    help: A checkpoint, a config or a preset. With a script, its config and weights go to the script.
+    help: A checkpoint, a config, a Hub name or a preset. With a script, its config and weights go to the script.
   - name: script
     type: path
     label: Model script
@@ -105,13 +105,26 @@ parameters:
     label: Config overrides
     advanced: true
     help: Settings for the model's config, as key=value with dotted keys.
+  - name: engine
+    type: choice
+    label: Engine
+    choices: [auto, native, python]
+    default: auto
+    advanced: true
+    help: auto takes the native engine where it implements the model, and otherwise transformers in Python.
+  - name: trust_remote_code
+    type: flag
+    label: Run the model's own code
+    executes: true
+    advanced: true
+    help: Run the Python code that comes with the model, in its folder or its repository.
   - name: python
     type: text
     label: Python
     executes: true
     advanced: true
     placeholder: the active one if it has PyTorch
-    help: The interpreter, or the virtual environment, that runs the script.
+    help: The interpreter, or the virtual environment, that runs a script or transformers.
   - name: device
     type: text
     label: Device

@@ -1,6 +1,6 @@
-"""Times `inspect` on a 4 GB checkpoint, and the tokenizer, each in turn with the usual way to do the job.
+"""Times `inspect` on a 4 GB checkpoint, in turn with the usual way to do the job.
 
-    python tests/benchmarks/checkpoints.py [--tokenizer tokenizer.json --text FILE]
+    python tests/benchmarks/checkpoints.py
 
 Needs 9 GB in TMPDIR. The files are in the page cache, and every figure is the best of its runs.
 """
@@ -16,7 +16,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from tokenizers import Tokenizer
 
 BIN = Path(__file__).resolve().parents[2] / "build" / "bin"
 
@@ -96,21 +95,8 @@ def checkpoint_races(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="keeps the files for another run")
-    parser.add_argument("--tokenizer")
-    parser.add_argument("--text", type=Path)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    if options.tokenizer:
-        ours = program(BIN / "formats_driver", "data", options.text, 2**22, "text", 1, options.tokenizer)
-        race(
-            f"Load the tokenizer and encode {options.text.stat().st_size / 1e6:.1f} MB",
-            2,
-            {
-                "Tensorbench": ours,
-                "tokenizers": lambda: Tokenizer.from_file(options.tokenizer).encode(options.text.read_text()),
-            },
-        )
-        return
     with tempfile.TemporaryDirectory() as temporary:
         prepare(options.folder or Path(temporary))
         checkpoint_races(options.folder or Path(temporary))

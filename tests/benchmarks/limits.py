@@ -19,7 +19,7 @@ import cotengra
 import torch
 from raw_checkpoints import entry, safetensors, saved
 from robustness import oversized
-from robustness.oversized import OVERSIZED, TOKENIZER, in_order, many_keys, network, prepare
+from robustness.oversized import OVERSIZED, in_order, many_keys, network, prepare
 from support import BUILD, RESOURCES, cap_memory
 
 
@@ -55,13 +55,6 @@ def pickled_chain(count):
     return pickle.dumps(cotengra.ContractionTree.from_path(inputs, [], sizes, path=path))
 
 
-def tokenizer(count):
-    words = {f"w{n}": 1000 + n for n in range(count)}
-    merges = [[word[:-1], word[-1]] for word in words if len(word) > 2]
-    vocabulary = TOKENIZER["model"]["vocab"] | words
-    return json.dumps(TOKENIZER | {"model": TOKENIZER["model"] | {"vocab": vocabulary, "merges": merges}})
-
-
 def header(count):
     return safetensors({f"layers.{n}.weight": entry([1], 4 * n, 4 * n + 4) for n in range(count)}, 4 * count)
 
@@ -82,7 +75,6 @@ READERS = [
         lambda count: saved({f"layers.{n}.weight": torch.ones(1) for n in range(count)}),
     ),
     ("torch file, metadata keys", 50_000, oversized.INSPECT + EXPORT, lambda count: saved(many_keys(count))),
-    ("tokenizer, tokens", 150_000, oversized.ENCODER.replace("999999", "4000000"), tokenizer),
     ("text, bytes", 5_000_000, oversized.TEXT, lambda count: SAMPLE * (count // len(SAMPLE))),
     (
         "token file, ids",

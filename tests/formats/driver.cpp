@@ -2,9 +2,9 @@
 #include "core/base/mapped_file.h"
 #include "core/formats/checkpoints/checkpoint.h"
 #include "core/formats/checkpoints/checkpoint_writer.h"
-#include "core/formats/pickle/pickle.h"
 #include "core/formats/data/token_data.h"
-#include "core/formats/data/tokenizer.h"
+#include "core/formats/pickle/pickle.h"
+#include "core/model/python/libraries.h"
 
 #include <iostream>
 
@@ -67,18 +67,6 @@ Json readPickle(const Arguments& arguments)
     return describe(pickle::Document(file.text(), arguments[0]).root(), 0);
 }
 
-/// TOKENIZER TEXTS.json
-Json encodeTexts(const Arguments& arguments)
-{
-    const Tokenizer tokenizer(arguments.at(0));
-    Json results = Json::array();
-    for (const Json& text : Json::parse(MappedFile(arguments.at(1)).text())) {
-        const std::vector<TokenId> ids = tokenizer.encode(text.get<std::string>());
-        results.push_back({{"ids", ids}, {"text", tokenizer.decode(ids)}});
-    }
-    return results;
-}
-
 /// FILE VOCABULARY FORMAT WINDOW [TOKENIZER]
 Json readData(const Arguments& arguments)
 {
@@ -87,9 +75,9 @@ Json readData(const Arguments& arguments)
                         .format = dataFormatFromName(arguments.at(2)),
                         .minimumTokens = std::stoll(arguments.at(3))};
     if (arguments.size() > 4)
-        request.tokenizer = arguments[4];
+        request.encode = [&](std::string_view text) { return models::encodeText(arguments[4], text, {}); };
     const TokenData data(request);
-    std::vector<std::int64_t> ids(std::min<std::int64_t>(data.size(), 100'000));
+    std::vector<std::int64_t> ids(std::min<std::int64_t>(data.size(), 1'000'000));
     data.read(0, ids);
     return {{"description", data.description()}, {"ids", ids}};
 }
@@ -128,11 +116,8 @@ Json convert(const Arguments& arguments)
 
 int main(int count, char** words)
 try {
-    const std::map<std::string, Json (*)(const Arguments&)> commands{{"pickle", readPickle},
-                                                                     {"encode", encodeTexts},
-                                                                     {"data", readData},
-                                                                     {"rewrite", rewrite},
-                                                                     {"convert", convert}};
+    const std::map<std::string, Json (*)(const Arguments&)> commands{
+        {"pickle", readPickle}, {"data", readData}, {"rewrite", rewrite}, {"convert", convert}};
     const Arguments all(words, words + count);
     std::cout << commands.at(all.at(1))({all.begin() + 2, all.end()})
                      .dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -1,4 +1,4 @@
-"""The tokenizer against `tokenizers`, and token files against NumPy."""
+"""Texts against `tokenizers`, and token files against NumPy."""
 
 import json
 import random
@@ -6,151 +6,90 @@ import random
 import numpy as np
 import pytest
 import torch
-from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, trainers
+from tokenizers import Regex, Tokenizer, models, normalizers, trainers
 from tokenizers import pre_tokenizers as pre
 
 FRAGMENTS = [
-    *[
-        "the",
-        " cat",
-        " sat",
-        "The",
-        " they",
-        "'s",
-        "'LL",
-        "'ſ",
-        "n't",
-        "0",
-        "12",
-        "34567",
-        "½",
-        "Ⅷ",
-        "٣",
-        "_",
-    ],
-    *[
-        " ",
-        "  ",
-        "\n",
-        "\r\n",
-        "\t",
-        "\u00a0",
-        "\u180e",
-        "\u2003",
-        "\x85",
-        "\x1c",
-        "\0",
-        ".",
-        "...",
-        "!?",
-        "/",
-    ],
-    *["é", "e\u0301", "\u0323", "ﬁ", "Å", "한", "\u1112\u1161", "模型", "、", "ひら", "😀", "\u200d", "мир"],
-    *["<|end|>", "<|end|>x", "<|", "<mask>", "word", "café", "cafe\u0301"],
+    "the",
+    " cat",
+    " sat",
+    "'s",
+    "12",
+    "34567",
+    " ",
+    "  ",
+    "\n",
+    "\t",
+    "...",
+    "é",
+    "模型",
+    "😀",
+    "<s>",
 ]
-
-
-def split_words(digits):
-    words = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|"
-    rest = r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-    return Regex(words + digits + rest)
-
-
-def then_bytes(*steps, use_regex=False):
-    return pre.Sequence([*steps, pre.ByteLevel(add_prefix_space=False, use_regex=use_regex)])
-
-
+LLAMA3_WORDS = Regex(
+    r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+# The normalizer and the pre-tokenizer. Llama 2 merges across words, and marks the start of the text.
 VARIANTS = {
-    "gpt2": (None, pre.ByteLevel(add_prefix_space=False), {}),
-    "prefix_space": (None, pre.ByteLevel(add_prefix_space=True), {}),
-    "llama3": (None, then_bytes(pre.Split(split_words(r"\p{N}{1,3}"), "isolated")), {"ignore_merges": True}),
-    "qwen": (normalizers.NFC(), then_bytes(pre.Split(split_words(r"\p{N}"), "isolated")), {}),
-    "smollm2": (None, then_bytes(pre.Digits(individual_digits=True), use_regex=True), {}),
-    "inverted": (None, then_bytes(pre.Split(Regex(r"\p{Han}+|\S+"), "removed", invert=True)), {}),
-    "literal": (
-        normalizers.Sequence([normalizers.NFKC()]),
-        then_bytes(pre.Split(".", "removed"), pre.Digits()),
-        {},
+    "gpt2": (None, pre.ByteLevel(add_prefix_space=False)),
+    "llama3": (
+        None,
+        pre.Sequence([pre.Split(LLAMA3_WORDS, "isolated"), pre.ByteLevel(False, use_regex=False)]),
     ),
+    "llama2": (normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]), None),
+    "mistral": (None, pre.Metaspace(prepend_scheme="first", split=False)),
 }
 
 
-def random_texts(seed, count):
-    rng = random.Random(seed)
-    return ["".join(rng.choices(FRAGMENTS, k=rng.randint(0, 40))) for _ in range(count)]
+def random_text(seed, fragments):
+    return "".join(random.Random(seed).choices(FRAGMENTS, k=fragments))
 
 
 def train(variant):
-    normalizer, pre_tokenizer, options = VARIANTS[variant]
-    tokenizer = Tokenizer(models.BPE(**options))
-    tokenizer.normalizer = normalizer
-    tokenizer.pre_tokenizer = pre_tokenizer
-    tokenizer.decoder = decoders.ByteLevel()
+    tokenizer = Tokenizer(models.BPE(byte_fallback=variant in ("llama2", "mistral")))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = VARIANTS[variant]
     trainer = trainers.BpeTrainer(
-        vocab_size=600,
-        initial_alphabet=pre.ByteLevel.alphabet(),
-        special_tokens=["<|end|>"],
-        show_progress=False,
+        vocab_size=600, initial_alphabet=pre.ByteLevel.alphabet(), special_tokens=["<s>"], show_progress=False
     )
-    tokenizer.train_from_iterator(random_texts(0, 300), trainer)
-    tokenizer.add_special_tokens(["<|end|>x", AddedToken("<mask>", lstrip=True, rstrip=True)])
-    tokenizer.add_tokens([AddedToken("word", single_word=True), AddedToken("café", normalized=True)])
-    return json.loads(tokenizer.to_str())
+    tokenizer.train_from_iterator([random_text(seed, 40) for seed in range(200)], trainer)
+    return tokenizer
 
 
-def assert_same_ids(driver, folder, description):
-    (folder / "tokenizer.json").write_text(json.dumps(description))
-    texts = [*random_texts(1, 400), "", "the" * 5000, " " * 5000 + "x"]
-    (folder / "texts.json").write_text(json.dumps(texts))
-    oracle = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    for text, found in zip(
-        texts, driver.result("encode", folder / "tokenizer.json", folder / "texts.json"), strict=True
-    ):
-        ids = oracle.encode(text, add_special_tokens=False).ids
-        assert found["ids"] == ids, repr(text)
-        assert found["text"] == oracle.decode(ids, skip_special_tokens=False), repr(text)
+def ids_of(driver, folder, tokenizer, text):
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "text.txt").write_text(text)
+    return driver.result("data", folder / "text.txt", 1000, "auto", 1, folder)["ids"]
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_same_ids_as_tokenizers(driver, tmp_path, variant):
-    description = train(variant)
-    assert_same_ids(driver, tmp_path, description)
-    # The older spelling; and with merges missing, ignore_merges matters.
-    description["model"]["merges"] = [" ".join(pair) for pair in description["model"]["merges"][::2]]
-    assert_same_ids(driver, tmp_path, description)
+def test_a_text_of_several_pieces_has_the_ids_of_the_whole(driver, tmp_path, variant):
+    tokenizer = train(variant)
+    # The digits span the first cut. Where their tokens end depends on where they began.
+    text = random_text(1, 120_000)[:255_001] + "1234567" * 2000 + random_text(2, 160_000)
+    assert ids_of(driver, tmp_path, tokenizer, text) == tokenizer.encode(text).ids
 
 
-@pytest.mark.parametrize(
-    "unknown", [{}, {"unk_token": "<|end|>"}, {"unk_token": "<|end|>", "fuse_unk": True}]
-)
-def test_bytes_without_a_token(driver, tmp_path, unknown):
-    description = train("gpt2")
-    model = description["model"] | unknown
-    model["vocab"]["unused"] = model["vocab"].pop("Ā")
-    model["merges"] = [pair for pair in model["merges"] if "Ā" not in pair]
-    assert_same_ids(driver, tmp_path, description | {"model": model})
+def test_saved_truncation_padding_and_dropout_are_not_applied(driver, tmp_path):
+    tokenizer, text = train("gpt2"), random_text(1, 300)
+    expected = tokenizer.encode(text).ids
+    tokenizer.enable_truncation(8)
+    tokenizer.enable_padding(length=5000)
+    tokenizer.model.dropout = 0.5
+    assert ids_of(driver, tmp_path, tokenizer, text) == expected
 
 
-@pytest.mark.parametrize(
-    ("part", "change", "name"),
-    [
-        ("model", {"type": "Unigram"}, "Unigram"),
-        ("model", {"byte_fallback": True}, "byte_fallback"),
-        ("model", {"dropout": 0.1}, "dropout"),
-        ("model", {"end_of_word_suffix": "</w>"}, "end_of_word_suffix"),
-        ("model", {"merges": ["no such"]}, "'no' and 'such'"),
-        ("normalizer", {"type": "Lowercase"}, "Lowercase"),
-        ("pre_tokenizer", {"type": "Metaspace"}, "Metaspace"),
-        ("pre_tokenizer", {"type": "Digits"}, "ByteLevel"),
-        ("pre_tokenizer", {"type": "Split", "behavior": "MergedWithNext"}, "MergedWithNext"),
-        ("pre_tokenizer", {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "[a&&b]"}}, "&&"),
-    ],
-)
-def test_other_tokenizers_are_refused_by_name(driver, tmp_path, part, change, name):
-    description = train("gpt2")
-    description[part] = (description[part] or {}) | change
-    (tmp_path / "tokenizer.json").write_text(json.dumps(description))
-    assert name in driver.refusal("encode", tmp_path / "tokenizer.json", "unused")
+def test_encoding_does_not_import_pytorch(driver, tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("raise SystemExit('imported')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    tokenizer = train("gpt2")
+    assert ids_of(driver, tmp_path, tokenizer, "the cat") == tokenizer.encode("the cat").ids
+
+
+def test_a_damaged_tokenizer_is_named(driver, tmp_path):
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"model": {"type": "Spiral"}}))
+    (tmp_path / "text.txt").write_text("the cat")
+    message = driver.refusal("data", tmp_path / "text.txt", 1000, "auto", 1, tmp_path)
+    assert "tokenizer.json: the tokenizers library cannot use it" in message
 
 
 @pytest.mark.parametrize(
@@ -192,7 +131,7 @@ def test_ids_with_headers(driver, tmp_path):
 @pytest.mark.parametrize("name", ["текст 1.TXT", "corpus"])
 def test_text_as_people_save_it(driver, tmp_path, encoding, name):
     text = "The café sat.\n\n模型 12\n" * 20
-    (tmp_path / "tokenizer.json").write_text(json.dumps(train("gpt2")))
+    train("gpt2").save(str(tmp_path / "tokenizer.json"))
     (tmp_path / name).write_text(text, encoding=encoding, newline="\r\n")
     found = driver.result("data", tmp_path / name, 1000, "auto", 1, tmp_path / "tokenizer.json")
     assert found["ids"] == Tokenizer.from_file(str(tmp_path / "tokenizer.json")).encode(text).ids

@@ -12,7 +12,6 @@ import cotengra
 import numpy as np
 import torch
 from safetensors.torch import save
-from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 RESOURCES = Path(__file__).resolve().parents[2] / "resources"
 GRID = torch.arange(6.0).reshape(2, 3)
@@ -44,16 +43,6 @@ def deflated(archive):
         for name in source.namelist():
             packed.writestr(name, source.read(name))
     return stream.getvalue()
-
-
-def tokenizer_seed(*steps):
-    text = "It's 12 cafe\u0301s <s> word, 模 aaa\n"
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.normalizer = normalizers.NFC()
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*steps, pre_tokenizers.ByteLevel()])
-    tokenizer.train_from_iterator([text], trainers.BpeTrainer(vocab_size=35, show_progress=False))
-    tokenizer.add_tokens([AddedToken("<s>", lstrip=True, rstrip=True), AddedToken("word", single_word=True)])
-    return f"{tokenizer.to_str()}\0{text}".encode()
 
 
 def tree_seeds():
@@ -114,10 +103,6 @@ def seeds():
         + [zipfile.ZipFile(io.BytesIO(archive)).read("archive/data.pkl") for archive in archives],
         "torch": [*archives, deflated(archives[0]), saved(OBJECTS[0], _use_new_zipfile_serialization=False)],
         "safetensors": [save({"a": GRID, "b": GRID.half(), "c": torch.ones(0, 2)}, {"format": "pt"})],
-        "tokenizer": [
-            tokenizer_seed(pre_tokenizers.Digits()),
-            tokenizer_seed(pre_tokenizers.Split(Regex(r"[^\s\p{L}]?\p{L}+|\s+(?!\S)"), "isolated")),
-        ],
         "tree": tree_seeds(),
         "events": event_seeds(),
         "documents": document_seeds(),

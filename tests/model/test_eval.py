@@ -153,7 +153,7 @@ def test_presets_have_their_published_sizes(preset, parameters):
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(tensorbench, override, message):
-    assert message in tensorbench.refusal("eval", EXAMPLE, "--override", override)
+    assert message in tensorbench.refusal("eval", EXAMPLE, "--engine", "native", "--override", override)
 
 
 def test_other_bad_input(tensorbench, tokens, tmp_path):

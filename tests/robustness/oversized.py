@@ -121,16 +121,6 @@ OVERSIZED = [(cause, INSPECT, content) for cause, content in CHECKPOINTS] + [
     ("limit of 10000 shards", INDEX, lambda: json.dumps({"weight_map": {n: f"s{n}" for n in range(50_000)}})),
     ("limit of 1 GiB of text", TEXT, lambda: ("words " * 1000, 2**30 + 1)),
     ("limit of 100 MB", ENCODER, lambda: ('{"model": ' + " " * 5000, 50 * 10**9)),
-    (
-        "limit of 1024 bytes",
-        ENCODER,
-        lambda: json.dumps(TOKENIZER | {"added_tokens": [{"content": "a" * 2000}]}),
-    ),
-    (
-        "limit of 4194304",
-        ENCODER,
-        lambda: json.dumps(TOKENIZER | {"model": {"vocab": {"a": 2**31}, "merges": []}}),
-    ),
     ("limit of 16 MB", JOB, lambda: ("tool: tree\n" * 1000, 50 * 10**9)),
     ("of YAML", JOB, lambda: "- x\n" * 3_900_000),
     ("of YAML", JOB, lambda: "x: [" + ":," * 990_000 + "]"),

@@ -56,19 +56,17 @@ def test_deep_json_inside_a_job_is_only_text(tensorbench, tmp_path):
 
 
 def splitting(pattern):
-    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated"}
-    return {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, {"type": "ByteLevel"}]}}
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+    return {"pre_tokenizer": split}
 
 
 @pytest.mark.parametrize(
     ("change", "text", "cause"),
     [
-        ({"normalizer": {"type": "NFC"}}, "a" + "\u0301\u0316" * 500_000, "combining marks"),
-        (splitting("(a+)+[bc]"), "a" * 100, "too costly"),
-        (splitting("(a|aa)+[bc]"), ("a" * 26 + " ") * 100_000, "too costly"),
-        (splitting("(?=a+[bc])"), "a" * 3_000_000, "too costly"),
+        (splitting("(a+)+[bc]"), "a" * 100, "cannot use it"),
+        (splitting("(a|aa)+[bc]"), ("a" * 26 + " ") * 3000, "limit on time"),
     ],
-    ids=["marks", "exponential", "just under PCRE2's limit", "quadratic"],
+    ids=["exponential", "just under the library's limit"],
 )
 def test_a_tokenizer_cannot_make_a_text_take_hours(tmp_path, change, text, cause):
     (tmp_path / "tokenizer.json").write_text(json.dumps(TOKENIZER | change))

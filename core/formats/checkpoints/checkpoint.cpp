@@ -186,10 +186,7 @@ Checkpoint openCheckpoint(const std::filesystem::path& path)
 std::vector<std::filesystem::path> companionFiles(const Checkpoint& checkpoint)
 {
     std::vector<std::filesystem::path> files;
-    for (const char* name :
-         {"tokenizer.json", "tokenizer_config.json", "tokenizer.model", "special_tokens_map.json",
-          "added_tokens.json", "vocab.json", "vocab.txt", "merges.txt", "chat_template.jinja",
-          "chat_template.json", "generation_config.json"}) {
+    for (const char* name : companionNames) {
         if (auto file = findFileIn(checkpoint.path.parent_path(), name))
             files.push_back(std::move(*file));
     }

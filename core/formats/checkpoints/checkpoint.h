@@ -4,6 +4,7 @@
 #include "core/formats/checkpoints/metadata.h"
 #include "core/formats/tensor_view.h"
 
+#include <array>
 #include <filesystem>
 
 namespace tensorbench {
@@ -54,7 +55,19 @@ Checkpoint openCheckpoint(const std::filesystem::path& path);
 /// For a LoRA adapter or a quantised model: a message that says so, with the file and the remedy.
 std::optional<std::string> whyNotPlainWeights(const Checkpoint& checkpoint);
 
-/// The tokenizer, chat template and generation files beside the weights. Not config.json.
+/// The tokenizer, chat template and generation files of a model. Not config.json.
+inline constexpr std::array companionNames{"tokenizer.json",
+                                           "tokenizer_config.json",
+                                           "tokenizer.model",
+                                           "special_tokens_map.json",
+                                           "added_tokens.json",
+                                           "vocab.json",
+                                           "vocab.txt",
+                                           "merges.txt",
+                                           "chat_template.jinja",
+                                           "chat_template.json",
+                                           "generation_config.json"};
+/// Those that lie beside the weights.
 std::vector<std::filesystem::path> companionFiles(const Checkpoint& checkpoint);
 /// The tokenizer.json beside the weights, or in a folder up to two above them or in its `data` folder.
 std::optional<std::filesystem::path> findTokenizer(const Checkpoint& checkpoint);

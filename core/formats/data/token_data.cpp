@@ -6,8 +6,10 @@
 #include "core/base/input_file.h"
 #include "core/base/text.h"
 #include "core/formats/data/token_file.h"
-#include "core/formats/data/tokenizer.h"
 #include "core/formats/format_limits.h"
+
+#include <algorithm>
+#include <array>
 
 namespace tensorbench {
 
@@ -34,7 +36,7 @@ bool looksLikeText(std::string_view content, const std::filesystem::path& path)
 TensorView encodeTextFile(const Storage& file, const DataRequest& request)
 {
     const std::string origin = request.path.string();
-    if (!request.tokenizer)
+    if (!request.encode)
         badInput("{} is text, and the model has no tokenizer.json to encode it with. Name one with "
                  "--tokenizer, or "
                  "give a token file.",
@@ -46,18 +48,7 @@ TensorView encodeTextFile(const Storage& file, const DataRequest& request)
         badInput(
             "{} is not UTF-8 on line {}. Save it as UTF-8 or, if it holds token ids, give --data-format.",
             origin, 1 + std::ranges::count(std::string_view(text).substr(0, *position), '\n'));
-
-    std::error_code ignored;
-    const bool isFolder = std::filesystem::is_directory(*request.tokenizer, ignored);
-    const Tokenizer tokenizer(
-        isFolder
-            ? findFileIn(*request.tokenizer, "tokenizer.json").value_or(*request.tokenizer / "tokenizer.json")
-            : *request.tokenizer);
-    const auto ids = std::make_shared<const std::vector<TokenId>>(tokenizer.encode(text));
-    return {.dtype = DType::UInt32,
-            .shape = {std::ssize(*ids)},
-            .strides = {1},
-            .storage = {ids, std::as_bytes(std::span(*ids))}};
+    return request.encode(text);
 }
 
 } // namespace

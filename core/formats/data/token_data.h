@@ -4,6 +4,7 @@
 #include "core/formats/tensor_view.h"
 
 #include <filesystem>
+#include <functional>
 
 namespace tensorbench {
 
@@ -17,8 +18,8 @@ struct DataRequest {
     std::filesystem::path path;
     /// The model's. An id at or past it is refused.
     std::int64_t vocabularySize = 0;
-    /// Needed only for text.
-    std::optional<std::filesystem::path> tokenizer{};
+    /// Gives the ids of a UTF-8 text. Empty where there is no tokenizer.
+    std::function<TensorView(std::string_view text)> encode{};
     /// Messages tell the user to set this with --data-format, and the tokenizer with --tokenizer.
     DataFormat format = DataFormat::Auto;
     /// The length of one window. Less data is refused.

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/memory/search/advice.h"
 
-#include "core/memory/trace/breakdown.h"
 #include "core/memory/allocator/cards.h"
-
-#include <fmt/ranges.h>
+#include "core/memory/trace/breakdown.h"
 
 #include <algorithm>
 #include <set>
@@ -14,24 +12,10 @@ namespace {
 
 constexpr std::int64_t shortestUsefulSequence = 16;
 
-std::string flagsFor(const Settings& changed, const Settings& original)
-{
-    std::vector<std::string> flags;
-    if (changed.checkpointing != original.checkpointing)
-        flags.emplace_back("--grad-checkpoint on");
-    if (changed.precision != original.precision)
-        flags.push_back("--precision " + changed.precision);
-    if (changed.optimizer != original.optimizer)
-        flags.push_back("--optimizer " + changed.optimizer);
-    if (changed.seq != original.seq)
-        flags.push_back(fmt::format("--seq {}", changed.seq));
-    return fmt::format("{}", fmt::join(flags, " "));
-}
-
 class RemedySearch {
 public:
-    RemedySearch(Workload& workload, const Settings& settings, const Target& target)
-        : m_workload(workload), m_original(settings), m_target(target)
+    RemedySearch(const DryRun& dryRun, const Settings& settings, std::int64_t batch, const Target& target)
+        : m_dryRun(dryRun), m_original(settings), m_batch(batch), m_target(target)
     {
     }
 
@@ -69,12 +53,12 @@ private:
 
     const Remedy& evaluate(const Settings& settings)
     {
-        const std::string flags = flagsFor(settings, m_original);
-        if (!m_evaluated.contains(flags)) {
-            const Usage usage = usageOn(m_target, m_workload.dryRun(settings, 1, m_target));
-            m_evaluated[flags] = {flags, usage.reserved + m_target.contextBytes, usage.fits(m_target)};
+        if (!m_evaluated.contains(settings)) {
+            const Usage usage = usageOn(m_target, m_dryRun(settings, m_batch, m_target));
+            m_evaluated[settings] = {settings, "", usage.reserved + m_target.contextBytes,
+                                     usage.fits(m_target)};
         }
-        return m_evaluated.at(flags);
+        return m_evaluated.at(settings);
     }
 
     bool offerIfBetter(const Settings& settings, const Settings& before)
@@ -83,7 +67,7 @@ private:
         const std::int64_t bytesBefore = evaluate(before).bytes;
         if (remedy.bytes >= bytesBefore - (remedy.fits ? 0 : bytesBefore / 100))
             return false;
-        if (std::ranges::find(m_offers, remedy.flags, &Remedy::flags) == m_offers.end())
+        if (std::ranges::find(m_offers, settings, &Remedy::settings) == m_offers.end())
             m_offers.push_back(remedy);
         return true;
     }
@@ -99,80 +83,85 @@ private:
         offerIfBetter(shorter, before);
     }
 
-    Workload& m_workload;
+    const DryRun& m_dryRun;
     const Settings& m_original;
+    std::int64_t m_batch;
     const Target& m_target;
-    std::map<std::string, Remedy> m_evaluated;
+    std::map<Settings, Remedy> m_evaluated;
     std::vector<Remedy> m_offers;
 };
 
-std::set<std::int64_t> lengthsAround(const Workload& workload, std::int64_t seq)
-{
-    // A script's traces take seconds each.
-    const std::int64_t shortest = workload.isScript() ? seq / 2 : seq / 4;
-    const std::int64_t longest = workload.isScript() ? seq * 2 : seq * 16;
-    std::set<std::int64_t> lengths{seq};
-    for (std::int64_t length = shortestUsefulSequence; length <= longest; length *= 2)
-        if (length >= shortest && (workload.positions() == 0 || length <= workload.positions()))
-            lengths.insert(length);
-    return lengths;
-}
-
 } // namespace
 
-std::vector<Remedy> findRemedies(Workload& workload, const Settings& settings, const Target& target)
+std::vector<Remedy> findRemedies(const DryRun& dryRun, const Settings& settings, std::int64_t batch,
+                                 const Target& target)
 {
-    return RemedySearch(workload, settings, target).run();
+    return RemedySearch(dryRun, settings, batch, target).run();
 }
 
-std::optional<Remedy> findLargerCard(const Forecast& forecast)
+std::optional<Remedy> findLargerCard(const Forecast& forecast, const Settings& settings, std::int64_t batch)
 {
-    const Trace trace = forecast.trace(1);
+    const Trace trace = forecast.trace(batch);
     std::optional<Remedy> best;
     std::int64_t smallest = 0;
     for (const auto& [key, card] : knownCards()) {
         const Usage usage = usageOn(card, trace);
         if (usage.fits(card) && (!best || card.limit < smallest)) {
-            best = {"--target " + key, usage.reserved + card.contextBytes, true};
+            best = {settings, key, usage.reserved + card.contextBytes, true};
             smallest = card.limit;
         }
     }
     return best;
 }
 
-void sweepSequenceLengths(Workload& workload, const Settings& settings, const Target& target,
-                          const Forecast& forecast, std::int64_t ceiling,
-                          const std::function<void(std::int64_t, std::int64_t)>& found)
+void sweepSequenceLengths(const DryRun& dryRun, const Settings& settings, const Target& target,
+                          const Forecast& forecast, const SequenceSweep& sweep)
 {
+    std::set<std::int64_t> lengths{settings.seq};
+    for (std::int64_t length = shortestUsefulSequence; length <= sweep.longest; length *= 2) {
+        if (length >= sweep.shortest)
+            lengths.insert(length);
+    }
     // A recurrent model's trace grows with the length, and so does the time to make it.
     constexpr std::size_t mostEvents = 100'000;
     const Trace chosen = forecast.trace(2);
-    for (const std::int64_t seq : lengthsAround(workload, settings.seq)) {
+    for (const std::int64_t seq : lengths) {
         Settings changed = settings;
         changed.seq = seq;
-        const Forecast other = seq == settings.seq ? forecast : Forecast(workload, changed, target);
+        const Forecast other = seq == settings.seq ? forecast : Forecast(dryRun, changed, target);
         const Trace trace = other.trace(2);
         if (seq != settings.seq && trace.events == chosen.events)
             return;
-        const std::int64_t maxBatch = other.search(ceiling).maxBatch;
-        found(seq, maxBatch);
+        const std::int64_t maxBatch = other.search(sweep.ceiling).maxBatch;
+        sweep.found(seq, maxBatch);
         const bool isSlow = trace.events.size() > std::max(mostEvents, chosen.events.size() * 3 / 2);
         if (seq >= settings.seq && (maxBatch == 0 || isSlow))
             return;
     }
 }
 
-std::optional<Accumulation> planAccumulation(std::int64_t globalBatch, const SearchResult& result,
-                                             const Forecast* forecast, const Target& target)
+std::int64_t recommendedBatch(const SearchResult& result, const std::optional<Usage>& usage,
+                              const Target& target)
 {
-    std::int64_t largest = result.recommended();
+    const bool isExactLimit = result.firstFailure == result.maxBatch + 1;
+    const bool hasHeadroom = usage && usage->reserved <= target.tensorLimit() / 100 * 85;
+    return !isExactLimit && hasHeadroom ? result.maxBatch : result.recommended();
+}
+
+std::optional<Accumulation> planAccumulation(std::int64_t globalBatch, const SearchResult& result,
+                                             std::int64_t recommended, const Forecast* forecast,
+                                             const Target& target)
+{
+    std::int64_t largest = recommended;
     if (globalBatch <= largest)
         return Accumulation{globalBatch, 1};
     if (forecast && largest > 0) {
-        const auto fits = [&](std::int64_t batch) {
-            return usageOn(target, withResidentGradients(forecast->trace(batch))).fits(target);
+        const auto usage = [&](std::int64_t batch) {
+            return usageOn(target, withResidentGradients(forecast->trace(batch)));
         };
-        largest = searchBatch(fits, result.maxBatch).recommended();
+        const SearchResult resident =
+            searchBatch([&](std::int64_t batch) { return usage(batch).fits(target); }, result.maxBatch);
+        largest = std::min(recommended, recommendedBatch(resident, usage(resident.decidingBatch()), target));
     }
     for (std::int64_t microBatch = largest; microBatch > 0; --microBatch)
         if (globalBatch % microBatch == 0)

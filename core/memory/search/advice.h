@@ -7,21 +7,31 @@
 namespace tensorbench::memory {
 
 struct Remedy {
-    std::string flags;      ///< "--precision bf16 --optimizer sgd"
-    std::int64_t bytes = 0; ///< What batch 1 needs with them, a GPU's context included.
+    Settings settings{};
+    std::string card{};     ///< The key of another card. Empty for the chosen target.
+    std::int64_t bytes = 0; ///< What the smallest batch needs, a GPU's context included.
     bool fits = false;
 };
 
-/// Changes that lower what batch 1 needs: each alone, then together if none is enough.
-std::vector<Remedy> findRemedies(Workload& workload, const Settings& settings, const Target& target);
-/// The smallest known card that takes batch 1 as it is.
-std::optional<Remedy> findLargerCard(const Forecast& forecast);
+/// Changes that lower what `batch` needs: each alone, then together if none is enough.
+std::vector<Remedy> findRemedies(const DryRun& dryRun, const Settings& settings, std::int64_t batch,
+                                 const Target& target);
+/// The smallest known card on which `batch` fits with these settings.
+std::optional<Remedy> findLargerCard(const Forecast& forecast, const Settings& settings, std::int64_t batch);
 
-/// Calls `found(seq, max batch)` for lengths around the chosen one, shortest first, or never if the length
-/// does not matter. `forecast` is that of the chosen length.
-void sweepSequenceLengths(Workload& workload, const Settings& settings, const Target& target,
-                          const Forecast& forecast, std::int64_t ceiling,
-                          const std::function<void(std::int64_t seq, std::int64_t maxBatch)>& found);
+/// Calls `found(seq, max batch)` for the chosen length and the powers of two from `shortest` to `longest`, in
+/// rising order, or never if the length does not matter. `forecast` is that of the chosen length.
+struct SequenceSweep {
+    std::int64_t shortest = 0, longest = 0, ceiling = 0;
+    std::function<void(std::int64_t seq, std::int64_t maxBatch)> found{};
+};
+void sweepSequenceLengths(const DryRun& dryRun, const Settings& settings, const Target& target,
+                          const Forecast& forecast, const SequenceSweep& sweep);
+
+/// The batch to train with. A maximum that was only the largest size tried is itself safe if `usage`, its
+/// memory, leaves the usual headroom.
+std::int64_t recommendedBatch(const SearchResult& result, const std::optional<Usage>& usage,
+                              const Target& target);
 
 struct Accumulation {
     std::int64_t microBatch = 0;
@@ -31,6 +41,7 @@ struct Accumulation {
 /// Splits a global batch exactly, into the largest micro-batches that leave the usual headroom. Gradients
 /// stay in memory between micro-batches, so with a forecast these can be smaller than the recommendation.
 std::optional<Accumulation> planAccumulation(std::int64_t globalBatch, const SearchResult& result,
-                                             const Forecast* forecast, const Target& target);
+                                             std::int64_t recommended, const Forecast* forecast,
+                                             const Target& target);
 
 } // namespace tensorbench::memory

@@ -5,10 +5,9 @@
 
 namespace tensorbench::memory {
 
-Forecast::Forecast(Workload& workload, const Settings& settings, const Target& target)
-    : m_target(target), m_dryRun([&workload, settings, target](std::int64_t batch) {
-          return workload.dryRun(settings, batch, target);
-      })
+Forecast::Forecast(const DryRun& dryRun, const Settings& settings, const Target& target)
+    : m_target(target),
+      m_dryRun([dryRun, settings, target](std::int64_t batch) { return dryRun(settings, batch, target); })
 {
     for (const std::int64_t batch : {2, 3})
         m_traces[batch] = m_dryRun(batch);
@@ -27,17 +26,18 @@ SearchResult Forecast::search(std::int64_t ceiling, std::optional<std::int64_t> 
                        ceiling);
 }
 
-SearchResult Forecast::searchAndCheck(std::int64_t ceiling)
+SearchResult Forecast::searchAndCheck(const std::function<SearchResult()>& search)
 {
-    SearchResult result = search(ceiling);
-    for (int round = 0; round < 4 && check(std::max<std::int64_t>(result.maxBatch, 1)); ++round)
-        result = search(ceiling);
+    constexpr int mostRounds = 8;
+    SearchResult result = search();
+    for (int round = 0; round < mostRounds && check(result.decidingBatch()); ++round)
+        result = search();
     return result;
 }
 
 bool Forecast::check(std::int64_t batch)
 {
-    if (isExtrapolated() || m_traces.contains(batch))
+    if (isExtrapolated() || m_traces.contains(batch) || m_failures.contains(batch))
         return false;
     // A step that loops over its samples takes as long to trace as its batch is large.
     constexpr double mostEvents = 200'000;
@@ -48,7 +48,8 @@ bool Forecast::check(std::int64_t batch)
     const Trace scaled = trace(batch);
     try {
         return m_traces.emplace(batch, m_dryRun(batch)).first->second.events != scaled.events;
-    } catch (const Untraceable&) {
+    } catch (const Untraceable& reason) {
+        m_failures[batch] = reason.what();
         return false;
     }
 }

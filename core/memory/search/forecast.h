@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/memory/trace/scaling.h"
 #include "core/memory/search/search.h"
-#include "core/memory/workload.h"
+#include "core/memory/trace/scaling.h"
+#include "core/memory/trial.h"
 
 namespace tensorbench::memory {
 
-/// Predicts the memory of one workload and its settings at any batch size, from the traces of a few.
+/// Predicts the memory of one model and its settings at any batch size, from the traces of a few.
 class Forecast {
 public:
-    /// From dry runs. Throws Untraceable. The workload must outlive the forecast.
-    Forecast(Workload& workload, const Settings& settings, const Target& target);
+    /// From dry runs. Throws Untraceable.
+    Forecast(const DryRun& dryRun, const Settings& settings, const Target& target);
     /// From real runs.
     Forecast(TracesByBatch traces, Target target);
 
@@ -21,15 +21,22 @@ public:
 
     /// The largest batch that fits the target, or that would with another limit. Runs nothing.
     SearchResult search(std::int64_t ceiling, std::optional<std::int64_t> limit = std::nullopt) const;
-    /// Like search(), but the answer rests on a dry run of that very size.
-    SearchResult searchAndCheck(std::int64_t ceiling);
+    /// Repeats `search` until its answer rests on a dry run of that very size, where one is possible.
+    SearchResult searchAndCheck(const std::function<SearchResult()>& search);
     /// Replaces scaling by a dry run at this size, where one is possible. True if scaling was wrong.
     bool check(std::int64_t batch);
+    bool isChecked(std::int64_t batch) const { return m_traces.contains(batch); }
+    /// Why the dry run at this size failed. Empty if none did.
+    std::string checkFailure(std::int64_t batch) const
+    {
+        return m_failures.contains(batch) ? m_failures.at(batch) : "";
+    }
 
 private:
     Target m_target;
     std::function<Trace(std::int64_t batch)> m_dryRun;
     TracesByBatch m_traces;
+    std::map<std::int64_t, std::string> m_failures;
 };
 
 } // namespace tensorbench::memory

@@ -56,7 +56,7 @@ private:
         if (!m_guess || m_guessesLeft == 0)
             return std::nullopt;
         const std::int64_t guess = std::min(m_guess(), m_ceiling);
-        // A guess that a trial has refuted is most often off by one, so its neighbour gets one try.
+        // A wrong guess is most often off by one, so the size next to it is tried once.
         const bool refuted = guess < low() || guess >= m_high;
         if (refuted && std::exchange(m_triedNeighbour, true))
             return std::nullopt;

@@ -17,6 +17,8 @@ struct SearchResult {
     std::int64_t maxBatch = 0;
     std::int64_t firstFailure = 0; ///< The smallest size known not to fit. Zero at the ceiling.
 
+    /// The maximum or, where nothing fits, the smallest size.
+    std::int64_t decidingBatch() const { return maxBatch > 0 ? maxBatch : firstFailure; }
     /// 85% of the maximum, or the maximum itself up to 2.
     std::int64_t recommended() const { return maxBatch <= 2 ? maxBatch : maxBatch * 85 / 100; }
 };

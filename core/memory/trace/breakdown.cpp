@@ -173,7 +173,11 @@ std::vector<LayerUse> layersOf(const Trace& trace)
 Trace withResidentGradients(const Trace& trace)
 {
     const std::vector<Block> blocks = classifyBlocks(trace);
-    const std::size_t lastStep = lastStepSpan(trace);
+    const auto isInput = [](const Span& span) { return span.phase == Phase::Input; };
+    const auto firstInput = std::ranges::find_if(trace.spans, isInput);
+    const auto secondStep = static_cast<std::size_t>(
+        std::find_if(firstInput + (firstInput == trace.spans.end() ? 0 : 1), trace.spans.end(), isInput) -
+        trace.spans.begin());
     Trace result;
     std::vector<std::int64_t> renumbered(blocks.size());
     std::int64_t allocated = 0;
@@ -186,8 +190,8 @@ Trace withResidentGradients(const Trace& trace)
             renumbered[index] = allocated++;
             result.events.push_back(change);
         }
-        // The first step's gradients stay for good. The last step's are added to them and freed at once.
-        const bool freedNow = isGradient ? change > 0 && blocks[index].span >= lastStep : change < 0;
+        // The first step's gradients stay for good. Later ones are added to them and freed at once.
+        const bool freedNow = isGradient ? change > 0 && blocks[index].span >= secondStep : change < 0;
         if (freedNow)
             result.events.push_back(~renumbered[index]);
     });

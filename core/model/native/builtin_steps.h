@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/memory/workload.h"
+#include "core/memory/trial.h"
 #include "core/model/model_config.h"
 
 // The two training steps of a built-in model, in this process. Weights are random: their values take no part

@@ -36,7 +36,6 @@ at::Tensor gpt2Layer(const Operators& operators, std::int64_t layer, const at::T
 at::Tensor gpt2Hidden(const Operators& operators, const at::Tensor& ids)
 {
     const ModelConfig& config = operators.config();
-    requireSequenceLength(config, ids.size(1));
     const at::Tensor positions = at::arange(ids.size(1), ids.options()).unsqueeze(0);
     at::Tensor x = at::embedding(operators.parameter(embeddingName(config.family)), ids);
     x = x + at::embedding(operators.parameter("transformer.wpe.weight"), positions);

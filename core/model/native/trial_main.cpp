@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// batch-trial: answers one line of JSON with another, and ends. BuiltInWorkload starts it for each real
-// trial.
+// batch-trial: answers one line of JSON with another, and ends. Each real trial of a native model runs in
+// one.
 
 #include "core/base/json_text.h"
 #include "core/model/native/builtin_steps.h"

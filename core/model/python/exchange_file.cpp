@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
-namespace tensorbench::scripts {
+namespace tensorbench::models {
 
 ExchangeFile::ExchangeFile() : m_file(::memfd_create("tensorbench-tensors", MFD_CLOEXEC))
 {
@@ -47,4 +47,4 @@ void ExchangeFile::read(std::span<std::byte> out) const
     }
 }
 
-} // namespace tensorbench::scripts
+} // namespace tensorbench::models

@@ -4,9 +4,9 @@
 #include "core/base/descriptor.h"
 #include "core/formats/tensor_view.h"
 
-namespace tensorbench::scripts {
+namespace tensorbench::models {
 
-/// Carries one tensor at a time to or from the probe. It lives in memory and has no name, so a killed
+/// Carries one tensor at a time to or from Python. It lives in memory and has no name, so a killed
 /// job leaves nothing behind.
 class ExchangeFile {
 public:
@@ -21,4 +21,4 @@ private:
     Descriptor m_file;
 };
 
-} // namespace tensorbench::scripts
+} // namespace tensorbench::models

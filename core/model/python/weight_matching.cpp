@@ -8,7 +8,7 @@
 #include <map>
 #include <set>
 
-namespace tensorbench::scripts {
+namespace tensorbench::models {
 namespace {
 
 class TensorIndex {
@@ -96,4 +96,4 @@ WeightMatch matchWeights(const std::vector<WeightSlot>& slots, const std::vector
     return match;
 }
 
-} // namespace tensorbench::scripts
+} // namespace tensorbench::models

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace tensorbench::scripts {
+namespace tensorbench::models {
 
 /// An entry of a script model's state_dict.
 struct WeightSlot {
@@ -25,4 +25,4 @@ struct WeightMatch {
 WeightMatch matchWeights(const std::vector<WeightSlot>& slots, const std::vector<TensorView>& tensors,
                          const std::string& script, const std::string& checkpoint);
 
-} // namespace tensorbench::scripts
+} // namespace tensorbench::models

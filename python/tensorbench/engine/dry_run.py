@@ -1,19 +1,21 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Runs a script's steps on fake CPU tensors, which have shapes and no data, and records their storages."""
+"""Runs the steps on fake CPU tensors, which have shapes and no data, and records their storages."""
 
 from __future__ import annotations
 
 import contextlib
 import io
 import logging
+import sys
 import weakref
+from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch._subclasses import fake_tensor
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from . import cuda_operators
 from .steps import Steps, Trace
@@ -45,15 +47,51 @@ class Tracer:
             if self.for_gpu:
                 stack.enter_context(cuda_operators.as_on_gpu())
             stack.enter_context(self.fake_mode)
-            stack.enter_context(Storages(steps, trace, self.for_gpu))
+            storages = stack.enter_context(Storages(steps, trace, self.for_gpu))
             stack.enter_context(steps.built())
             if not all(map(fake_tensor.is_fake, steps.instance.named_parameters().values())):
                 raise Untraceable("its weights are not made in build")
-            # A loss that it printed would be made up.
+            stack.enter_context(without_false_packing(storages))
+            # Any loss that the script prints here is a made-up number.
             stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
-            for _ in range(Steps.COUNT):
-                steps.make_batch()
+            for _ in steps.calls():
                 steps.step()
+
+
+def without_false_packing(storages: Storages) -> contextlib.AbstractContextManager[Any]:
+    """transformers cannot read fake positions, so it assumes packed sequences, builds a mask, and leaves the
+    flash kernel. Positions that come straight from arange() are one sequence."""
+    masking = sys.modules.get("transformers.masking_utils")
+    if (original := getattr(masking, "find_packed_sequence_indices", None)) is None:
+        return contextlib.nullcontext()
+    return mock.patch.object(
+        masking,
+        "find_packed_sequence_indices",
+        lambda positions: None if positions.untyped_storage() in storages.ranges else original(positions),
+    )
+
+
+def build_on_meta(construct: Callable[[], nn.Module]) -> nn.Module:
+    """Builds on the meta device, where constructors draw no values, and then swaps in fake tensors."""
+    with _disable_current_modes(), torch.device("meta"):
+        model = construct()
+    fakes: dict[Tensor, Tensor] = {}  # Tied tensors get one fake.
+    for layer in model.modules():
+        for holder in (layer._parameters, layer._buffers, vars(layer)):
+            for name, value in holder.items():
+                if isinstance(value, Tensor) and value.is_meta:
+                    if value not in fakes:
+                        fake = torch.empty(value.shape, dtype=value.dtype)
+                        is_parameter = isinstance(value, nn.Parameter)
+                        fakes[value] = nn.Parameter(fake, value.requires_grad) if is_parameter else fake
+                    holder[name] = fakes[value]
+    return model
+
+
+def grouped_product(left: Tensor, right: Tensor, offsets: Any = None, *_args: Any, **_kwargs: Any) -> Tensor:
+    """The result of _grouped_mm, whose own meta kernel refuses float32 although the real ones take it."""
+    groups = [len(left if offsets is None else offsets)] if left.dim() == right.dim() else []
+    return left.new_empty([*groups, left.shape[-2], right.shape[-1]])
 
 
 def replace_data(parameter: Tensor, converted: Tensor) -> None:
@@ -67,6 +105,8 @@ class Storages(TorchDispatchMode):
     def __init__(self, steps: Steps, trace: Trace, for_gpu: bool) -> None:
         super().__init__()
         self.steps, self.trace, self.for_gpu = steps, trace, for_gpu
+        #: The results of arange(), also after a number is added.
+        self.ranges: weakref.WeakSet[torch.UntypedStorage] = weakref.WeakSet()
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func in OPAQUE_ON_CPU and not self.for_gpu:
@@ -74,7 +114,7 @@ class Storages(TorchDispatchMode):
                 "a CPU's convolutions and recurrent layers use memory that only a real run shows"
             )
         try:
-            result = func(*args, **(kwargs or {}))
+            result = (grouped_product if func is aten._grouped_mm.default else func)(*args, **(kwargs or {}))
         except NEEDS_DATA:
             # After the backward pass, a number that is read is for a log.
             is_number = func is aten._local_scalar_dense.default and args[0].is_floating_point()
@@ -84,6 +124,9 @@ class Storages(TorchDispatchMode):
         for output in result if isinstance(result, (tuple, list)) else (result,):
             if isinstance(output, fake_tensor.FakeTensor):
                 self.note(output.untyped_storage())
+        is_shift = func is aten.add.Tensor and isinstance(args[1], int) and isinstance(args[0], Tensor)
+        if func.overloadpacket is aten.arange or (is_shift and args[0].untyped_storage() in self.ranges):
+            self.ranges.add(result.untyped_storage())
         if func in PRODUCTS:
             self.trace.flops += 2 * result.numel() * args[-1].shape[-2]
         if self.for_gpu:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The memory of a script's training step, measured or traced. core/memory reads the replies."""
+"""The memory of a training step, measured or traced. core/memory reads the replies."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ import json
 import os
 import resource
 import signal
-import sys
 import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .probe import describe
-from .script import ContractError, Script, choose_device
-from .steps import Request, Steps, Trace
-
-# isort: split
 import torch
+
+from .batches import StoppedGrowing
+from .errors import ContractError, ForkError, describe
+from .instance import choose_device
+from .source import Source
+from .steps import Request, Steps, Trace
 
 MARK = "tensorbench-phase "
 # cuDNN and cuBLAS allocate outside PyTorch, and have their own ways to say that memory ran out.
@@ -38,13 +38,15 @@ SIGNS_OF_NO_MEMORY = (
 
 
 class Service:
-    def __init__(self, script: Script) -> None:
-        self.script = script
+    def __init__(self, source: Source) -> None:
+        self.source = source
         self.tracer: Any = None
         self.global_bytes: list[int] = []
 
     def load(self) -> None:
-        self.script.load()
+        """Before the dry runs."""
+        self.source.purpose = "dry_run"
+        self.source.load()
         self.global_bytes = list(live_storages("cpu").values())
 
     def dry_run(self, request: Request) -> dict[str, Any]:
@@ -57,11 +59,13 @@ class Service:
         if not for_gpu:
             for index, size in enumerate(self.global_bytes):
                 trace.allocate(("global", index), size)
-        steps = Steps(self.script, request, "cpu", trace.enter)
+        steps = Steps(self.source, request, "cpu", trace.enter)
         try:
             self.tracer.run(steps, trace)
         except Untraceable as reason:
             return {"failure": str(reason)}
+        except StoppedGrowing as stop:
+            return {"largest_batch": stop.args[0]}
         return steps.reply(trace)
 
     def measure(self, request: Request) -> dict[str, Any]:
@@ -81,18 +85,22 @@ class Service:
             torch.cuda.set_device(device)
             total = torch.cuda.mem_get_info(device)[1]
             torch.cuda.set_per_process_memory_fraction(min(max(request["limit"] / total, 0.0), 1.0), device)
-        self.script.load()
+        self.source.purpose = "trial"
+        self.source.load()
         trace = Trace()
         for address, size in live_storages(device.type).items():
             trace.allocate(address, size)
-        steps = Steps(self.script, request, str(device), mark_in_profile)
+        steps = Steps(self.source, request, str(device), mark_in_profile)
         try:
             seconds = run_profiled(steps, device, trace)
+        except StoppedGrowing as stop:
+            return {"largest_batch": stop.args[0]}
         except (MemoryError, RuntimeError) as error:
             if failure := describe_lack_of_memory(error, device):
                 return {"failure": failure}
             raise
-        reply = {**steps.reply(trace, sum(seconds)), "seconds_per_step": seconds[-1]}
+        warm = seconds[len(seconds) // 2 :]
+        reply = {**steps.reply(trace, sum(seconds)), "seconds_per_step": sum(warm) / len(warm)}
         if device.type == "cuda":
             reply["peak_bytes"] = torch.cuda.max_memory_allocated(device)
             reply["reserved_bytes"] = torch.cuda.max_memory_reserved(device)
@@ -118,13 +126,12 @@ def in_fork(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         result.seek(0)
         text = result.read()
     if status == -signal.SIGKILL:
-        return {"failure": "killed by the system, most likely for its memory"}
+        return {"killed": True}
     if status != 0 or not text:
         return {"ending": f"signal {-status}" if status < 0 else f"exit status {status}"}
     outcome = json.loads(text)
     if "error" in outcome:
-        whole = f"the script failed under {sys.executable}.\n{outcome['traceback']}"
-        raise ContractError(whole if outcome["traceback"] else outcome["error"])
+        raise ForkError(outcome)
     return dict(outcome["reply"])
 
 
@@ -147,8 +154,7 @@ def run_profiled(steps: Steps, device: torch.device, trace: Trace) -> list[float
     seconds = []
     with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profile:  # noqa: SIM117
         with backstop(steps.request) if device.type == "cpu" else contextlib.nullcontext(), steps.built():
-            for _ in range(Steps.COUNT):
-                steps.make_batch()
+            for _ in steps.calls():
                 start = time.perf_counter()
                 steps.step()
                 if device.type == "cuda":

@@ -12,19 +12,12 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
+from .errors import ContractError
 from .float64 import Float64Mode, convert_to_float64
+from .instance import Instance, logits_of, pick, seed_everything
+from .nested import find_within, map_tensors
 from .optimizers import Adam, OptimizerWatch
-from .script import (
-    Config,
-    ContractError,
-    Instance,
-    Script,
-    find_within,
-    logits_of,
-    map_tensors,
-    pick,
-    seed_everything,
-)
+from .source import Config, Source
 from .token_layout import TokenLayout
 from .watch import ForwardWatch, GradientWatch, WeightOriginWatch, loss_before_backward, losses_of_backward
 
@@ -32,14 +25,19 @@ BatchRequest = dict[str, Any]
 
 
 class Service:
-    def __init__(self, script: Script) -> None:
-        self.script = script
+    def __init__(self, source: Source) -> None:
+        self.source = source
         self.optimizers = OptimizerWatch()
         self.layout: TokenLayout | None = None
 
-    def open(self, config: Config, device: str, seed: int, task: str, exchange: str) -> dict[str, Any]:
-        """Builds the model afresh. Large tensors travel through the file `exchange`."""
-        self.seed, self.exchange = seed, exchange
+    def clear(self, exchange: str) -> None:
+        """Frees the last model. Large tensors travel through the file `exchange`."""
+        for name in ("instance", "layers", "named", "slots", "stateful", "gradient_watch", "last_gradients"):
+            vars(self).pop(name, None)
+        self.exchange = exchange
+
+    def open(self, config: Config, device: str, seed: int, task: str) -> dict[str, Any]:
+        self.seed = seed
         traits = self.build(config, device, task)
         if self.layout and not traits["not_language_model"] and self.layout.span() == config.get("seq"):
             # This script counts the last target in `seq`, so the whole text needs one more.
@@ -47,7 +45,7 @@ class Service:
         return traits
 
     def build(self, config: Config, device: str, task: str) -> dict[str, Any]:
-        vars(self).pop("instance", None)
+        self.clear(self.exchange)
         self.steps = 0
         self.batches: dict[int, Any] = {}
         self.stateful: set[nn.Module] | None = None
@@ -57,9 +55,9 @@ class Service:
         torch.set_default_dtype(torch.float32)
         with WeightOriginWatch() as origin:
             seed_everything(self.seed)
-            self.script.load()
+            self.source.load()
             seed_everything(self.seed)  # The script may have imported NumPy.
-            self.instance = Instance(self.script, config, device)
+            self.instance = Instance(self.source, config, device)
         self.layers = {
             name: layer
             for path, module in self.instance.modules().items()
@@ -85,7 +83,8 @@ class Service:
             "vocabulary": self.vocabulary,
             "parameter_count": sum(parameter.numel() for parameter in self.named.values()),
             "pretrained": origin.saw_weights_for(self.layers.values()),
-            "own_optimizer": self.instance.has_own_step or self.script.defines("make_optimizer"),
+            "unused_weights": self.source.unused_weights,
+            "own_optimizer": self.instance.has_own_step or self.source.defines("make_optimizer"),
             "batch_statistics_layer": next((name for name, x in self.layers.items() if always_pools(x)), ""),
         }
 
@@ -96,7 +95,7 @@ class Service:
         """Returns why the model is not one."""
         self.layout = None
         self.needs_loss_for_logits = False
-        has_batches = self.script.defines("make_batch")
+        has_batches = self.source.defines("make_batch")
         if task == "other":
             if not has_batches:
                 raise ContractError("there is no make_batch(size, config). Define it, or leave out --task.")
@@ -262,7 +261,7 @@ class Service:
         self.instance.make_optimizer(
             lambda trainable: cast(Any, Adam(trainable, rate)) if adam else torch.optim.SGD(trainable, rate)
         )
-        holders = [self.instance.optimizer, self.instance.model, self.script.globals]
+        holders = [self.instance.optimizer, self.instance.model, self.source.globals]
         found = [optimizer for _, optimizer in find_within(holders, torch.optim.Optimizer)]
         if hasattr(self.instance.optimizer, "param_groups"):
             found.insert(0, self.instance.optimizer)
@@ -361,11 +360,20 @@ class Service:
         ]
 
     @torch.no_grad()
-    def assign(self, name: str, dtype: str) -> None:
-        values = torch.empty(self.slots[name].shape, dtype=getattr(torch, dtype), device="cpu")
+    def assign(self, name: str, dtype: str, shape: list[int]) -> None:
+        """After state(): fills one tensor of the built model."""
+        self.slots[name].copy_(self.receive(dtype, shape))
+
+    def offer(self, name: str, dtype: str, shape: list[int]) -> None:
+        """Before open(): gives one tensor to a source that loads weights itself."""
+        values = self.receive(dtype, shape)
+        self.source.weights[name] = values.float() if values.is_floating_point() else values
+
+    def receive(self, dtype: str, shape: list[int]) -> Tensor:
+        values = torch.empty(shape, dtype=getattr(torch, dtype), device="cpu")
         with open(self.exchange, "rb") as file:
             file.readinto(memory_of(values))
-        self.slots[name].copy_(values)
+        return values
 
     def send(self, tensor: Tensor) -> dict[str, Any]:
         values = tensor.detach().cpu().contiguous()

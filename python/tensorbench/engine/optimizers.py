@@ -3,11 +3,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import weakref
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+from .watch import preceded
 
 
 class Adam:
@@ -64,7 +68,7 @@ class OptimizerWatch:
     def before_step(self, optimizer: Any, _args: Any, _kwargs: Any) -> None:
         if self.following:
             self.note_rates(optimizer)
-            self.updated.update(id(p) for group in optimizer.param_groups for p in group["params"])
+            self.updated |= parameter_ids(optimizer)
 
     def note_rates(self, optimizer: Any) -> None:
         """An override becomes the largest rate, and the groups keep their proportions."""
@@ -85,3 +89,28 @@ class OptimizerWatch:
     def take_updated(self) -> set[int]:
         updated, self.updated = self.updated, set()
         return updated
+
+
+class IdleOptimizers(contextlib.ExitStack):
+    """Finds the optimizers that have not stepped yet, among those given and those made while it is open."""
+
+    def __init__(self, existing: list[torch.optim.Optimizer]) -> None:
+        super().__init__()
+        self.optimizers = weakref.WeakSet(existing)
+        self.updated: set[int] = set()
+        self.enter_context(preceded(torch.optim.Optimizer, "__init__", self.note_made))
+        self.enter_context(register_optimizer_step_pre_hook(self.note_step))
+
+    def note_made(self, optimizer: Any, *_args: Any, **_kwargs: Any) -> None:
+        self.optimizers.add(optimizer)
+
+    def note_step(self, optimizer: Any, *_: Any) -> None:
+        self.updated |= parameter_ids(optimizer)
+
+    def names(self) -> list[str]:
+        """Judged by parameters, since a wrapper may step only the optimizer inside it."""
+        return sorted(type(item).__name__ for item in self.optimizers if parameter_ids(item) - self.updated)
+
+
+def parameter_ids(optimizer: Any) -> set[int]:
+    return {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The two training steps of a memory trial, with their phases and layers marked."""
+"""The training steps of a memory trial, with their phases and layers marked."""
 
 from __future__ import annotations
 
@@ -8,11 +8,14 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 from unittest import mock
 
-from .script import Instance, OptimizerFactory, Script, seed_everything
-
-# isort: split
 import torch
 from torch import nn
+
+from .batches import Batches
+from .instance import Instance, OptimizerFactory, seed_everything
+from .nested import find_within
+from .optimizers import IdleOptimizers
+from .source import Source
 
 Request = dict[str, Any]
 
@@ -33,10 +36,11 @@ class Trace:
         self.flops = 0.0
         self.alive: dict[Hashable, int] = {}
         self._blocks = 0
+        self._paused = False
 
     def allocate(self, key: Hashable, size: int) -> None:
         self.free(key)  # Its release went unseen, on another thread.
-        if size > 0:
+        if size > 0 and not self._paused:
             self.alive[key] = self._blocks
             self._blocks += 1
             self.events.append(size)
@@ -46,33 +50,45 @@ class Trace:
             self.events.append(~block)
 
     def enter(self, phase: str, layer: str) -> None:
-        self.spans.append((len(self.events), phase, layer))
+        """What the survey of batches allocates is no part of training."""
+        self._paused = phase == "survey"
+        if not self._paused:
+            self.spans.append((len(self.events), phase, layer))
 
 
 class Steps:
     """Finds the phases by hooks, so a script's own train_step needs no change."""
 
-    COUNT = 2  # The optimizer's state appears only in the first.
+    #: How long to wait for an optimizer that steps only now and then.
+    MOST_CALLS = 64
 
     def __init__(
-        self, script: Script, request: Request, device: str, mark: Callable[[str, str], None]
+        self, source: Source, request: Request, device: str, mark: Callable[[str, str], None]
     ) -> None:
         self.request = request
         self.phase = "build"
-        self._script = script
+        self._source = source
         self._device = device
         self._mark = mark
         self._batch: Any = None
+        self._batches: Batches | None = None
         self._names: dict[int, str] = {}
         self._layers: list[str] = []
 
     @contextlib.contextmanager
     def built(self) -> Iterator[None]:
         seed_everything(self.request["seed"])
-        self.instance = Instance(
-            self._script, self.request["config"], self._device, self.request["precision"]
-        )
-        self.instance.make_optimizer(OPTIMIZERS[self.request["optimizer"]])
+        existing = [found for _, found in find_within(self._source.globals, torch.optim.Optimizer)]
+        with IdleOptimizers(existing) as self._idle:
+            self.instance = Instance(
+                self._source, self.request["config"], self._device, self.request["precision"]
+            )
+            self.instance.make_optimizer(OPTIMIZERS[self.request["optimizer"]])
+            with self._hooked():
+                yield
+
+    @contextlib.contextmanager
+    def _hooked(self) -> Iterator[None]:
         for path, root in self.instance.modules().items():
             self._names.update((id(module), name) for name, module in root.named_modules(prefix=path))
         with (
@@ -82,11 +98,31 @@ class Steps:
         ):
             yield
 
-    def make_batch(self) -> None:
+    def calls(self) -> Iterator[None]:
+        """Makes a batch and yields, for each call of step().
+
+        An optimizer's state appears in its first step. So the calls go on until every optimizer has stepped,
+        and then for as long again.
+        """
+        if self._source.defines("make_batch"):
+            self._enter("survey")
+            self._batches = Batches(self.instance.draw_batch, self.request["batch"], self.request["survey"])
+        count = 0
+        while count == 0 or (self.instance.has_own_step and self._idle.names() and count < self.MOST_CALLS):
+            count += 1
+            yield self._make_batch()
+        self._never_stepped = self._idle.names() if self.instance.has_own_step else []
+        for _ in range(0 if self._never_stepped else count):
+            yield self._make_batch()
+
+    def _make_batch(self) -> None:
         self._batch = None
         self._enter("input")
+        if self._batches:
+            self._batch = self.instance.place(self._batches.take())
+            return
         self._batch = self.instance.make_batch(self.request["batch"])
-        if (tokens := self.request.get("tokens")) and not self._script.defines("make_batch"):
+        if tokens := self.request.get("tokens"):
             # Row by row, so that the copy adds nothing to the peak.
             for row, ids in enumerate(self._batch):
                 first = row * len(ids)
@@ -98,8 +134,11 @@ class Steps:
 
     def reply(self, trace: Trace, seconds: float = 0) -> dict[str, Any]:
         parameters = self.instance.named_parameters().items()
+        batches = self._batches
         return {
-            "samples_are_tokens": not self._script.defines("make_batch"),
+            "defines": list(self._source.functions),
+            "idle_optimizers": self._never_stepped,
+            "varied_batches": [batches.draws, batches.shapes] if batches and batches.varies else None,
             "trace": {
                 "events": list(trace.events),
                 "spans": trace.spans,
@@ -119,7 +158,7 @@ class Steps:
         self._mark(phase, layer)
 
     def _enter_module(self, module: nn.Module, *_: Any) -> None:
-        if self.phase != "input":
+        if self.phase not in ("input", "survey"):
             self._layers.append(self._names.get(id(module)) or type(module).__name__)
             self._enter("backward" if self.phase == "backward" else "forward")
 

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .script import is_token_matrix, map_tensors, tensors_in
+from .instance import is_token_matrix
+from .nested import map_tensors, tensors_in
 
 
 @dataclass

@@ -13,7 +13,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .script import ContractError, is_token_matrix, tensors_in
+from .errors import ContractError
+from .instance import is_token_matrix
+from .nested import tensors_in
 
 
 @contextlib.contextmanager

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/errors.h"
+#include "core/model/native/builtin_steps.h"
+#include "core/model/native/device.h"
+#include "core/model/native/optimizer.h"
+#include "core/model/native/trial_process.h"
+#include "core/model/native/weights.h"
+#include "core/model/open_model.h"
+
+#include <ATen/ATen.h>
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/core/grad_mode.h>
+
+#include <limits>
+
+namespace tensorbench::models {
+namespace {
+
+double normOf(const at::Tensor& gradient)
+{
+    const auto norm = at::linalg_vector_norm(gradient).item<double>();
+    // The squares of tiny gradients underflow in float32.
+    return norm == 0 ? at::linalg_vector_norm(gradient.to(at::kDouble)).item<double>() : norm;
+}
+
+class NativeModel final : public Model {
+public:
+    NativeModel(ModelSource source, ModelOptions options)
+        : m_source(std::move(source)),
+          m_options(std::move(options)),
+          m_config(m_source.config()),
+          m_traits{.parameterCount = parameterCount(m_config),
+                   .positions = m_config.positions,
+                   .hasLearnedPositions = m_config.family == Family::Gpt2,
+                   .vocabulary = m_config.vocabulary,
+                   .pretrained = m_source.checkpoint != nullptr}
+    {
+        requireRoom(m_source.name, m_traits, m_options);
+        if (m_options.use == Use::Sizing)
+            return;
+        m_device = chooseDevice(m_options.device);
+        m_traits.device = m_device.str();
+        if (m_traits.parameterCount <= m_options.singleThreadedUpTo)
+            useThreads(1);
+        build();
+    }
+
+    const Traits& traits() const override { return m_traits; }
+
+    memory::Trace dryRun(const memory::Settings& settings, std::int64_t batch,
+                         const memory::Target& target) override
+    {
+        m_options.context.throwIfStopped();
+        try {
+            return memory::traceSteps(m_config, settings, batch, target);
+        } catch (const c10::Error& error) {
+            if (error.msg().find("overflow") != std::string::npos || error.msg().find("out of memory") == 0)
+                badInput(
+                    "At batch {} and sequence length {} the step's size overflows 64 bits. Choose a smaller "
+                    "batch, sequence or model.",
+                    batch, settings.seq);
+            // Another release of LibTorch may use an operator that has no meta kernel.
+            throw memory::Untraceable(error.msg().substr(0, error.msg().find(". ")));
+        }
+    }
+
+    memory::Trial measure(const memory::Settings& settings, std::int64_t batch, const memory::Target& target,
+                          const std::vector<std::int64_t>& tokens) override
+    {
+        const Json details{{"config", m_source.completedDocument()},
+                           {"tokens", tokens},
+                           {"threads", m_options.threads},
+                           {"seed", m_options.seed}};
+        return memory::measureInProcess(settings, batch, target, details, m_options.context);
+    }
+
+    std::vector<Parameter> parameters() override
+    {
+        std::vector<Parameter> result;
+        for (const auto& [name, value] : m_network->parameters()) {
+            const at::Tensor values = value.detach().flatten();
+            double checksum = 0;
+            for (const at::Tensor& part : values.split(1 << 20)) {
+                const at::Tensor precise = part.to(at::kDouble);
+                checksum += (precise.sum() + precise.dot(precise)).item<double>();
+            }
+            result.push_back({.name = name,
+                              .count = values.numel(),
+                              .rate = m_rate,
+                              .epsilon = std::numeric_limits<float>::epsilon(),
+                              .largest = values.abs().max().item<double>(),
+                              .checksum = checksum});
+        }
+        return result;
+    }
+
+    at::Tensor logits(const at::Tensor& ids, Mode mode) override
+    {
+        const at::NoGradGuard noGradients;
+        enter(mode, m_options.seed);
+        return m_network->logits(ids.to(m_device)).cpu();
+    }
+
+    LogitColumns logitColumns(const at::Tensor& ids) override
+    {
+        const at::NoGradGuard noGradients;
+        m_network->setTraining(false);
+        return [hidden = m_network->hidden(ids.to(m_device)).flatten(0, 1),
+                head = m_network->headWeight().detach()](std::int64_t firstToken, std::int64_t count) {
+            return at::linear(hidden, head.narrow(0, firstToken, count));
+        };
+    }
+
+    at::Tensor outputs(const Batch& batch, Mode mode) override
+    {
+        return logits(batch.tokens.slice(1, 0, -1), mode);
+    }
+
+    std::optional<double> loss(const Batch& batch) override
+    {
+        const at::NoGradGuard noGradients;
+        enter(Mode::Evaluation, m_options.seed);
+        return lossOf(batch).item<double>();
+    }
+
+    OptimizerChoice startTraining(Method method, double rate, bool /*overrideOwnRate*/) override
+    {
+        const bool adam = method == Method::Adam;
+        m_rate = rate;
+        m_optimizer.emplace(m_network->parameterValues(),
+                            OptimizerOptions{.kind = adam ? OptimizerKind::AdamW : OptimizerKind::Sgd,
+                                             .learningRate = rate,
+                                             .weightDecay = 0});
+        return {.name = adam ? "Adam" : "SGD", .rate = rate};
+    }
+
+    Pass step(const Batch& batch) override
+    {
+        enter(Mode::Training, m_options.seed + ++m_steps);
+        Pass pass = backward(batch);
+        m_optimizer.value().step();
+        m_optimizer->clearGradients();
+        return pass;
+    }
+
+    void reset() override { build(); }
+
+    void useFloat64() override
+    {
+        m_optimizer.reset();
+        const Network trained = std::move(*m_network);
+        const WeightSource widened = [&](const ParameterSpec& spec, const at::TensorOptions&) {
+            return trained.parameter(spec.name).detach().to(at::kDouble);
+        };
+        ModelConfig config = m_config;
+        config.paddingToken = -1; // Its row gets no gradient on purpose, though the loss depends on it.
+        m_network.emplace(config, NetworkOptions{.device = m_device, .precision = Precision::Fp64}, widened);
+    }
+
+    Pass gradients(const Batch& batch) override
+    {
+        enter(Mode::Training, m_options.seed);
+        return backward(batch);
+    }
+
+    Slope slope(const Batch& batch, const std::vector<std::size_t>& tensors, double step,
+                std::uint64_t seed) override
+    {
+        struct Move {
+            at::Tensor weights, original, direction;
+        };
+        const at::NoGradGuard noGradients;
+        const at::Generator generator = at::detail::createCPUGenerator(seed);
+        std::vector<Move> moves;
+        Slope result;
+        for (const std::size_t index : tensors) {
+            const at::Tensor& weights = m_network->parameters().at(index).value;
+            const at::Tensor direction =
+                at::randn(weights.sizes(), generator).to(weights.device(), at::kDouble);
+            result.analytic += weights.grad().flatten().dot(direction.flatten()).item<double>();
+            moves.push_back({weights, weights.clone(), direction});
+        }
+        const auto lossAt = [&](double distance) {
+            for (Move& move : moves)
+                at::add_out(move.weights, move.original, move.direction, distance);
+            enter(Mode::Training, m_options.seed);
+            return lossOf(batch).item<double>();
+        };
+        result.lossBelow = lossAt(-step);
+        result.lossAbove = lossAt(step);
+        for (const Move& move : moves)
+            move.weights.copy_(move.original);
+        return result;
+    }
+
+private:
+    void build()
+    {
+        m_optimizer.reset();
+        m_network.reset();
+        const auto weightsFor = m_options.use == Use::Training ? weightsOf : readOnlyWeightsOf;
+        m_network.emplace(
+            m_config,
+            NetworkOptions{.device = m_device,
+                           .onEnter = [this](const auto&) { m_options.context.throwIfStopped(); }},
+            m_options.freshWeights ? m_options.freshWeights(m_config) : weightsFor(m_source, m_options.seed));
+        m_steps = 0;
+    }
+
+    void enter(Mode mode, std::uint64_t dropoutSeed)
+    {
+        m_network->setTraining(mode == Mode::Training);
+        at::Generator generator = at::globalContext().defaultGenerator(m_device);
+        const std::scoped_lock lock(generator.mutex());
+        generator.set_current_seed(dropoutSeed);
+    }
+
+    at::Tensor lossOf(const Batch& batch) const
+    {
+        const at::Tensor tokens = batch.tokens.to(m_device);
+        return m_network->loss(tokens.slice(1, 0, -1), tokens.slice(1, 1));
+    }
+
+    Pass backward(const Batch& batch) const
+    {
+        const auto& parameters = m_network->parameters();
+        for (const NamedParameter& parameter : parameters)
+            parameter.value.mutable_grad().reset();
+        const at::Tensor loss = lossOf(batch);
+        loss.backward();
+
+        Pass pass{.loss = loss.item<double>()};
+        pass.gradientNorms.resize(parameters.size());
+        for (std::size_t index = parameters.size(); index-- > 0;) {
+            if (const at::Tensor& gradient = parameters[index].value.grad(); gradient.defined()) {
+                pass.gradientNorms[index] = normOf(gradient);
+                pass.backwardOrder.push_back(index);
+            }
+        }
+        return pass;
+    }
+
+    ModelSource m_source;
+    ModelOptions m_options;
+    ModelConfig m_config;
+    Traits m_traits;
+    c10::Device m_device = c10::kCPU;
+    std::optional<Network> m_network;
+    std::optional<Optimizer> m_optimizer;
+    double m_rate = 0;
+    std::uint64_t m_steps = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Model> openNativeModel(const ModelSource& source, const ModelOptions& options)
+{
+    return std::make_unique<NativeModel>(source, options);
+}
+
+} // namespace tensorbench::models

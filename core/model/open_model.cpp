@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/model/open_model.h"
+
+#include "core/base/documents.h"
+#include "core/base/errors.h"
+#include "core/base/machine.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/formats/checkpoints/checkpoint.h"
+
+#include <ATen/Context.h>
+
+namespace tensorbench::models {
+namespace {
+
+/// A script decides for itself what it can load. No engine has adapters or quantised layers of its own.
+void requirePlainWeights(const ModelSource& source)
+{
+    if (const auto reason = source.checkpoint ? whyNotPlainWeights(*source.checkpoint) : std::nullopt)
+        throw BadInput(*reason);
+    if (const Json* method = findMember(source.document, "quantization_config"); method && !method->empty())
+        badInput("{} is a quantised model: its config has a quantization_config. Use the model that it was "
+                 "made from.",
+                 source.name);
+    if (findMember(source.document, "peft_type"))
+        badInput("{} is an adapter, which holds changes to a model rather than the model. Merge it into its "
+                 "base model (merge_and_unload in PEFT) and use the result.",
+                 source.name);
+}
+
+} // namespace
+
+std::unique_ptr<Model> openModel(const ModelSource& source, const ModelOptions& options)
+{
+    if (options.script) {
+        if (options.engine == Engine::Native)
+            badInput("--engine native cannot run a script. Leave out --engine or --script.");
+        return openPythonModel(source, options);
+    }
+    requirePlainWeights(source);
+    if (options.engine == Engine::Python)
+        return openPythonModel(source, options);
+    const std::optional<std::string> obstacle = source.whyNotNative();
+    if (obstacle && options.engine == Engine::Native)
+        badInput("{} Use --engine python.", *obstacle);
+    return obstacle ? openPythonModel(source, options) : openNativeModel(source, options);
+}
+
+void requireRoom(const std::string& name, const Traits& traits, const ModelOptions& options)
+{
+    if (traits.hasLearnedPositions && options.seq > traits.positions)
+        badInput("{0} has learned {1} positions, so it cannot take sequences of {2} tokens. Use --seq {1} or "
+                 "less.",
+                 name, traits.positions, options.seq);
+    if (options.use == Use::Sizing)
+        return;
+    // The Python engine loads the weights on the host, whatever the device.
+    const bool onCpu = lowerCase(options.device) == "cpu" || !at::hasCUDA();
+    const int copies = onCpu ? options.weightCopies : int{traits.engine == Engine::Python};
+    const double needed = sizeof(float) * static_cast<double>(copies * traits.parameterCount);
+    if (const auto available = static_cast<double>(availableMemoryBytes()); needed > available)
+        badInput(
+            "{} needs {} in fp32, and {} of memory is free. Use a larger machine, or test a smaller model: "
+            "give its config with --override num_hidden_layers=2.",
+            name, formatBytes(needed), formatBytes(available));
+}
+
+} // namespace tensorbench::models

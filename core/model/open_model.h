@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/model/model.h"
+#include "core/model/model_source.h"
+#include "core/model/native/network.h"
+
+#include <memory>
+
+namespace tensorbench::models {
+
+enum class Use : std::uint8_t {
+    Sizing,  ///< Only dryRun() and measure(). No weights are read or made.
+    Scoring, ///< No training, so weights may be used in place from their file.
+    Training,
+};
+
+enum class Task : std::uint8_t {
+    Detect,   ///< A script with make_batch is a language model if its batches are windows of token ids.
+    Language, ///< A script that is not a language model is refused.
+    Other,
+};
+
+struct ModelOptions {
+    Use use = Use::Scoring;
+    /// By default, the native engine where it implements the config, and otherwise Python.
+    std::optional<Engine> engine{};
+    std::optional<std::filesystem::path> script{};
+    bool trustRemoteCode = false;
+    RunContext context{};
+
+    std::string device = "auto";
+    int threads = 1;
+    std::int64_t singleThreadedUpTo = 0; ///< A model with no more parameters than this gets one thread.
+    std::uint64_t seed = 0;
+    std::int64_t seq = 1;
+    /// How many times the weights in fp32 the caller's work takes. A CPU with less memory is refused.
+    int weightCopies = 1;
+
+    Task task = Task::Language;
+    /// For sizing a script: these change its config last, after `seq` and `grad_checkpoint` are set.
+    std::vector<std::string> lastOverrides{};
+    /// For the native engine, in place of the family's usual initialisation.
+    std::function<WeightSource(const ModelConfig&)> freshWeights{};
+};
+
+/// Picks the engine and opens the model in it. A source without a checkpoint gets fresh weights.
+/// Throws BadInput.
+std::unique_ptr<Model> openModel(const ModelSource& source, const ModelOptions& options);
+
+// The parts of openModel().
+std::unique_ptr<Model> openNativeModel(const ModelSource& source, const ModelOptions& options);
+std::unique_ptr<Model> openPythonModel(const ModelSource& source, const ModelOptions& options);
+/// An engine calls this before it makes any weights. Throws BadInput where the model cannot take the options.
+void requireRoom(const std::string& name, const Traits& traits, const ModelOptions& options);
+
+} // namespace tensorbench::models

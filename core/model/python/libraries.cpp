@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/model/python/libraries.h"
+
+#include "core/base/documents.h"
+#include "core/base/errors.h"
+#include "core/base/input_file.h"
+#include "core/model/python/exchange_file.h"
+#include "core/model/python/interpreter.h"
+#include "core/model/python/python_process.h"
+
+#include <csignal>
+
+namespace tensorbench::models {
+
+std::filesystem::path fetchFromHub(const std::string& name, const HubRequest& request,
+                                   const RunContext& context)
+{
+    PythonProcess python({findInterpreter({"huggingface_hub"}, context.python), name, context});
+    const Json arguments{
+        {"name", name}, {"weights", request.weights}, {"extras", request.extras}, {"code", request.code}};
+    return python.call("hub.fetch", arguments).get<std::string>();
+}
+
+TensorView encodeText(const std::filesystem::path& tokenizer, std::string_view text,
+                      const RunContext& context, std::optional<std::int64_t> enough)
+{
+    std::error_code ignored;
+    const std::filesystem::path file =
+        std::filesystem::is_directory(tokenizer, ignored)
+            ? findFileIn(tokenizer, "tokenizer.json").value_or(tokenizer / "tokenizer.json")
+            : tokenizer;
+    const std::string definition = readDocumentText(file, DocumentSize::Large);
+    ExchangeFile exchange;
+    exchange.write({.path = "the text",
+                    .dtype = DType::UInt8,
+                    .shape = {std::ssize(text)},
+                    .strides = {1},
+                    .storage = {nullptr, std::as_bytes(std::span(text))}});
+    PythonProcess python({findInterpreter({"tokenizers"}, context.python), file.string(), context});
+    try {
+        const std::int64_t count = python.call("text.encode", {{"definition", definition},
+                                                               {"exchange", exchange.path()},
+                                                               {"enough", enough ? Json(*enough) : Json()}});
+        std::string ids(static_cast<std::size_t>(count) * sizeof(std::uint32_t), '\0');
+        exchange.read(std::as_writable_bytes(std::span(ids)));
+        return {.dtype = DType::UInt32,
+                .shape = {count},
+                .strides = {1},
+                .storage = Storage::ofBytes(std::move(ids))};
+    } catch (const PythonDied& death) {
+        // These are how text.py's limits on time and memory end it.
+        if (death.status().signal != SIGXCPU && death.status().signal != SIGABRT)
+            throw;
+        badInput("{} is too costly on this text: it passed the limit on {}. Give a token file.",
+                 file.string(), death.status().signal == SIGXCPU ? "time" : "memory");
+    }
+}
+
+} // namespace tensorbench::models

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/formats/tensor_view.h"
+#include "core/model/run_context.h"
+
+// The jobs that Python libraries do without PyTorch. Each starts a short-lived process.
+namespace tensorbench::models {
+
+struct HubRequest {
+    bool weights = false;
+    bool code = false;
+    std::vector<std::string> extras{}; ///< Files that are fetched if the repository has them.
+};
+
+/// The folder in the Hub's cache that holds the repository's config.json, and what else was asked for.
+/// Throws BadInput for a repository that is missing, gated or unreachable.
+std::filesystem::path fetchFromHub(const std::string& name, const HubRequest& request,
+                                   const RunContext& context);
+
+/// The uint32 ids of a UTF-8 text, without special tokens. `tokenizer` is a tokenizer.json or its folder.
+/// Encoding may stop early once it has `enough` ids.
+TensorView encodeText(const std::filesystem::path& tokenizer, std::string_view text,
+                      const RunContext& context, std::optional<std::int64_t> enough = std::nullopt);
+
+} // namespace tensorbench::models

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Starts the Python engine: `python run_engine.py [SCRIPT]`.
+
+This is a file and not `python -m`, which would import modules from the user's current folder.
+"""
+
+import sys
+
+from tensorbench.engine.server import serve
+
+if __name__ == "__main__":
+    serve(sys.argv[1] if len(sys.argv) > 1 else None)
