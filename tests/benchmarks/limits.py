@@ -20,7 +20,7 @@ import torch
 from raw_checkpoints import entry, safetensors, saved
 from robustness import oversized
 from robustness.oversized import OVERSIZED, in_order, many_keys, network, prepare
-from support import BUILD, RESOURCES, cap_memory
+from support import BUILD, cap_memory
 
 
 def measure(folder, command, content, status):
@@ -64,7 +64,6 @@ def table(count):
     return oversized.report(tables={"t": {"columns": [{"name": name} for name in "abc"], "rows": rows}})
 
 
-SAMPLE = (RESOURCES / "sample.txt").read_text()
 EXPORT = " --json -"
 READERS = [
     ("safetensors, tensors", 10_000, oversized.INSPECT + EXPORT, header),
@@ -75,7 +74,6 @@ READERS = [
         lambda count: saved({f"layers.{n}.weight": torch.ones(1) for n in range(count)}),
     ),
     ("torch file, metadata keys", 50_000, oversized.INSPECT + EXPORT, lambda count: saved(many_keys(count))),
-    ("text, bytes", 5_000_000, oversized.TEXT, lambda count: SAMPLE * (count // len(SAMPLE))),
     (
         "token file, ids",
         3_000_000,

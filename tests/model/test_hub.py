@@ -69,9 +69,11 @@ def test_shards_are_evaluated_and_then_open_offline(tensorbench, hub):
     load_model(EXAMPLE).save_pretrained(hub.folder / "tiny", max_shard_size="100KB")
     (hub.folder / "tiny" / "pytorch_model.bin").write_text("unused")
     expected = tensorbench.report("eval", EXAMPLE, *SMALL_WINDOWS)["summary"]["val_loss"]
-    for env in ({}, {"HF_HUB_OFFLINE": 1}):
-        report = tensorbench.report("eval", "org/tiny", *SMALL_WINDOWS, env=env)
+    for _ in ("downloaded", "from the cache"):
+        report = tensorbench.report("eval", "org/tiny", *SMALL_WINDOWS)
         assert report["summary"]["val_loss"] == pytest.approx(expected, abs=1e-6)
+        hub.shutdown()
+        hub.server_close()
     assert "pytorch_model.bin" not in hub.downloads
 
 
