@@ -36,26 +36,43 @@ struct GroupMemory {
     std::int64_t available = limit;
 };
 
+/// This process's group in the memory hierarchy of cgroup v1, from a line such as "4:memory:/slurm/job_7".
+std::string memoryGroupV1()
+{
+    std::ifstream stream("/proc/self/cgroup");
+    for (std::string line; std::getline(stream, line);) {
+        const std::vector<std::string> fields = split(line, ":");
+        if (fields.size() >= 3 && std::ranges::count(split(fields[1], ","), "memory") > 0)
+            return line.substr(fields[0].size() + fields[1].size() + 2);
+    }
+    return {};
+}
+
 /// The tightest limits from this process's control group up to the root.
 GroupMemory controlGroupMemory()
 {
     GroupMemory memory;
-    const auto include = [&](const std::filesystem::path& group, const char* limitFile,
-                             const char* usedFile) {
+    const auto include = [&](const std::filesystem::path& group, const char* limitFile, const char* usedFile,
+                             const char* reclaimableKey) {
         const auto limit = parseInteger(kernelValue(group / limitFile));
         if (!limit)
             return;
         const auto used = parseInteger(kernelValue(group / usedFile)).value_or(0);
-        const auto reclaimable =
-            parseInteger(kernelValue(group / "memory.stat", "inactive_file ")).value_or(0);
+        const auto reclaimable = parseInteger(kernelValue(group / "memory.stat", reclaimableKey)).value_or(0);
         memory.limit = std::min(memory.limit, *limit);
         memory.available = std::min(memory.available, *limit - std::clamp(used - reclaimable, 0L, *limit));
     };
-    std::filesystem::path group = "/sys/fs/cgroup";
-    include(group / "memory", "memory.limit_in_bytes", "memory.usage_in_bytes");
+    // A path starts with "/", so its first part is empty and stands for the root, which in a container is
+    // the container's own group.
+    std::filesystem::path group = "/sys/fs/cgroup/memory";
+    for (const std::string& part : split(memoryGroupV1(), "/")) {
+        group /= part;
+        include(group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ");
+    }
+    group = "/sys/fs/cgroup";
     for (const std::string& part : split(kernelValue("/proc/self/cgroup", "0::"), "/")) {
         group /= part;
-        include(group, "memory.max", "memory.current");
+        include(group, "memory.max", "memory.current", "inactive_file ");
     }
     return memory;
 }
