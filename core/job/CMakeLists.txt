@@ -1,5 +1,5 @@
 tensorbench_library(job
-    SOURCES attachments.cpp catalog.cpp input_watch.cpp manifest.cpp parameters.cpp request.cpp
+    SOURCES attachments.cpp catalog.cpp dependencies.cpp input_watch.cpp manifest.cpp parameters.cpp request.cpp
             targets.cpp worker.cpp
     LINK report)
 

@@ -3,6 +3,7 @@
 
 #include "core/base/documents.h"
 #include "core/base/installation.h"
+#include "core/job/dependencies.h"
 #include "core/job/fields.h"
 #include "core/job/parameters.h"
 #include "core/report/cells.h"
@@ -79,6 +80,8 @@ Parameter parseParameter(const Json& entry, const std::string& file)
     if (const auto resource = fields.find<std::string>("suggestions_from"))
         std::ranges::move(namesInResource(*resource), std::back_inserter(parameter.suggestions));
     parameter.opens = fields.words("opens");
+    for (const std::string& requirement : fields.words("needs"))
+        parameter.needs.push_back(parseRequirement(requirement));
     parameter.isList = fields.get<bool>("list");
     parameter.positional = fields.get<bool>("positional");
     parameter.required = fields.get<bool>("required");
@@ -127,6 +130,17 @@ Module parseModule(const Json& entry, const std::string& file)
     Module module{requireName(fields, file), fields.words("when"), fields.get<bool>("torch")};
     fields.refuseOthers();
     return module;
+}
+
+void checkNeeds(const Manifest& tool, const Parameter& parameter, const std::string& file)
+{
+    for (const Requirement& requirement : parameter.needs) {
+        for (const Condition& condition : requirement) {
+            if (!tool.findParameter(condition.parameter))
+                badInput("{}: '{}' needs '{}', which is not a parameter.", file, parameter.name,
+                         condition.parameter);
+        }
+    }
 }
 
 } // namespace
@@ -190,6 +204,8 @@ Manifest readManifest(const fs::path& folder)
             badInput("{}: the parameter '{}' is listed twice.", file, parameter.name);
         tool.parameters.push_back(std::move(parameter));
     }
+    for (const Parameter& parameter : tool.parameters)
+        checkNeeds(tool, parameter, file);
     fields.refuseOthers();
     return tool;
 }

@@ -10,6 +10,16 @@ namespace tensorbench {
 
 enum class ParameterType { Flag, Integer, Number, Size, Text, Choice, Path };
 
+/// True when a parameter is set or, with `value`, when it has that value.
+struct Condition {
+    std::string parameter{};
+    std::optional<std::string> value{};
+    bool isNegated = false;
+};
+
+/// Met when any of its conditions is true.
+using Requirement = std::vector<Condition>;
+
 struct Parameter {
     std::string name;
     ParameterType type = ParameterType::Text;
@@ -24,6 +34,7 @@ struct Parameter {
     std::vector<std::string> choices;
     std::vector<std::string> suggestions;
     std::vector<std::string> opens; ///< Kinds of file, as fileKindName() spells them.
+    std::vector<Requirement> needs; ///< The parameter has an effect only when all of these are met.
     bool isList = false;
     bool positional = false;
     bool required = false;

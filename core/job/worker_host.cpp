@@ -8,6 +8,7 @@
 #include "core/base/temporary_folder.h"
 #include "core/job/attachments.h"
 #include "core/job/catalog.h"
+#include "core/job/dependencies.h"
 #include "core/job/loaded_module.h"
 #include "core/job/parameters.h"
 #include "core/job/protocol.h"
@@ -108,6 +109,8 @@ private:
             describeMachine();
             const Manifest tool = requireTool(job.at("tool").get<std::string>());
             Json parameters = resolveParameters(tool, job.at("parameters"));
+            for (const std::string& warning : unusedParameterWarnings(tool, parameters))
+                write(protocol::line({{"event", "warning"}, {"text", warning}}));
             if (isSet(job, "attachments")) {
                 const std::scoped_lock lock(m_stateMutex);
                 unpackInputs(job.at("attachments"), m_received.emplace().path(), parameters);

@@ -80,6 +80,7 @@ parameters:
     choices: [auto, measure, predict]
     placeholder: auto; measure for listed sizes
     advanced: true
+    needs: [not target or target=cpu or not mode=auto]
     help: auto predicts and then confirms. measure uses real steps alone, and predict dry runs alone.
   - name: batches
     type: integer
@@ -97,6 +98,7 @@ parameters:
     minimum: 1
     maximum: 1073741824
     advanced: true
+    needs: [not batches]
     help: The largest size that the search considers.
   - name: override
     type: text
@@ -110,6 +112,7 @@ parameters:
     opens: [tokens, text]
     placeholder: random token ids
     advanced: true
+    needs: [not mode=predict or script, not target or target=cpu or script]
     help: A token file or a text that fills the batches of real trials.
   - name: data_format
     type: choice
@@ -117,12 +120,14 @@ parameters:
     choices: [auto, uint16, uint32, text]
     default: auto
     advanced: true
+    needs: [data]
     help: How to read the data.
   - name: tokenizer
     type: path
     label: Tokenizer
     placeholder: the model's own
     advanced: true
+    needs: [data, not data_format=uint16, not data_format=uint32]
     help: A tokenizer.json for text data.
   - name: engine
     type: choice
@@ -149,6 +154,7 @@ parameters:
     label: Data folder
     folder: true
     advanced: true
+    needs: [script]
     help: Reaches the script as config["data"]["root"].
   - name: n_sup
     type: integer
@@ -156,6 +162,7 @@ parameters:
     default: 4
     minimum: 0
     advanced: true
+    needs: [script]
     help: Reaches the script as config["n_sup"].
   - name: device
     type: text
@@ -163,6 +170,7 @@ parameters:
     default: auto
     suggestions: [auto, cpu, cuda]
     advanced: true
+    needs: [not target]
     help: auto, cpu, cuda or cuda:N. auto takes a GPU where there is one.
   - name: threads
     type: integer
@@ -171,6 +179,7 @@ parameters:
     maximum: 1024
     placeholder: one per core
     advanced: true
+    needs: [not target or target=cpu or script or threads=1]
     help: The CPU threads of a step.
   - name: seed
     type: integer
@@ -178,6 +187,7 @@ parameters:
     default: 0
     minimum: 0
     advanced: true
+    needs: [not mode=predict or script, not target or target=cpu or script]
     help: For the weights and batches of real trials.
 
 examples:

@@ -63,8 +63,8 @@ void dropUnusedBagSizes(const Job& job, Experiment& experiment)
     });
     if (used || experiment.bagSizes == std::vector{defaultBagSize})
         return;
-    job.warn(experiment.trace ? "--bag-size has no effect: the trace has its own bags."
-                              : "--bag-size has no effect: every table has a bag size of its own.");
+    if (!experiment.trace && !job.has("bag_size_list")) // The manifest's `needs` warns of those two.
+        job.warn("--bag-size has no effect: every table has a bag size of its own.");
     experiment.bagSizes.resize(1);
 }
 
@@ -100,6 +100,8 @@ Experiment readExperiment(const Job& job, const GivenShapes& given)
     for (const std::string& name : distinct(job.get<std::vector<std::string>>("weights_precision")))
         experiment.precisions.push_back(named<WeightType>(weightTypeNames, name).value());
 
+    if (const double alpha = experiment.distribution.alpha; alpha > 0 && alpha < 1)
+        job.warn("--alpha has no effect up to 1: all rows are equally likely, as in FBGEMM's benchmark.");
     applyBagSizeList(job, experiment);
     const std::int64_t rowCap = job.find<std::int64_t>("max_rows").value_or(mostRows);
     if (job.has("trace"))

@@ -33,6 +33,7 @@ parameters:
     type: path
     label: Shapes file
     opens: [shapes]
+    needs: [not shapes]
     help: >-
       The rows, the width and optionally the bag size of each table: JSON such as [[1460, 16], [583, 32]], or CSV
       or TSV.
@@ -57,6 +58,7 @@ parameters:
     default: 13
     minimum: 1
     maximum: 1000000
+    needs: [not trace, not bag_size_list]
     help: Rows pooled for each sample (the pooling factor), in tables with no bag size of their own.
   - name: weights_precision
     type: choice
@@ -100,6 +102,7 @@ parameters:
     list: true
     minimum: 1
     maximum: 1000000
+    needs: [not trace]
     help: One bag size for each table, in place of those in the shapes.
   - name: alpha
     type: number
@@ -137,6 +140,7 @@ parameters:
     advanced: true
     minimum: 1
     placeholder: the free memory
+    needs: [not benchmark_path or not use_gpu or dry_run]
     help: Refuse tables that need more of the host's memory than this.
   - name: warmup_runs
     type: integer
@@ -168,6 +172,7 @@ parameters:
     advanced: true
     choices: ["on", "off"]
     default: "on"
+    needs: [not benchmark_path, not use_gpu, not device=cuda]
     help: Ask the system for huge pages, for everything that is compared.
   - name: kernel
     type: choice
@@ -175,6 +180,7 @@ parameters:
     advanced: true
     choices: [auto, portable]
     default: auto
+    needs: [not benchmark_path, not use_gpu, not device=cuda]
     help: auto uses AVX2 where the processor has it.
   - name: device
     type: text
@@ -190,6 +196,7 @@ parameters:
     default: 4
     minimum: 1
     maximum: 7
+    needs: [weights_precision=fp8]
     help: Of the seven bits after the sign.
   - name: fp8_exponent_bias
     type: integer
@@ -198,8 +205,10 @@ parameters:
     default: 7
     minimum: 1
     maximum: 63
+    needs: [weights_precision=fp8]
     help: Subtracted from the stored exponent.
-  - {name: seed, type: integer, label: Seed, advanced: true, default: 42, help: For the tables and the requests.}
+  - {name: seed, type: integer, label: Seed, advanced: true, default: 42, help: For the tables and the requests.,
+     needs: [not benchmark_path]}
   - name: output
     type: path
     label: Log file
@@ -229,6 +238,7 @@ parameters:
     label: Its subcommand
     advanced: true
     default: nbit-device-with-spec
+    needs: [benchmark_path]
     help: The subcommand of the benchmark script.
   - name: python
     type: text
@@ -236,4 +246,5 @@ parameters:
     advanced: true
     executes: true
     placeholder: python3
+    needs: [benchmark_path]
     help: The Python that runs the benchmark script. It needs fbgemm_gpu.

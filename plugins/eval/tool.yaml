@@ -30,9 +30,11 @@ parameters:
   - {name: python, type: text, advanced: true, executes: true, label: Python,
      placeholder: the active one with PyTorch, help: The interpreter that runs a script or transformers.}
   - {name: tokenizer, type: path, advanced: true, label: Tokenizer, placeholder: the model's own,
-     help: The tokenizer.json that encodes a text.}
+     help: The tokenizer.json that encodes a text.,
+     needs: [not data_format=uint16, not data_format=uint32]}
   - {name: data_format, type: choice, choices: [auto, uint16, uint32, text], default: auto, advanced: true,
-     label: Data format, help: How the data file is read.}
+     label: Data format, help: How the data file is read.,
+     needs: [data]}
   - {name: override, type: text, list: true, advanced: true, label: Config overrides,
      help: 'Changes to the config, each as key=value.'}
   - {name: device, type: text, default: auto, suggestions: [auto, cpu, cuda], advanced: true, label: Device,

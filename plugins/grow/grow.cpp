@@ -14,11 +14,6 @@ void growUnchecked(Job& job)
                                growth.grown().config.layers, growth.grown().config.width));
         return;
     }
-    for (const char* name : {"script", "data", "train_data"}) {
-        if (job.has(name))
-            job.warn(fmt::format("Without --verify or --train-steps nothing is measured, so {} was not used.",
-                                 job.get<std::string>(name)));
-    }
     growth.reserveOutput();
     growth.stage();
     growth.commit("");

@@ -29,9 +29,11 @@ parameters:
   - {name: mlp, type: integer, minimum: 1, label: MLP units, placeholder: follows the width,
      help: The new size of the MLP.}
   - {name: verify, type: flag, label: Verify,
-     help: 'Compare the saved model with its base, and check that every tensor can learn.'}
+     help: 'Compare the saved model with its base, and check that every tensor can learn.',
+     needs: [not plan]}
   - {name: data, type: path, label: Validation data, opens: [tokens, text], placeholder: the sample text,
-     help: 'A uint16 or uint32 token file, or a text.'}
+     help: 'A uint16 or uint32 token file, or a text.',
+     needs: [verify or train_steps]}
   - {name: force, type: flag, label: Replace earlier output, help: Replace a checkpoint that is in the folder.}
   - {name: mode, type: choice, choices: [depth, width, tower], advanced: true, label: Mode,
      placeholder: as the sizes say, help: 'The axis on which a parameter target is reached. For tiny13m, depth by default.'}
@@ -50,38 +52,53 @@ parameters:
      label: Stored type, help: "auto keeps each tensor's type, but widens the few that rounding would spoil."}
   - {name: plan, type: flag, advanced: true, label: Plan only, help: Show the new shape and write nothing.}
   - {name: batch_size, type: integer, default: 16, minimum: 1, maximum: 1000000, advanced: true,
-     label: Rows per window, help: The sequences in a validation window and in a training batch.}
+     label: Rows per window, help: The sequences in a validation window and in a training batch.,
+     needs: [verify or train_steps]}
   - {name: seq, type: integer, default: 256, minimum: 1, maximum: 1000000, advanced: true,
-     label: Sequence length, unit: tokens, help: The tokens in one sequence.}
+     label: Sequence length, unit: tokens, help: The tokens in one sequence.,
+     needs: [verify or train_steps]}
   - {name: n_batches, type: integer, default: 20, minimum: 1, maximum: 1000000, advanced: true, label: Windows,
-     help: How many validation windows are scored.}
+     help: How many validation windows are scored.,
+     needs: [verify or train_steps]}
   - {name: tolerance, type: number, default: 0.001, minimum: 0, advanced: true, label: Loss tolerance,
-     unit: nats, help: Verification fails when the loss moves by more.}
+     unit: nats, help: Verification fails when the loss moves by more.,
+     needs: [verify]}
   - {name: logit_tolerance, type: number, minimum: 0, advanced: true, label: Logit tolerance,
-     placeholder: '0.01, or none where 16 bits round the result', help: Verification fails when a logit moves by more.}
+     placeholder: '0.01, or none where 16 bits round the result', help: Verification fails when a logit moves by more.,
+     needs: [verify]}
   - {name: train_steps, type: integer, minimum: 1, maximum: 1000000000, advanced: true, label: Training steps,
-     placeholder: no training, help: 'Train the grown, the ungrown and a fresh model for so many steps, and compare.'}
-  - {name: train_data, type: path, opens: [tokens, text], advanced: true, label: Training data, help: 'A token file or a text to train on.'}
+     placeholder: no training, help: 'Train the grown, the ungrown and a fresh model for so many steps, and compare.',
+     needs: [not plan]}
+  - {name: train_data, type: path, opens: [tokens, text], advanced: true, label: Training data, help: 'A token file or a text to train on.',
+     needs: [train_steps]}
   - {name: train_lr, type: number, default: 0.0003, minimum: 0, advanced: true, label: Learning rate,
-     help: Adam's rate in that comparison.}
+     help: Adam's rate in that comparison.,
+     needs: [train_steps]}
   - {name: script, type: path, advanced: true, opens: [script], executes: true, label: Model script,
-     placeholder: none needed for a transformers model, help: A Python file whose build(config) gives your own class to verify with.}
+     placeholder: none needed for a transformers model, help: A Python file whose build(config) gives your own class to verify with.,
+     needs: [verify or train_steps]}
   - {name: engine, type: choice, choices: [auto, native, python], default: auto, advanced: true, label: Engine,
-     help: 'auto takes the native engine where it implements the model, and otherwise transformers in Python.'}
+     help: 'auto takes the native engine where it implements the model, and otherwise transformers in Python.',
+     needs: [verify or train_steps]}
   - {name: trust_remote_code, type: flag, advanced: true, executes: true, label: "Run the model's own code",
-     help: 'Run the Python code that comes with the model, in its folder or its repository.'}
+     help: 'Run the Python code that comes with the model, in its folder or its repository.',
+     needs: [verify or train_steps]}
   - {name: python, type: text, advanced: true, executes: true, label: Python,
      placeholder: the active one with PyTorch, help: The interpreter that runs a script or transformers.}
   - {name: tokenizer, type: path, advanced: true, label: Tokenizer, placeholder: the model's own,
-     help: The tokenizer.json that encodes a text.}
+     help: The tokenizer.json that encodes a text.,
+     needs: [verify or train_steps, not data_format=uint16, not data_format=uint32]}
   - {name: data_format, type: choice, choices: [auto, uint16, uint32, text], default: auto, advanced: true,
-     label: Data format, help: How the data files are read.}
+     label: Data format, help: How the data files are read.,
+     needs: [verify or train_steps]}
   - {name: override, type: text, list: true, advanced: true, label: Config overrides,
      help: "Corrections to the base's config, each as key=value."}
   - {name: device, type: text, default: auto, suggestions: [auto, cpu, cuda], advanced: true, label: Device,
-     help: 'Where verification and training run: auto, cpu, cuda or cuda:N.'}
+     help: 'Where verification and training run: auto, cpu, cuda or cuda:N.',
+     needs: [verify or train_steps, not plan]}
   - {name: threads, type: integer, default: 4, minimum: 1, maximum: 1024, advanced: true, label: Threads,
-     help: The most CPU threads for verification and training.}
+     help: The most CPU threads for verification and training.,
+     needs: [verify or train_steps or threads=1]}
   - {name: seed, type: integer, default: 0, minimum: 0, advanced: true, label: Seed,
      help: The same seed gives the same bytes.}
 preview: {plan: true}
@@ -95,6 +112,5 @@ examples:
       layers: 4
       width: 64
       verify: true
-      force: true
       batch_size: 2
       seq: 64

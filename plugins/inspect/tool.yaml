@@ -26,7 +26,8 @@ parameters:
   - {name: weights_only, type: flag, advanced: true, label: Weights only,
      help: "Leaves out optimizer state, and gives the weights the model's own names, without wrapper prefixes."}
   - {name: force, type: flag, advanced: true, label: Replace an existing export,
-     help: Lets the export replace an existing file. The input is never replaced.}
+     help: Lets the export replace an existing file. The input is never replaced.,
+     needs: [export]}
 actions:
   - {title: Check for NaN, parameters: {stats: true}}
 examples:

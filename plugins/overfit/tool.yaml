@@ -31,6 +31,7 @@ parameters:
     type: text
     label: Text
     default: hello tiny transformer world
+    needs: [not task=other or not script]
     help: What a language model is to memorise. Each character is a token.
   - name: steps
     type: integer
@@ -83,6 +84,7 @@ parameters:
     choices: [auto, language, other]
     default: auto
     advanced: true
+    needs: [script]
     help: Whether a script with make_batch is a next-token language model. Auto tells by its batches.
   - name: batch_size
     type: integer
@@ -91,6 +93,7 @@ parameters:
     minimum: 1
     maximum: 1000000
     advanced: true
+    needs: [script, not task=language]
     help: The samples to ask of make_batch, for a model that is not a language model.
   - name: log_every
     type: integer

@@ -58,6 +58,7 @@ parameters:
     default: 0
     advanced: true
     label: Tree number
+    needs: [not equation]
     help: Which tree of a file with several. A negative number counts from the end.
   - name: top
     type: integer
@@ -77,6 +78,7 @@ parameters:
     minimum: 1
     advanced: true
     label: Bytes per element
+    needs: [not tensors or dtype]
     help: For the memory figures. 8 is taken as complex64 and 16 as complex128.
   - name: dtype
     type: choice
@@ -110,6 +112,7 @@ parameters:
     minimum: 0.1
     advanced: true
     label: Timing budget
+    needs: [time or contract or tensors or save_result]
     help: The most time to spend on timing. Steps that do not fit in it are extrapolated.
   - name: memory_limit
     type: size
@@ -117,6 +120,7 @@ parameters:
     advanced: true
     label: Memory limit
     placeholder: most of the free memory
+    needs: [time or contract or tensors or save_result]
     help: The most memory for timing and contracting.
   - name: device
     type: text
@@ -124,6 +128,7 @@ parameters:
     suggestions: [auto, cpu, cuda]
     advanced: true
     label: Device
+    needs: [time or contract or tensors or save_result]
     help: Where to time and contract. auto takes a GPU where there is one.
   - name: threads
     type: integer
@@ -132,12 +137,14 @@ parameters:
     advanced: true
     label: Threads
     placeholder: all
+    needs: [optimize or time or contract or tensors or save_result or threads=1]
     help: For the search and for timing on a CPU.
   - name: seed
     type: integer
     default: 0
     advanced: true
     label: Seed
+    needs: [optimize or not tensors, optimize or contract or save_result]
     help: For the search and for random tensors.
 actions:
   - {title: Optimize for 10 s, parameters: {optimize: 10}}

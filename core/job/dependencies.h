@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/job/manifest.h"
+
+// Finds the parameters that have no effect, from the `needs` that a manifest declares.
+namespace tensorbench {
+
+/// Reads "verify or not mode=predict".
+Requirement parseRequirement(const std::string& text);
+
+/// Why the parameter has no effect among these resolved values: "without --verify" or "with --batches".
+std::optional<std::string> whyUnused(const Manifest& tool, const Parameter& parameter, const Json& values);
+
+/// A warning for each parameter that has no effect and differs from its default. Defaults get none,
+/// because a saved job lists them all.
+std::vector<std::string> unusedParameterWarnings(const Manifest& tool, const Json& values);
+
+/// Resets the parameters that have no effect to their defaults.
+Json withoutUnusedParameters(const Manifest& tool, Json values);
+
+} // namespace tensorbench
