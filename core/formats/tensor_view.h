@@ -35,6 +35,7 @@ struct TensorView {
     Storage storage;
     bool conjugate = false; ///< PyTorch's lazy flags, which every read applies.
     bool negative = false;
+    bool isTrainingState = false; ///< It belongs to an optimizer or a random generator, not to the model.
 
     std::int64_t elementCount() const;
     std::uint64_t byteCount() const;

@@ -15,7 +15,7 @@ bool hasTrainingState(const Checkpoint& checkpoint)
                                [&](const TensorView& tensor) { return !checkpoint.isWeight(tensor); });
 }
 
-/// True if the two differ.
+/// Adds one pair of elements to the sums. Returns true if the two differ.
 inline bool addChange(Difference& difference, double first, double second)
 {
     const double change = second - first;
@@ -109,7 +109,7 @@ Difference compareValues(const TensorView& first, const TensorView& second, cons
 
 std::vector<MetadataChange> compareMetadata(const MetadataRows& first, const MetadataRows& second)
 {
-    // Spelled as in a report, NaN equals itself.
+    // Compare the values as a report stores them, where NaN is a string and so equals itself.
     const auto portable = [](Json value) {
         makePortable(value);
         return value;

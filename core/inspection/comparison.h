@@ -6,7 +6,7 @@
 
 namespace tensorbench::inspection {
 
-/// Tensors of one name in two checkpoints, which outlive it. Either may be absent.
+/// The tensors of one name in two checkpoints, which must outlive the pair. Either may be null.
 struct TensorPair {
     std::string name;
     bool isWeight = false;
@@ -30,12 +30,12 @@ struct Difference {
     double product = 0;
 
     Difference& operator+=(const Difference& other);
-    /// The norm of the change over the norm of the first.
+    /// The norm of the change divided by the norm of the first tensor.
     double relative() const;
     std::optional<double> cosine() const;
 };
 
-/// The shapes are equal. The types need not be.
+/// The shapes must be equal. The types may differ.
 Difference compareValues(const TensorView& first, const TensorView& second, const ScanProgress& progress);
 
 struct MetadataChange {

@@ -22,11 +22,10 @@ void checkExportPath(const Checkpoint& checkpoint, const std::filesystem::path& 
         badInput("{} already exists. Export to another file, or replace it with --force.", path.string());
 }
 
-std::vector<std::string> exportTensors(const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,
-                                       const std::filesystem::path& path, const WriteProgress& progress)
+std::vector<TensorToWrite> exportTensors(const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,
+                                         const std::filesystem::path& path, const WriteProgress& progress)
 {
     std::vector<TensorToWrite> copies;
-    std::vector<std::string> notes;
     for (const TensorView& tensor : tensors) {
         TensorToWrite& copy = copies.emplace_back(copyOf(tensor, tensor.path));
         if (!dtypeInfo(tensor.dtype).safetensorsName.empty())
@@ -34,15 +33,12 @@ std::vector<std::string> exportTensors(const Checkpoint& checkpoint, const std::
         copy.dtype = isComplex(tensor.dtype) ? partType(tensor.dtype) : DType::UInt8;
         if (isComplex(tensor.dtype))
             copy.shape.push_back(2);
-        notes.push_back(fmt::format(
-            "Safetensors has no {}, so '{}' was exported as {} {} with the same bytes.",
-            dtypeName(tensor.dtype), tensor.path, dtypeName(copy.dtype), formatShape(copy.shape)));
     }
     Json metadata = checkpoint.metadata.values;
     if (!checkpoint.configPath.empty())
         metadata["config"] = checkpoint.config;
     writeSafetensors(path, copies, metadata, progress);
-    return notes;
+    return copies;
 }
 
 } // namespace tensorbench::inspection

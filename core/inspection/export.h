@@ -9,9 +9,9 @@ namespace tensorbench::inspection {
 /// Throws BadInput for a file of the checkpoint itself, and for any existing file unless `mayReplace`.
 void checkExportPath(const Checkpoint& checkpoint, const std::filesystem::path& path, bool mayReplace);
 
-/// Writes these tensors of the checkpoint, with its metadata, as one safetensors file. Returns a note on each
-/// tensor whose type that format lacks, and which was stored in another without loss.
-std::vector<std::string> exportTensors(const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,
-                                       const std::filesystem::path& path, const WriteProgress& progress);
+/// Writes these tensors of the checkpoint, with its metadata, as one safetensors file. A type that the format
+/// lacks is stored as another with the same bytes. Returns how each tensor was stored, in the same order.
+std::vector<TensorToWrite> exportTensors(const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,
+                                         const std::filesystem::path& path, const WriteProgress& progress);
 
 } // namespace tensorbench::inspection

@@ -2,6 +2,7 @@
 #include "core/inspection/inventory.h"
 
 #include "core/base/text.h"
+#include "core/inspection/value_pieces.h"
 
 #include <fmt/format.h>
 #include <fnmatch.h>
@@ -26,16 +27,52 @@ bool isKnownBuffer(const TensorView& weight)
            path.find("att") != std::string_view::npos; // GPT-2's causal mask.
 }
 
+bool isMatrixOf(const TensorView& weight, std::initializer_list<std::string_view> modules)
+{
+    const std::vector<std::string> parts = split(weight.path, ".");
+    return weight.shape.size() == 2 && parts.size() >= 2 && parts.back() == "weight" &&
+           std::ranges::count(modules, parts[parts.size() - 2]) > 0;
+}
+
+bool isTokenEmbedding(const TensorView& weight)
+{
+    return isMatrixOf(weight, {"embed_tokens", "wte", "word_embeddings", "shared", "embed_in", "tok_emb",
+                               "tok_embeddings", "token_embedding", "embedding", "embeddings"});
+}
+
+/// Safetensors cannot share data, and cloning a state_dict ends the sharing, so a tie may be saved as two
+/// equal tensors. Unequal ones are told apart by their first values.
+bool isCopyOfEmbedding(const TensorView& weight, const TensorView& embedding, bool mayTieHead)
+{
+    const bool isHead = isMatrixOf(weight, {"lm_head", "embed_out", "output", "decoder", "head", "proj_out"});
+    if (&weight == &embedding || weight.shape != embedding.shape || weight.isTiedTo(embedding) ||
+        !(isHead ? mayTieHead : isTokenEmbedding(weight)))
+        return false;
+    for (ValuePieces left(weight), right(embedding); left.next() && right.next();) {
+        if (!std::ranges::equal(left.real(), right.real()))
+            return false;
+    }
+    return true;
+}
+
 void countParameters(const Checkpoint& checkpoint, Inventory& inventory)
 {
     const std::vector<TensorView> weights = checkpoint.weights();
     const std::vector<std::size_t> ties = findTies(weights);
+    const auto embedding = std::ranges::find_if(weights, isTokenEmbedding);
+    const bool mayTieHead = !checkpoint.config.contains("tie_word_embeddings") ||
+                            checkpoint.config.at("tie_word_embeddings") != false;
+    inventory.otherTensors = checkpoint.tensors.size() - weights.size();
     std::unordered_map<std::string, std::size_t> positions;
     std::map<DType, std::int64_t> byType;
     for (std::size_t i = 0; i < weights.size(); ++i) {
         const TensorView& weight = weights[i];
         if (ties[i] != i || isKnownBuffer(weight))
             continue;
+        if (embedding != weights.end() && isCopyOfEmbedding(weight, *embedding, mayTieHead)) {
+            inventory.copies.push_back({weight.path, shortened(embedding->path, longestRepeatedName)});
+            continue;
+        }
         const auto [position, isNew] = positions.emplace(layerOf(weight.path), inventory.layers.size());
         LayerSize& layer = isNew ? inventory.layers.emplace_back(LayerSize{position->first})
                                  : inventory.layers[position->second];
@@ -98,9 +135,9 @@ std::string layerOf(std::string_view weightName)
 Inventory takeInventory(const Checkpoint& checkpoint)
 {
     Inventory inventory;
-    inventory.ties = findTies(checkpoint.tensors);
+    const std::vector<std::size_t> ties = findTies(checkpoint.tensors);
     for (std::size_t i = 0; i < checkpoint.tensors.size(); ++i) {
-        if (inventory.ties[i] != i) {
+        if (ties[i] != i) {
             ++inventory.tiedCount;
             continue;
         }

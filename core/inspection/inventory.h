@@ -3,13 +3,13 @@
 
 #include "core/formats/checkpoints/checkpoint.h"
 
-// What can be said of a checkpoint from its headers.
+// Counts the tensors and parameters of a checkpoint, and lists its metadata.
 namespace tensorbench::inspection {
 
-/// A name that one row after another repeats is cut to this, or a small file could fill the memory.
+/// Names that many rows repeat are cut to this length, so that a small file cannot fill the memory.
 inline constexpr std::size_t longestRepeatedName = 500;
 
-/// In any letter case: a part of the path or, with `*` or `?`, a pattern for all of it.
+/// The filter is a substring or, with `*` or `?`, a pattern for the whole path. Letter case is ignored.
 bool matchesFilter(const std::string& path, const std::string& filter);
 
 /// "model.layers.3" for a weight within a numbered block, else the module that holds the weight.
@@ -21,16 +21,23 @@ struct LayerSize {
     std::uint64_t bytes = 0;
 };
 
+/// A weight, such as a tied head, that is stored as a second copy of the token embedding.
+struct EmbeddingCopy {
+    std::string name;
+    std::string embedding;
+};
+
 /// Tied tensors count once throughout.
 struct Inventory {
-    std::vector<std::size_t> ties; ///< See findTies().
     std::size_t tiedCount = 0;
     std::int64_t uniqueElements = 0;
     std::uint64_t tensorBytes = 0;
     std::uint64_t fileBytes = 0;
     /// The weights, without buffers that are known by name, such as running statistics and masks.
     std::int64_t parameters = 0;
-    std::optional<DType> mainType; ///< Of most parameters.
+    std::vector<EmbeddingCopy> copies; ///< Not counted as parameters.
+    std::size_t otherTensors = 0;      ///< Optimizer state and whatever else is not a weight.
+    std::optional<DType> mainType;     ///< The type of most parameters.
     std::vector<LayerSize> layers;
 };
 

@@ -14,7 +14,7 @@ namespace {
 // Compilers do not vectorise floating-point sums by themselves, as that changes their order.
 using Pair = double __attribute__((vector_size(16)));
 
-/// Sums of a piece, in which every value weighs one more than its position within the piece.
+/// The sums of one piece. The weighted sum multiplies each value by its 1-based position in the piece.
 struct PieceSums {
     double sum = 0;
     double weightedSum = 0;
@@ -40,7 +40,7 @@ PieceSums sumPiece(std::span<const double> values)
         const Pair higher = first > second ? first : second;
         minimum = lower < minimum ? lower : minimum;
         maximum = higher > maximum ? higher : maximum;
-        zeros -= (first == 0) + (second == 0); // True is -1.
+        zeros -= (first == 0) + (second == 0); // A vector comparison gives -1 for true.
     }
     PieceSums sums{sum[0] + sum[1], weightedSum[0] + weightedSum[1], std::min(minimum[0], minimum[1]),
                    std::max(maximum[0], maximum[1]), zeros[0] + zeros[1]};
@@ -67,7 +67,7 @@ double squaredDeviations(std::span<const double> values, double mean)
     return total[0] + total[1];
 }
 
-/// Chan's update, which keeps the deviation accurate where the mean is far larger.
+/// Merges a piece by Chan's parallel variance formula, which stays accurate when the mean is large.
 void addFinite(Statistics& statistics, std::span<const double> values, const PieceSums& sums)
 {
     const auto before = static_cast<double>(statistics.finiteCount);

@@ -7,9 +7,9 @@
 
 namespace tensorbench::inspection {
 
-/// In double precision. Of a complex tensor, they describe the real parts, except where they say otherwise.
+/// Computed in double precision. For a complex tensor they describe the real parts, unless noted.
 struct Statistics {
-    // Of the finite values.
+    // These cover the finite values.
     std::int64_t finiteCount = 0;
     std::int64_t zeroCount = 0;
     double minimum = std::numeric_limits<double>::infinity();
@@ -17,11 +17,11 @@ struct Statistics {
     double mean = 0;
     double squaredDeviations = 0;
 
-    // An element counts if either of its parts does.
+    // A complex element counts if either of its parts is NaN or infinite.
     std::int64_t nanCount = 0;
     std::int64_t infinityCount = 0;
 
-    // Of all values.
+    // These cover all values.
     double sum = 0;
     double weightedSum = 0; ///< Each value times one more than its row-major position, so order matters.
     double imaginarySum = 0;
@@ -37,7 +37,7 @@ struct HistogramBin {
     std::int64_t count = 0;
 };
 
-/// Of the finite values: equal bins over their range, or a bin for each integer of a narrow range.
+/// Bins the finite values: equal bins over their range, or one bin for each integer of a narrow range.
 std::vector<HistogramBin> histogram(const TensorView& tensor, const Statistics& statistics,
                                     const ScanProgress& progress);
 

@@ -46,7 +46,7 @@ bool ValuePieces::next()
     }
     toDouble(m_tensor.dtype, m_bytes.data(), m_real);
     if (isComplex(m_tensor.dtype)) {
-        // Read from half an element on, the imaginary parts stand where the real ones did.
+        // Start half an element later, so that the conversion reads the imaginary parts as real ones.
         m_imaginary.resize(m_real.size());
         toDouble(m_tensor.dtype, m_bytes.data() + size / 2, m_imaginary);
     }

@@ -10,7 +10,7 @@ namespace tensorbench::inspection {
 /// Called every few million elements with their number. It may throw to stop the work.
 using ScanProgress = std::function<void(std::int64_t elements)>;
 
-/// The type of a complex number's two parts. Any other type is its own.
+/// The type of a complex number's two parts. Returns any other type unchanged.
 DType partType(DType dtype);
 
 /// Reads a tensor as doubles, in pieces that stay in the processor's cache.
@@ -18,7 +18,7 @@ class ValuePieces {
 public:
     explicit ValuePieces(const TensorView& tensor, ScanProgress progress = {});
 
-    /// Moves to the next piece, and is false past the last.
+    /// Moves to the next piece. Returns false after the last.
     bool next();
     std::int64_t firstElement() const { return m_first; }
     std::span<const double> real() const { return m_real; }

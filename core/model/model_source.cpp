@@ -174,6 +174,10 @@ std::vector<std::string> ModelSource::notes() const
     std::vector<std::string> notes = spellingNotes(document, name, typedKeys.wholeFile);
     if (checkpoint)
         notes.insert(notes.begin(), checkpoint->notes.begin(), checkpoint->notes.end());
+    if (checkpoint && tokenizer && !isOwnTokenizer(*tokenizer, *checkpoint, name))
+        notes.push_back(fmt::format("{} has no tokenizer.json of its own. Unless --tokenizer names one, any "
+                                    "text is encoded with {}, which may belong to another model.",
+                                    name, tokenizer->string()));
     if (!weightsFault.empty())
         notes.push_back(weightsFault + " Only the config is used here.");
     return notes;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/text.h"
 #include "core/inspection/comparison.h"
 #include "plugins/inspect/reports.h"
 
@@ -75,6 +76,23 @@ void reportMetadataDifferences(const Job& job, const Checkpoint& first, const Ch
     rows.send();
 }
 
+/// "0 changed" would read as "the same", so both figures are null.
+std::string reportNothingCompared(const Job& job, const std::vector<TensorPair>& pairs)
+{
+    const auto example = [&](const TensorView* TensorPair::* side) {
+        const auto pair = std::ranges::find_if(pairs, [&](const TensorPair& each) { return each.*side; });
+        return pair == pairs.end() ? std::string("no tensors")
+                                   : fmt::format("'{}' {}", shortened(pair->name, longestRepeatedName),
+                                                 formatShape(((*pair).*side)->shape));
+    };
+    job.summary("changed_tensors", nullptr);
+    job.summary("max_abs_difference", nullptr);
+    job.warn(fmt::format(
+        "No tensor has the same name and shape in both checkpoints. The first has {}, and the second has {}.",
+        example(&TensorPair::first), example(&TensorPair::second)));
+    return "Nothing could be compared: no tensor has a counterpart of the same name and shape.";
+}
+
 } // namespace
 
 std::string reportComparison(const Job& job, const Checkpoint& first, const Checkpoint& second)
@@ -130,9 +148,11 @@ std::string reportComparison(const Job& job, const Checkpoint& first, const Chec
     }
     rows.send();
     reportLayerDifferences(job, layers);
+    job.headline({"unmatched_tensors"}, unmatched);
+    if (unmatched == pairs.size())
+        return reportNothingCompared(job, pairs);
     job.headline({"changed_tensors"}, changed);
     job.headline({"max_abs_difference", "", "Largest change"}, largest);
-    job.summary("unmatched_tensors", unmatched);
 
     const std::string compared = counted(pairs.size() - unmatched, "tensor");
     const std::string values = changed == 0 ? fmt::format("The values are the same in {}", compared)

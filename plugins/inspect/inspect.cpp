@@ -70,7 +70,21 @@ std::string reportOverview(const Job& job, const Checkpoint& checkpoint, const I
         sentence += fmt::format(", with {} parameters, most of them {}",
                                 formatCount(static_cast<double>(inventory.parameters)),
                                 dtypeName(*inventory.mainType));
-    return sentence + (inventory.tiedCount > 0 ? "; tied weights are counted once." : ".");
+    else if (inventory.otherTensors > 0)
+        return sentence + " of optimizer or other training state, and no parameters.";
+    if (inventory.tiedCount > 0 || !inventory.copies.empty())
+        sentence += "; tied weights are counted once";
+    if (inventory.otherTensors > 0)
+        sentence += fmt::format(
+            "; that leaves out {} of training state{}", counted(inventory.otherTensors, "tensor"),
+            checkpoint.weightsRoot.empty()
+                ? ""
+                : fmt::format(" or outside '{}'", shortened(checkpoint.weightsRoot, longestRepeatedName)));
+    for (const EmbeddingCopy& copy : inventory.copies)
+        job.warn(fmt::format(
+            "'{}' is an exact copy of '{}', so it is taken as tied, and its parameters are counted once.",
+            copy.name, copy.embedding));
+    return sentence + ".";
 }
 
 void reportMetadata(const Job& job, const Checkpoint& checkpoint)
@@ -127,15 +141,20 @@ std::string runExport(const Job& job, const Checkpoint& checkpoint, const std::v
 {
     Pace pace(job, "Exporting");
     const auto progress = [&](std::uint64_t written, std::uint64_t total) { pace.reached(written, total); };
-    for (const std::string& note : exportTensors(checkpoint, tensors, path, progress))
-        job.warn(note);
+    const std::vector<TensorToWrite> stored = exportTensors(checkpoint, tensors, path, progress);
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+        if (stored[i].dtype != tensors[i].dtype)
+            job.warn(fmt::format("Safetensors has no {}, so '{}' was exported as {} {} with the same bytes.",
+                                 dtypeName(tensors[i].dtype), tensors[i].path, dtypeName(stored[i].dtype),
+                                 formatShape(stored[i].shape)));
+    }
     job.summary("output", path);
     return fmt::format("Exported {} to {}.", counted(tensors.size(), "tensor"), path);
 }
 
 void inspect(Job& job)
 {
-    // Whatever can be refused is, before any result is sent.
+    // Check all input before sending any result.
     const Checkpoint checkpoint = openAndWarn(job, "checkpoint");
     const auto other = job.has("compare") ? std::optional(openAndWarn(job, "compare")) : std::nullopt;
     const std::vector<TensorView> tensors = selectTensors(job, checkpoint);

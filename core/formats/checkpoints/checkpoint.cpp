@@ -38,7 +38,8 @@ Checkpoint openFile(const std::filesystem::path& path)
     return checkpoint;
 }
 
-/// The shard itself may be a link that leads elsewhere, as in the Hugging Face cache.
+/// Refuses a path that leaves the index's folder. The shard itself may be a link, as in the Hugging Face
+/// cache.
 std::filesystem::path shardPath(const std::filesystem::path& index, const std::string& name)
 {
     const std::filesystem::path relative(name);
@@ -59,7 +60,7 @@ std::filesystem::path shardPath(const std::filesystem::path& index, const std::s
     return path;
 }
 
-/// Without the "./" that would let an index have one shard read any number of times.
+/// Normalises the name, so that spellings such as "./a" and "././a" do not read one shard many times.
 std::string shardName(const nlohmann::json& entry)
 {
     const auto& name = entry.get_ref<const std::string&>();
@@ -129,6 +130,45 @@ Checkpoint openShards(const std::filesystem::path& indexPath)
     return whole;
 }
 
+/// The config.json of a Hugging Face model must be readable. Beside any other file it may be unrelated.
+void readConfigBeside(Checkpoint& checkpoint)
+{
+    const auto beside = findFileIn(checkpoint.path.parent_path(), "config.json");
+    if (!beside)
+        return;
+    const bool belongs = isHuggingFaceWeightsName(checkpoint.path);
+    try {
+        Json config = readDocument(*beside);
+        if (!config.is_object())
+            badInput("{} is not a model's config: it should be a JSON object.", beside->string());
+        checkpoint.config = std::move(config);
+        checkpoint.configPath = *beside;
+        if (!belongs)
+            checkpoint.notes.push_back(
+                fmt::format("{} has no config of its own, so {} was taken as its config.",
+                            checkpoint.path.filename().string(), beside->string()));
+    } catch (const BadInput& error) {
+        if (belongs)
+            throw;
+        checkpoint.notes.push_back(fmt::format("The config.json beside {} was not used. {}",
+                                               checkpoint.path.filename().string(), error.what()));
+    }
+}
+
+void readConfigInHeader(Checkpoint& checkpoint)
+{
+    const Json text = checkpoint.metadata.values.value("config", Json());
+    if (!text.is_string() || !text.get_ref<const std::string&>().starts_with('{'))
+        return;
+    try {
+        checkpoint.config =
+            parseDocument(text.get<std::string>(), fmt::format("The config in {}", checkpoint.path.string()));
+        checkpoint.configKey = "config";
+    } catch (const BadInput& error) {
+        checkpoint.notes.emplace_back(error.what());
+    }
+}
+
 void findConfig(Checkpoint& checkpoint)
 {
     const Json& own = checkpoint.metadata.values;
@@ -139,22 +179,10 @@ void findConfig(Checkpoint& checkpoint)
             return;
         }
     }
-    if (const auto beside = findFileIn(checkpoint.path.parent_path(), "config.json")) {
-        checkpoint.config = readDocument(*beside);
-        checkpoint.configPath = *beside;
-        if (!checkpoint.config.is_object())
-            badInput("{} is not a model's config: it should be a JSON object. Get the file again.",
-                     beside->string());
-    } else if (own.contains("config") && own.at("config").is_string() &&
-               own.at("config").get<std::string>().starts_with('{')) {
-        try {
-            checkpoint.config = parseDocument(own.at("config").get<std::string>(),
-                                              fmt::format("The config in {}", checkpoint.path.string()));
-            checkpoint.configKey = "config";
-        } catch (const BadInput& error) {
-            checkpoint.notes.emplace_back(error.what());
-        }
-    }
+    const bool isHuggingFace = isHuggingFaceWeightsName(checkpoint.path);
+    (isHuggingFace ? readConfigBeside : readConfigInHeader)(checkpoint);
+    if (checkpoint.config.is_null())
+        (isHuggingFace ? readConfigInHeader : readConfigBeside)(checkpoint);
 }
 
 } // namespace
@@ -205,6 +233,17 @@ std::optional<std::filesystem::path> findTokenizer(const Checkpoint& checkpoint)
         }
     }
     return std::nullopt;
+}
+
+bool isOwnTokenizer(const std::filesystem::path& tokenizer, const Checkpoint& checkpoint,
+                    const std::filesystem::path& given)
+{
+    const auto normal = [](const std::filesystem::path& path) {
+        return std::filesystem::absolute(path).lexically_normal();
+    };
+    const std::filesystem::path folder = normal(tokenizer).parent_path();
+    return folder == normal(checkpoint.path).parent_path() ||
+           (folder / "").native().starts_with(normal(given / "").native());
 }
 
 } // namespace tensorbench

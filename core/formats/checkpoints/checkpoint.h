@@ -19,12 +19,11 @@ struct Checkpoint {
     CheckpointFormat format = CheckpointFormat::Safetensors;
     /// Every file that holds tensors.
     std::vector<std::filesystem::path> files;
-    /// In the order of the file, under their full paths; optimizer state too.
+    /// Every tensor, optimizer state included, in file order and under its full path.
     std::vector<TensorView> tensors;
     Metadata metadata;
 
-    /// A torch file's own "config" (or "model_args", "hyper_parameters" and the like), else the config.json
-    /// beside the weights, else the "config" in a safetensors header, else null.
+    /// The config stored in the file or in a config.json beside it (see docs/checkpoints.md), or null.
     Json config;
     /// Empty unless the config is from a config.json, as in a Hugging Face folder.
     std::filesystem::path configPath;
@@ -33,16 +32,16 @@ struct Checkpoint {
 
     /// The subtree that holds the model's weights ("model", "state_dict"). Empty for the top level.
     std::string weightsRoot;
-    /// What wrappers put before every weight's name ("_orig_mod.module.").
+    /// The prefix that wrappers added to every weight's name ("_orig_mod.module.").
     std::string wrapperPrefix;
     /// Things to tell the user, such as which of several checkpoints was taken.
     std::vector<std::string> notes;
-    /// PyTorch's quantised tensors are listed as their integers.
+    /// True if the file has PyTorch quantised tensors, which are listed as their integer codes.
     bool hasQuantisedTensors = false;
 
     /// False for optimizer state and whatever else lies outside the weights root.
     bool isWeight(const TensorView& tensor) const;
-    /// A weight's path as the model itself would name it.
+    /// The weight's name in the model's state_dict, without the root and the wrapper prefixes.
     std::string weightName(const TensorView& tensor) const;
     /// The weights, with those names as their paths.
     std::vector<TensorView> weights() const;
@@ -71,5 +70,9 @@ inline constexpr std::array companionNames{"tokenizer.json",
 std::vector<std::filesystem::path> companionFiles(const Checkpoint& checkpoint);
 /// The tokenizer.json beside the weights, or in a folder up to two above them or in its `data` folder.
 std::optional<std::filesystem::path> findTokenizer(const Checkpoint& checkpoint);
+/// True if the tokenizer is beside the weights or inside `given`, the folder that the user named. Any other
+/// may belong to another model.
+bool isOwnTokenizer(const std::filesystem::path& tokenizer, const Checkpoint& checkpoint,
+                    const std::filesystem::path& given);
 
 } // namespace tensorbench

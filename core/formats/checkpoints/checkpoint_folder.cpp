@@ -9,6 +9,7 @@
 
 #include <fmt/ranges.h>
 
+#include <array>
 #include <charconv>
 #include <climits>
 
@@ -20,6 +21,11 @@ namespace fs = std::filesystem;
 using Paths = std::vector<fs::path>;
 
 constexpr std::string_view digits = "0123456789";
+/// In the order in which transformers looks for them.
+constexpr std::array<std::string_view, 6> standardNames{
+    "model.safetensors",         "model.safetensors.index.json",
+    "pytorch_model.bin",         "pytorch_model.bin.index.json",
+    "adapter_model.safetensors", "adapter_model.bin"};
 
 std::string lowerName(const fs::path& path)
 {
@@ -58,7 +64,7 @@ Paths listFolder(const fs::path& folder)
     return entries;
 }
 
-/// The entry of a model in the Hugging Face cache has a folder for each revision.
+/// For a model's entry in the Hugging Face cache, the folder of its current revision. Else `entry` itself.
 fs::path currentSnapshot(const fs::path& entry)
 {
     const Paths snapshots = listFolder(entry / "snapshots");
@@ -77,9 +83,7 @@ fs::path currentSnapshot(const fs::path& entry)
 
 std::optional<fs::path> standardWeights(const Paths& entries)
 {
-    for (const std::string_view name :
-         {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin",
-          "pytorch_model.bin.index.json", "adapter_model.safetensors", "adapter_model.bin"}) {
+    for (const std::string_view name : standardNames) {
         if (const auto found = std::ranges::find(entries, name, lowerName); found != entries.end())
             return *found;
     }
@@ -110,7 +114,7 @@ bool mayHoldWeights(const fs::path& file)
     }
 }
 
-/// The whole numbers in a name, the step first. A decimal, as in "loss=0.25", is a score.
+/// The whole numbers in a name, with the step first. Decimals, as in "loss=0.25", are scores and are skipped.
 std::vector<std::uint64_t> numbersInName(const fs::path& path)
 {
     const std::string name = lowerName(path);
@@ -141,7 +145,7 @@ std::string namePattern(const fs::path& path)
     return name;
 }
 
-/// One that is called final or last, else the highest of the longest numbered series.
+/// The checkpoint called "final", "last" or "latest", or else the highest of the longest numbered series.
 std::optional<fs::path> latestOf(const Paths& candidates)
 {
     // These are numbered by the process that saved them, and each holds a slice of the same model.
@@ -170,7 +174,7 @@ std::optional<fs::path> latestOf(const Paths& candidates)
     return std::ranges::max(std::ranges::max_element(series, {}, rank)->second, {}, numbersInName);
 }
 
-/// What lies in the folder in place of weights.
+/// Describes a file that stands in for the missing weights, such as an unfinished download.
 std::optional<std::string> describeWrongWeights(const fs::path& folder, const Paths& entries)
 {
     for (const fs::path& entry : entries) {
@@ -192,20 +196,50 @@ std::optional<std::string> describeWrongWeights(const fs::path& folder, const Pa
     return std::nullopt;
 }
 
+CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders);
+
+bool isCandidate(const fs::path& entry, bool lookInSubfolders)
+{
+    if (!isFolder(entry))
+        return mayHoldWeights(entry);
+    const bool isNumbered = !numbersInName(entry).empty() || nameHas(entry, {"final", "last", "latest"});
+    return lookInSubfolders && isNumbered && chooseInFolder(entry, false).file;
+}
+
+/// Allows a second's difference, because one save or copy writes several files.
+bool wasSavedLater(const fs::path& entry, const fs::path& taken)
+{
+    std::error_code error;
+    const auto takenAt = fs::last_write_time(taken, error);
+    return !error && fs::last_write_time(entry, error) > takenAt + std::chrono::seconds(1);
+}
+
+/// A warning if the folder has a second standard set of weights, or any that were saved later. Times alone
+/// would not do, because copying a folder changes them.
+std::string describeOtherWeights(const fs::path& taken, const Paths& entries, bool lookInSubfolders)
+{
+    std::vector<std::string> others;
+    for (const fs::path& entry : entries) {
+        const bool isLater = wasSavedLater(entry, taken);
+        if (entry != taken && ((isHuggingFaceWeightsName(entry) && !isShardName(entry)) ||
+                               (isLater && isCandidate(entry, lookInSubfolders))))
+            others.push_back(entry.filename().string() + (isLater ? " (saved later)" : ""));
+    }
+    if (others.empty())
+        return {};
+    return fmt::format("Took {}, but the folder also holds {}. To use other weights, give their path.",
+                       taken.string(), shortened(fmt::format("{}", fmt::join(others, ", ")), 300));
+}
+
 CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
 {
     const fs::path folder = currentSnapshot(given);
     const Paths entries = listFolder(folder);
     if (const auto standard = standardWeights(entries))
-        return {standard};
+        return {standard, describeOtherWeights(*standard, entries, lookInSubfolders)};
 
-    Paths candidates;
-    for (const fs::path& entry : entries) {
-        const bool isNumbered = !numbersInName(entry).empty() || nameHas(entry, {"final", "last", "latest"});
-        if (isFolder(entry) ? lookInSubfolders && isNumbered && chooseInFolder(entry, false).file
-                            : mayHoldWeights(entry))
-            candidates.push_back(entry);
-    }
+    Paths candidates = entries;
+    std::erase_if(candidates, [&](const fs::path& entry) { return !isCandidate(entry, lookInSubfolders); });
     if (candidates.empty()) {
         if (auto wrong = describeWrongWeights(folder, entries))
             return {.explanation = std::move(*wrong)};
@@ -227,13 +261,28 @@ CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
                             folder.string(), candidates.size(), fmt::join(names, ", "))};
     }
     CheckpointChoice choice = isFolder(*latest) ? chooseInFolder(*latest, false) : CheckpointChoice{latest};
-    if (candidates.size() > 1)
-        choice.explanation = fmt::format("Took {}, the latest of {} checkpoints in {}.",
-                                         latest->filename().string(), candidates.size(), folder.string());
+    if (candidates.size() == 1)
+        return choice;
+    std::error_code ignored;
+    const fs::path newest = std::ranges::max(
+        candidates, {}, [&](const fs::path& path) { return fs::last_write_time(path, ignored); });
+    choice.explanation = trimmed(
+        fmt::format("Took {}, the latest of {} checkpoints in {}{}. {}", latest->filename().string(),
+                    candidates.size(), folder.string(),
+                    wasSavedLater(newest, *latest)
+                        ? fmt::format(" by name, though {} was saved later", newest.filename().string())
+                        : "",
+                    choice.explanation));
     return choice;
 }
 
 } // namespace
+
+bool isHuggingFaceWeightsName(const fs::path& path)
+{
+    return std::ranges::count(standardNames, lowerName(path)) > 0 || isShardName(path) ||
+           isShardIndexName(path);
+}
 
 bool isShardName(const fs::path& path)
 {

@@ -9,16 +9,19 @@ namespace tensorbench {
 
 struct CheckpointChoice {
     std::optional<std::filesystem::path> file;
-    /// Why this file was taken from among several, or else why there is none.
+    /// A warning that names the file if there were several to choose from, or the error if there is none.
     std::string explanation{};
     bool hasNoSignOfWeights = false;
 };
 
-/// Symbolic links are left unresolved, as in the Hugging Face cache a link's folder has the model's other
-/// files.
+/// Chooses the file to open in a folder. Symbolic links are not resolved, because in the Hugging Face cache
+/// the model's other files are beside the link, not beside its target.
 CheckpointChoice chooseCheckpoint(const std::filesystem::path& path);
 
-/// "model-00001-of-00003.safetensors"
+/// Whether transformers or PEFT gives weights this name: "model.safetensors", a shard, or an index.
+bool isHuggingFaceWeightsName(const std::filesystem::path& path);
+
+/// Whether the name is like "model-00001-of-00003.safetensors".
 bool isShardName(const std::filesystem::path& path);
 
 } // namespace tensorbench

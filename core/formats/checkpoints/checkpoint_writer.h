@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <functional>
 
-// Writers that hold no tensor: each is asked for its bytes when its turn comes. A file appears whole or
+// Streaming writers: each tensor produces its bytes only when it is written. A file appears whole or
 // not at all, and the same input gives the same bytes. To stop, throw from `produce` or `progress`.
 namespace tensorbench {
 
@@ -17,7 +17,7 @@ struct TensorToWrite {
     std::string name;
     DType dtype = DType::Float32;
     std::vector<std::int64_t> shape;
-    /// Gives the sink all elements in row-major order, in as many pieces as it likes.
+    /// Passes all elements to the sink in row-major order, in pieces of any size.
     std::function<void(const ByteSink&)> produce;
     /// An earlier tensor whose storage this one shares in a torch file. Safetensors cannot share, and
     /// writes it again.
@@ -28,13 +28,13 @@ struct TensorToWrite {
 
 /// Copies a tensor as it is, straight from the mapping where it can.
 TensorToWrite copyOf(const TensorView& tensor, std::string name);
-/// Gives the sink these values as elements of `dtype`.
+/// Converts the values to `dtype` and passes them to the sink.
 void writeFloats(const ByteSink& sink, DType dtype, std::span<const float> values);
 
-/// Told the bytes of tensor data written so far, every few MiB.
+/// Called every few MiB with the bytes of tensor data written so far.
 using WriteProgress = std::function<void(std::uint64_t written, std::uint64_t total)>;
 
-/// Wider types are stored first, which keeps all aligned. `metadata` is an object; what is not a string is
+/// Wider types come first, so every tensor is aligned. `metadata` is an object; what is not a string is
 /// stored as JSON text. It gets the "format": "pt" that transformers asks for.
 void writeSafetensors(const std::filesystem::path& path, const std::vector<TensorToWrite>& tensors,
                       const Json& metadata = Json::object(), const WriteProgress& progress = {});

@@ -8,11 +8,11 @@
 
 namespace tensorbench {
 
-/// Strict JSON that programs write, with objects too large for the linear look-up of `Json`. Throws
+/// Parses strict JSON whose objects are too large for the linear look-up of `Json`. Throws
 /// BadInput for faulty text, and for text past the limits on size, depth and values.
 nlohmann::json parseLargeJson(std::string_view text, const std::string& origin);
 
-/// Null where `object` is no object or lacks the key.
+/// Returns null if `object` is not an object or lacks the key.
 const nlohmann::json& memberOf(const nlohmann::json& object, std::string_view key);
 
 } // namespace tensorbench

@@ -8,13 +8,13 @@
 
 namespace tensorbench {
 
-/// What JSON cannot say of Python values, by dotted path, so that they can be written back as they were.
+/// The dotted paths of values whose Python type JSON cannot express, so that a writer can restore the type.
 struct PythonTypes {
     std::set<std::string> tuples;      ///< Arrays that are tuples, not lists.
     std::set<std::string> integerKeys; ///< Members whose key is an integer.
 };
 
-/// All of a checkpoint that is not a tensor.
+/// Everything in a checkpoint that is not a tensor.
 struct Metadata {
     /// Numbers may be infinite or NaN. An object of a Python class appears as its attributes.
     Json values = Json::object();

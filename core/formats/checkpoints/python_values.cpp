@@ -4,9 +4,10 @@
 #include "core/base/json_text.h"
 #include "core/formats/bytes.h"
 #include "core/formats/pickle/pickle_numpy.h"
-#include "core/formats/tensor_view.h"
 
 #include <fmt/ranges.h>
+
+#include <algorithm>
 
 namespace tensorbench {
 
@@ -39,6 +40,15 @@ struct NumpyArray {
     std::vector<std::int64_t> shape;
     bool columnMajor = false;
     std::string_view data;
+
+    std::vector<std::int64_t> elementStrides() const
+    {
+        if (!columnMajor)
+            return rowMajorStrides(shape);
+        std::vector<std::int64_t> reversed = rowMajorStrides({shape.rbegin(), shape.rend()});
+        std::ranges::reverse(reversed);
+        return reversed;
+    }
 
     Json toJson(const std::vector<std::int64_t>& strides, std::size_t axis, std::int64_t position) const
     {
@@ -134,12 +144,43 @@ Json numpyArrayToJson(pickle::Value value)
         count * static_cast<double>(array->type->size) != static_cast<double>(array->data.size()))
         return fmt::format("<numpy array {}>", formatShape(array->shape));
 
-    std::vector<std::int64_t> strides = rowMajorStrides(array->shape);
-    if (array->columnMajor) {
-        strides = rowMajorStrides({array->shape.rbegin(), array->shape.rend()});
-        std::ranges::reverse(strides);
+    return array->toJson(array->elementStrides(), 0, 0);
+}
+
+std::optional<DType> numpyElementType(pickle::Value value)
+{
+    const auto array = isNumpyArray(value) ? readNumpyArray(value) : std::nullopt;
+    if (!array || !array->type || array->type->kind == 'U')
+        return std::nullopt;
+    const char kind = array->type->kind;
+    if (kind == 'b')
+        return array->type->size == 1 ? std::optional(DType::Bool) : std::nullopt;
+    const char* name = kind == 'f' ? "float" : kind == 'i' ? "int" : "uint";
+    return dtypeFromName(fmt::format("{}{}", name, 8 * array->type->size));
+}
+
+std::optional<TensorView> NumpyTensors::read(pickle::Value value, const std::string& path,
+                                             const std::string& origin)
+{
+    const auto dtype = numpyElementType(value);
+    const auto array = dtype ? readNumpyArray(value) : std::nullopt;
+    if (!dtype || !array || !array->type)
+        return std::nullopt;
+    TensorView view{.path = path, .dtype = *dtype, .shape = array->shape};
+    checkShape(view, origin);
+    view.strides = array->elementStrides();
+
+    const std::size_t swapped = array->type->bigEndian ? array->type->size : 0;
+    const auto [copy, isNew] = m_copies.try_emplace({array->data.data(), swapped});
+    if (isNew) {
+        std::string bytes(array->data);
+        for (std::size_t at = 0; swapped > 0 && at + swapped <= bytes.size(); at += swapped)
+            std::reverse(&bytes[at], &bytes[at + swapped]);
+        copy->second = Storage::ofBytes(std::move(bytes));
     }
-    return array->toJson(strides, 0, 0);
+    view.storage = copy->second;
+    checkView(view, origin);
+    return view;
 }
 
 } // namespace tensorbench

@@ -2,8 +2,9 @@
 #include "core/base/errors.h"
 #include "core/formats/bytes.h"
 #include "core/formats/checkpoints/file_readers.h"
-#include "core/formats/format_limits.h"
 #include "core/formats/checkpoints/large_json.h"
+#include "core/formats/checkpoints/weight_names.h"
+#include "core/formats/format_limits.h"
 
 namespace tensorbench {
 
@@ -57,7 +58,7 @@ PlacedTensor readHeaderEntry(const std::string& name, const nlohmann::json& entr
     return tensor;
 }
 
-/// The format allows no gap, overlap or remainder, so that a file cannot hide anything.
+/// The format requires the tensors to cover the data exactly, so that a file cannot hide other content.
 void checkCoverage(const std::vector<PlacedTensor>& tensors, std::uint64_t dataBytes,
                    const std::string& origin)
 {
@@ -118,6 +119,7 @@ Checkpoint readSafetensors(const Storage& file, const std::string& origin)
     checkpoint.metadata.values = readHeaderMetadata(memberOf(header, "__metadata__"));
     for (PlacedTensor& tensor : tensors) {
         tensor.view.storage = file.slice(dataOffset + tensor.begin, tensor.end - tensor.begin);
+        tensor.view.isTrainingState = isNamedAsTrainingState(tensor.view);
         checkpoint.tensors.push_back(std::move(tensor.view));
     }
     return checkpoint;

@@ -5,7 +5,7 @@
 
 namespace tensorbench {
 
-/// Passes tensors' bytes on in pieces that suit a disk, checks their length, and reports progress.
+/// Writes tensors' bytes in large pieces, checks their length, and reports progress.
 class TensorStream {
 public:
     TensorStream(std::uint64_t totalBytes, WriteProgress progress)

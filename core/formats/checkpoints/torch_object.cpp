@@ -3,9 +3,9 @@
 
 #include "core/base/errors.h"
 #include "core/base/json_text.h"
-#include "core/formats/format_limits.h"
 #include "core/formats/checkpoints/python_values.h"
 #include "core/formats/checkpoints/weight_names.h"
+#include "core/formats/format_limits.h"
 
 #include <unordered_set>
 
@@ -13,11 +13,20 @@ namespace tensorbench {
 
 namespace {
 
-/// Walks the saved object. A visit gives a value's metadata, or nothing if it holds only tensors.
+enum class Arrays : std::uint8_t { AsMetadata, AsTensors };
+
+bool hasKeys(std::span<const pickle::Value::Entry> entries, std::initializer_list<std::string_view> keys)
+{
+    return std::ranges::all_of(keys, [&](std::string_view key) {
+        return std::ranges::any_of(entries, [&](const auto& entry) { return entry.key.text() == key; });
+    });
+}
+
+/// Walks the saved object. Visiting a value returns its metadata, or nothing if it holds only tensors.
 class ObjectWalker {
 public:
-    ObjectWalker(const StorageSource& storages, const std::string& origin)
-        : m_storages(storages), m_origin(origin)
+    ObjectWalker(const StorageSource& storages, const std::string& origin, Arrays arrays)
+        : m_storages(storages), m_origin(origin), m_arrays(arrays)
     {
     }
 
@@ -38,12 +47,18 @@ public:
         return std::move(m_result);
     }
 
+    /// After read(): whether the weights are NumPy arrays, as in a model converted from another framework.
+    bool foundArraysOfWeights() const
+    {
+        return m_hasArrayNamedAsWeight || (m_hasFloatArray && !m_hasWeights);
+    }
+
 private:
     using Value = pickle::Value;
     using Kind = pickle::Kind;
     using Entries = std::span<const Value::Entry>;
 
-    // Roughly what each takes in memory and time, in bytes.
+    // The approximate cost of a value and of a record, in bytes, for the limit on expansion.
     static constexpr std::size_t valueCost = 96;
     static constexpr std::size_t recordCost = 512;
     /// Objects of unknown classes may be a densely linked graph, which has too many paths to follow.
@@ -90,6 +105,11 @@ private:
             addTensor(std::move(*tensor));
             return std::nullopt;
         }
+        if (auto array =
+                m_arrays == Arrays::AsTensors ? m_numpy.read(value, m_path, m_origin) : std::nullopt) {
+            addTensor({std::move(*array)});
+            return std::nullopt;
+        }
         if (m_ancestors.size() >= limits::objectDepth)
             badInput(
                 "{} passes the limit of {} levels of nesting. Save the weights without the other objects.",
@@ -111,7 +131,9 @@ private:
         charge(recordCost + 2 * path.size() + 2 * sizeof(std::int64_t) * tensor.view.shape.size());
         if (m_ancestors.empty())
             path = "tensor";
-        // {"a.b": x} and {"a": {"b": y}} spell the same path.
+        tensor.view.isTrainingState = m_inTrainingState || isNamedAsTrainingState(tensor.view);
+        m_hasWeights |= !tensor.view.isTrainingState;
+        // {"a.b": x} and {"a": {"b": y}} have the same path, so the second gets a suffix.
         int& uses = m_pathUses[path];
         if (++uses > 1) {
             const std::string shared = path;
@@ -152,17 +174,24 @@ private:
         for (const Entries entries : groups)
             count += entries.size();
         charge(count * valueCost);
-        // Appended directly, as inserting would search all members, and reserved, as growing copies them.
+        const bool wasInTrainingState = m_inTrainingState;
+        // Append directly, because inserting searches all members. Reserve, because growing copies them.
         Json::object_t members;
         members.reserve(count);
         for (const Entries entries : groups) {
+            // An optimizer's state_dict(), and the rng_state.pth of Hugging Face's Trainer, have fixed keys.
+            const bool isOptimizer = hasKeys(entries, {"state", "param_groups"});
+            const bool isRandomState = hasKeys(entries, {"python", "numpy", "cpu"});
             for (const auto& [key, value] : entries) {
                 std::string name = keyText(key);
+                m_inTrainingState = wasInTrainingState || isRandomState ||
+                                    (isOptimizer && (name == "state" || name == "param_groups"));
                 charge(key.is(Kind::String) ? 0 : recordCost / 4 + key.integerBytes().size());
                 if (auto metadata = visitChild(name, value, key.is(Kind::Integer)))
                     members.emplace_back(std::move(name), std::move(*metadata));
             }
         }
+        m_inTrainingState = wasInTrainingState;
         return members.empty() && count > 0 ? std::nullopt : std::optional<Json>(std::move(members));
     }
 
@@ -194,7 +223,7 @@ private:
         return visitCall(object);
     }
 
-    /// A named tuple, an enumeration's member, a path: all that is known is how it would be made.
+    /// Shows a named tuple, an enum member or a path as the call that constructs it.
     std::optional<Json> visitCall(Value object)
     {
         auto arguments = visitItems(object.arguments());
@@ -205,13 +234,17 @@ private:
         return fmt::format("{}({})", object.name(), std::string_view(text).substr(1, text.size() - 2));
     }
 
-    /// Nothing for another class.
+    /// Handles NumPy arrays, torch.Size, and meta and sparse tensors. Returns nothing for other classes.
     std::optional<Json> visitKnownClass(Value object)
     {
         const std::string_view name = object.name();
         const auto arguments = object.arguments();
         if (isNumpyArray(object)) {
             charge(mostNumpyValuesShown * valueCost / 4);
+            if (const auto type = numpyElementType(object); type && isFloating(*type) && !m_inTrainingState) {
+                m_hasFloatArray = true;
+                m_hasArrayNamedAsWeight |= m_path.ends_with(".weight") || m_path.ends_with(".bias");
+            }
             return numpyArrayToJson(object);
         }
         if (name == "torch.Size" && arguments.size() == 1)
@@ -254,6 +287,8 @@ private:
 
     const StorageSource& m_storages;
     const std::string& m_origin;
+    Arrays m_arrays;
+    NumpyTensors m_numpy;
     Checkpoint m_result;
     std::string m_path;
     std::unordered_set<std::uintptr_t> m_ancestors;
@@ -261,6 +296,10 @@ private:
     std::unordered_map<std::string, int> m_pathUses;
     std::set<std::string> m_subtrees; ///< Paths of the outer containers that hold tensors.
     int m_openModules = 0;
+    bool m_inTrainingState = false;
+    bool m_hasWeights = false;
+    bool m_hasFloatArray = false;
+    bool m_hasArrayNamedAsWeight = false;
     std::size_t m_tensorsWithoutData = 0;
     std::uint64_t m_spent = 0;
 };
@@ -269,7 +308,12 @@ private:
 
 Checkpoint readTorchObject(pickle::Value root, const StorageSource& storages, const std::string& origin)
 {
-    return ObjectWalker(storages, origin).read(root);
+    {
+        ObjectWalker walker(storages, origin, Arrays::AsMetadata);
+        if (Checkpoint checkpoint = walker.read(root); !walker.foundArraysOfWeights())
+            return checkpoint;
+    }
+    return ObjectWalker(storages, origin, Arrays::AsTensors).read(root);
 }
 
 } // namespace tensorbench

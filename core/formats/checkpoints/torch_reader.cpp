@@ -43,7 +43,7 @@ std::string findArchiveFolder(const ZipReader& archive, const std::string& origi
 
 using LegacyStorages = std::unordered_map<std::string_view, Storage>;
 
-/// A legacy file gives each storage's length in elements, whose size only the saved object knows.
+/// A legacy file gives each storage's length in elements. The element size comes from the pickled object.
 LegacyStorages locateLegacyStorages(const pickle::Document& object, pickle::Value keys, Storage data,
                                     const std::string& origin)
 {

@@ -16,7 +16,7 @@ struct RebuildCall {
     std::span<const Value> arguments;
 };
 
-/// Looks through what wraps a parameter, a subclass, or a tensor of another device.
+/// Unwraps a Parameter, a tensor subclass or a tensor of another device, down to the call that rebuilds it.
 RebuildCall unwrapTensor(Value value)
 {
     constexpr int mostWrappers = 4;
@@ -52,7 +52,7 @@ std::optional<DType> storageType(std::string_view name)
     return name.empty() || found == allDTypes().end() ? std::nullopt : std::optional(found->dtype);
 }
 
-/// What is not an integer becomes -1, and a long list is cut, in ways that checkView() refuses.
+/// Leaves errors to checkView(): a non-integer becomes -1, and a long list is cut to one past the limit.
 std::vector<std::int64_t> readDimensions(Value tuple)
 {
     if (tuple.name() == "torch.Size" && !tuple.arguments().empty())

@@ -6,7 +6,7 @@
 
 #include <functional>
 
-// How torch.save spells storages and tensors in its pickle.
+// Reads the storages and tensors in the pickle that torch.save writes.
 namespace tensorbench {
 
 struct StorageReference {
@@ -15,7 +15,7 @@ struct StorageReference {
     std::int64_t firstElement = 0; ///< Very old files have views of storages.
 };
 
-/// From a persistent id. Throws BadInput for a type of storage that is not read.
+/// Reads a persistent id. Throws BadInput for an unsupported storage type.
 std::optional<StorageReference> readStorageReference(pickle::Value value, const std::string& origin);
 
 using StorageSource = std::function<Storage(std::string_view key)>;

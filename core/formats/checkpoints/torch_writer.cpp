@@ -2,9 +2,9 @@
 #include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/formats/bytes.h"
-#include "core/formats/pickle/pickle_opcodes.h"
 #include "core/formats/checkpoints/tensor_stream.h"
 #include "core/formats/checkpoints/zip_writer.h"
+#include "core/formats/pickle/pickle_opcodes.h"
 
 #include <charconv>
 
@@ -12,7 +12,7 @@ namespace tensorbench {
 
 namespace {
 
-/// The tensors that have data of their own, and the position among those that each tensor uses.
+/// The storages to write, and the index of each tensor's storage. Tied tensors share one.
 struct StoragePlan {
     std::vector<const TensorToWrite*> owners;
     std::unordered_map<std::string_view, std::size_t> keys;

@@ -11,12 +11,12 @@ namespace tensorbench {
 
 namespace {
 
-/// By preference.
+/// The keys under which training code saves the weights, in order of preference.
 constexpr std::array<std::string_view, 12> weightsKeys{
     "model",   "state_dict",    "model_state_dict", "model_state", "module",      "net",
     "network", "model_weights", "weights",          "params",      "state.model", "ema"};
 
-/// Left anywhere in a name by torch.compile, FSDP, activation checkpointing and Lightning Fabric.
+/// torch.compile, FSDP, activation checkpointing and Lightning Fabric insert these anywhere in a name.
 constexpr std::array<std::string_view, 4> wrapperParts{"_orig_mod.", "_fsdp_wrapped_module.",
                                                        "_checkpoint_wrapped_module.", "_forward_module."};
 
@@ -25,7 +25,7 @@ bool isWrapperPart(std::string_view part)
     return std::ranges::find(wrapperParts, part) != wrapperParts.end();
 }
 
-/// With its dot, or all that is left.
+/// Removes and returns the first part of the name, with its dot.
 std::string_view takePart(std::string_view& name)
 {
     const std::string_view part = name.substr(0, std::min(name.find('.'), name.size() - 1) + 1);
@@ -38,11 +38,9 @@ std::string_view firstKey(std::string_view path)
     return path.substr(0, path.find('.'));
 }
 
-bool isTrainingState(std::string_view path)
+bool containsAny(std::string_view text, std::initializer_list<std::string_view> words)
 {
-    const std::string key = lowerCase(firstKey(path));
-    return key.find("optimizer") != std::string::npos || key == "optim" || key == "opt" ||
-           key.starts_with("optim_") || key == "rng" || key.find("rng_state") != std::string::npos;
+    return std::ranges::any_of(words, [&](std::string_view word) { return text.find(word) != text.npos; });
 }
 
 std::string_view belowRoot(const Checkpoint& checkpoint, const TensorView& tensor)
@@ -53,13 +51,28 @@ std::string_view belowRoot(const Checkpoint& checkpoint, const TensorView& tenso
 
 bool anyPathHas(const Checkpoint& checkpoint, std::initializer_list<std::string_view> marks)
 {
-    return std::ranges::any_of(checkpoint.tensors, [&](const TensorView& tensor) {
-        return std::ranges::any_of(
-            marks, [&](std::string_view mark) { return tensor.path.find(mark) != std::string::npos; });
-    });
+    return std::ranges::any_of(checkpoint.tensors,
+                               [&](const TensorView& tensor) { return containsAny(tensor.path, marks); });
 }
 
 } // namespace
+
+bool isNamedAsTrainingState(const TensorView& tensor)
+{
+    const std::string_view path = tensor.path;
+    const std::string key = lowerCase(firstKey(path));
+    if (key == "optim" || key == "opt" || key == "rng" || key.starts_with("optim_") ||
+        containsAny(key, {"optimizer", "rng_state", "random_state", "_manual_seed"}))
+        return true;
+    // A flattened optimizer, as in a safetensors file, shows only in names such as "g.state.0.exp_avg".
+    const std::string_view last = path.substr(path.rfind('.') + 1);
+    if (containsAny(last, {"exp_avg", "momentum_buffer", "square_avg"}))
+        return true;
+    if (!tensor.shape.empty())
+        return false;
+    return (last == "step" && (path.starts_with("state.") || containsAny(path, {".state."}))) ||
+           (last == path && (key.ends_with("loss") || key.ends_with("step") || key.ends_with("epoch")));
+}
 
 std::string chooseWeightsRoot(const std::vector<TensorView>& tensors, const std::set<std::string>& subtrees)
 {
@@ -74,7 +87,7 @@ std::string chooseWeightsRoot(const std::vector<TensorView>& tensors, const std:
     if (root.empty()) {
         std::set<std::string_view> keys;
         for (const TensorView& tensor : tensors) {
-            if (!isTrainingState(tensor.path))
+            if (!tensor.isTrainingState)
                 keys.insert(firstKey(tensor.path));
         }
         if (keys.size() != 1 || !subtrees.contains(std::string(*keys.begin())))
@@ -109,8 +122,8 @@ std::string findWrapperPrefix(const Checkpoint& checkpoint)
 
 bool Checkpoint::isWeight(const TensorView& tensor) const
 {
-    if (weightsRoot.empty())
-        return !isTrainingState(tensor.path);
+    if (tensor.isTrainingState || weightsRoot.empty())
+        return !tensor.isTrainingState;
     return tensor.path.size() > weightsRoot.size() && tensor.path.starts_with(weightsRoot) &&
            tensor.path[weightsRoot.size()] == '.';
 }

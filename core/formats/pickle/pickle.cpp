@@ -19,7 +19,7 @@ constexpr int highestProtocol = 5;
 
 class EndOfInput : public std::exception {};
 
-/// Python's unpickling machine, without its power to import and call.
+/// Python's unpickler, except that it never imports or calls anything.
 class Machine {
 public:
     Machine(std::string_view input, Heap& heap)
@@ -90,7 +90,7 @@ private:
         requireRoom(m_stack.size());
         m_stack.push_back(value);
     }
-    /// Where the last `count` values start. They must lie above the innermost mark.
+    /// The stack index of the last `count` values, which must lie above the innermost mark.
     std::size_t last(std::size_t count) const
     {
         if (m_stack.size() < count + (m_marks.empty() ? 0 : m_marks.back()))

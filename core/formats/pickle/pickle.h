@@ -12,9 +12,9 @@
 
 // Python pickles of protocols 0 to 5, read as data. Nothing that a pickle names is imported or called.
 //
-// Calls that only spell a plain value become that value: set, frozenset, bytes, bytearray, list, tuple,
-// dict, OrderedDict, Counter, defaultdict, and NumPy's integer, float, bool and str scalars.
-// Every other call is kept as an inert Object.
+// A call that only constructs a plain value becomes that value: set, frozenset, bytes, bytearray, list,
+// tuple, dict, OrderedDict, Counter, defaultdict, and NumPy's integer, float, bool and str scalars. Every
+// other call is kept as an inert Object.
 namespace tensorbench::pickle {
 
 inline constexpr std::size_t maxMemoryBytes = std::size_t{1} << 30;
@@ -31,14 +31,14 @@ enum class Kind : std::uint8_t {
     Set, ///< Also frozenset.
     Dict,
     Global,     ///< A class or function, by name.
-    Object,     ///< The result of a call that was not made.
+    Object,     ///< A recorded call: its callable, arguments and state.
     Persistent, ///< A reference to data outside the pickle; items() holds its id.
 };
 
 struct Node;
 
 /// A handle to a value of a Document, one word in size. Values may be shared and may contain themselves,
-/// so a walk needs a limit on its depth and work. Asking for what the kind lacks gives an empty answer.
+/// so a walk needs a limit on its depth and work. An accessor of another kind returns an empty result.
 class Value {
 public:
     Value() = default; ///< None
@@ -48,7 +48,7 @@ public:
     /// Equal for two references to one value.
     std::uintptr_t identity() const { return m_bits; }
 
-    /// Of an Integer that fits, or a Bool.
+    /// The value of a Bool, or of an Integer that fits in 64 bits.
     std::optional<std::int64_t> integer() const
     {
         return isSmallInteger() ? std::optional(static_cast<std::int64_t>(m_bits) >> 1) : largeInteger();
@@ -57,24 +57,24 @@ public:
     std::string integerBytes() const;
     /// Any Integer in decimal, in time quadratic in its length.
     std::string integerText() const;
-    /// Of a Float, or of whatever has an integer().
+    /// The value of a Float, or integer() as a double.
     std::optional<double> number() const;
-    /// Of a String (UTF-8) or Bytes.
+    /// The content of a String (UTF-8) or of Bytes.
     std::string_view text() const;
 
-    /// Of a Tuple, List or Set, or what was appended to an Object.
+    /// The items of a Tuple, List or Set, or those appended to an Object.
     std::span<const Value> items() const;
     struct Entry;
-    /// Of a Dict in its order, or what was assigned to an Object's keys.
+    /// The entries of a Dict in order, or those assigned to an Object.
     std::span<const Entry> entries() const;
     /// The entry whose key is this string, by linear search.
     std::optional<Value> find(std::string_view key) const;
 
     /// "module.name" of a Global, or of an Object's class or function.
     std::string_view name() const;
-    /// What an Object's class or function would have been called with.
+    /// The arguments of an Object's call.
     std::span<const Value> arguments() const;
-    /// What BUILD gave an Object.
+    /// The state that the BUILD opcode set on an Object.
     Value state() const;
     /// Looks in an Object's state, which is a dict or, for a class with slots, a pair of them.
     std::optional<Value> attribute(std::string_view key) const;

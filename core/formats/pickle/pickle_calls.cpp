@@ -37,7 +37,7 @@ std::optional<Value> dictFrom(Heap& heap, Arguments arguments)
     return dict;
 }
 
-/// Below protocol 3, bytes travel as a string of the characters with those numbers.
+/// Protocols 0 to 2 store bytes as a Latin-1 string that is passed to _codecs.encode.
 std::optional<Value> bytesFrom(Heap& heap, Arguments arguments)
 {
     if (arguments.empty())
@@ -80,7 +80,7 @@ std::optional<Value> numpyScalarFrom(Heap& heap, Arguments arguments)
     return heap.integer(bytes);
 }
 
-/// How protocols 0 and 1 make an instance: (class, built-in base, the base's value).
+/// Protocols 0 and 1 create an instance with copyreg._reconstructor(class, built-in base, base's value).
 std::optional<Value> reconstructedFrom(Heap& heap, Arguments arguments)
 {
     if (arguments.size() != 3)

@@ -26,7 +26,7 @@ struct ObjectParts {
 struct Node {
     Kind kind;
     std::uint32_t capacity;
-    std::uint64_t size; ///< Of `values` or `text`; a Bool's value.
+    std::uint64_t size; ///< The length of `values` or `text`, or a Bool's value.
     union {
         Value* values; ///< A Dict's keys and values alternate.
         const char* text;
@@ -35,7 +35,8 @@ struct Node {
     };
 };
 
-/// Memory that is only ever freed as a whole, so that neither cycles nor depth matter.
+/// An arena for the values. It is freed as a whole, so cycles cannot leak and deep nesting needs no
+/// recursion.
 class Heap {
 public:
     static Value smallInteger(std::int64_t number)
@@ -53,7 +54,7 @@ public:
     Value copiedText(Kind kind, std::string_view text);
     Value global(std::string_view module, std::string_view name);
     Value container(Kind kind, std::span<const Value> values);
-    /// A container that starts with the contents of another, at no cost.
+    /// A container of another kind that shares the source's contents until it grows.
     Value recast(Kind kind, Value source);
     Value object(Value callable, Value arguments);
 
@@ -78,7 +79,7 @@ private:
     std::size_t m_nodeCount = 0;
 };
 
-/// The plain value that a call spells, or else an inert Object.
+/// The plain value that a known call constructs, or else an Object that records the call.
 Value interpretCall(Heap& heap, Value callable, Value arguments);
 
 // Protocol 0 writes values as lines of text.

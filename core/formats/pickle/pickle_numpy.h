@@ -15,7 +15,7 @@ struct NumpyType {
 
     using Element = std::variant<bool, std::int64_t, std::uint64_t, double, std::string>;
 
-    /// Nothing for any other value or type.
+    /// Reads a pickled numpy.dtype. Returns nothing for other values and for unsupported types.
     static std::optional<NumpyType> of(Value dtype);
     /// Reads the first `size` bytes.
     Element read(std::string_view bytes) const;

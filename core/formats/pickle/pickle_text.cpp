@@ -8,7 +8,7 @@ namespace tensorbench::pickle {
 
 namespace {
 
-/// Python's own limit, for the same reason: conversion takes quadratic time.
+/// The same limit as Python's, because converting decimal digits takes quadratic time.
 constexpr std::size_t maxDecimalDigits = 4300;
 
 char32_t takeDigits(std::string_view& text, std::size_t count, int base)
