@@ -6,7 +6,7 @@
 namespace tensorbench::growth {
 namespace {
 
-/// Joins the run to the last one where it continues it.
+/// Appends the run, or merges it into the last one if they are contiguous.
 void extend(Layout& layout, const Run& run)
 {
     if (!layout.empty()) {

@@ -8,7 +8,7 @@
 // Where the old heads, coordinates and layers go in the grown model.
 namespace tensorbench::growth {
 
-/// Every old query stays with a copy of its own KV head.
+/// Places each old query head in the group of a copy of its old KV head.
 Layout headLayout(Units units, const ModelConfig& base, const ModelConfig& grown);
 /// Moves RoPE's pair i to pair `stride` × i.
 Layout spreadPairs(std::int64_t oldWidth, std::int64_t newWidth, std::int64_t stride);
@@ -18,7 +18,7 @@ struct LayerOrigin {
     bool isNew = false;
 };
 
-/// Interleaved, a new layer follows the one it copies. Appended ones repeat the top of the stack.
+/// With `interleave`, a new layer follows the layer that it copies. Otherwise new layers copy the last ones.
 std::vector<LayerOrigin> layerOrigins(std::int64_t oldLayers, std::int64_t newLayers, bool interleave);
 
 } // namespace tensorbench::growth

@@ -2,23 +2,53 @@
 #include "core/growth/output.h"
 
 #include "core/base/atomic_output.h"
+#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/file_kind.h"
 #include "core/base/mapped_file.h"
+#include "core/base/text.h"
+#include "core/formats/checkpoints/large_json.h"
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 namespace tensorbench::growth {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool isHuggingFaceModelFile(const std::string& name)
+/// Matches "model-00001-of-00003.safetensors", but not the shards of a variant such as "model-ema".
+bool isStandardShard(const std::string& name)
 {
-    return name == "config.json" || name == "model.safetensors.index.json" ||
-           name == "pytorch_model.bin.index.json" || name == "model.safetensors" ||
-           name == "pytorch_model.bin" || (name.starts_with("model-") && name.ends_with(".safetensors")) ||
-           (name.starts_with("pytorch_model-") && name.ends_with(".bin"));
+    const std::vector<std::string> parts = split(name, "-.");
+    const auto isNumber = [](const std::string& part) {
+        return !part.empty() && part.find_first_not_of("0123456789") == std::string::npos;
+    };
+    return parts.size() == 5 && isNumber(parts[1]) && isNumber(parts[3]) &&
+           (name == fmt::format("model-{}-of-{}.safetensors", parts[1], parts[3]) ||
+            name == fmt::format("pytorch_model-{}-of-{}.bin", parts[1], parts[3]));
+}
+
+/// The names under which transformers would load a model from this folder, and the shards that its indexes
+/// list.
+std::set<std::string> modelFileNames(const fs::path& folder)
+{
+    std::set<std::string> names{"config.json", "model.safetensors", "pytorch_model.bin"};
+    for (const char* index : {"model.safetensors.index.json", "pytorch_model.bin.index.json"}) {
+        names.insert(index);
+        try {
+            const auto document =
+                parseLargeJson(readDocumentText(folder / index, DocumentSize::Large), index);
+            for (const nlohmann::json& shard : memberOf(document, "weight_map")) {
+                if (shard.is_string() && isNamedAsWeights(shard.get<std::string>()))
+                    names.insert(shard.get<std::string>());
+            }
+        } catch (const BadInput&) {
+            continue; // A missing or damaged index lists nothing.
+        }
+    }
+    return names;
 }
 
 bool isSameFile(const fs::path& first, const fs::path& second)
@@ -50,9 +80,10 @@ Output::Output(const ModelSource& base, fs::path folder, const std::string& stem
     if (m_base->configPath.empty() || (m_isTinyLiquid && !inSafetensors))
         m_fileName = stem + (inSafetensors ? ".safetensors" : ".pt");
     const auto isTokenizer = [](const fs::path& file) { return file.filename() == "tokenizer.json"; };
-    if (base.tokenizer && std::ranges::none_of(m_companions, isTokenizer))
+    if (base.tokenizer && std::ranges::none_of(m_companions, isTokenizer) &&
+        isOwnTokenizer(*base.tokenizer, *m_base, base.name))
         m_companions.push_back(*base.tokenizer);
-    // A single file shares its folder with other checkpoints, whose tokenizer stays.
+    // A single file may share its folder with other checkpoints, so their tokenizer files are not replaced.
     if (!isHuggingFace())
         std::erase_if(m_companions, [&](const fs::path& file) {
             std::error_code error;
@@ -65,14 +96,25 @@ fs::path Output::pathIn(const fs::path& folder) const
     return isHuggingFace() ? folder : folder / m_fileName;
 }
 
+std::vector<fs::path> Output::sourceFiles() const
+{
+    std::vector<fs::path> files = m_base->files;
+    files.insert(files.end(), m_companions.begin(), m_companions.end());
+    files.push_back(m_base->path);
+    if (!m_base->configPath.empty())
+        files.push_back(m_base->configPath);
+    return files;
+}
+
 std::vector<fs::path> Output::outdatedFiles() const
 {
+    std::set<std::string> names = modelFileNames(m_folder);
+    for (const fs::path& companion : m_companions)
+        names.insert(companion.filename());
     std::vector<fs::path> files = entriesOf(m_folder);
     std::erase_if(files, [&](const fs::path& file) {
         const std::string name = file.filename().string();
-        const auto hasName = [&](const fs::path& companion) { return companion.filename() == name; };
-        return isHuggingFace() ? !isHuggingFaceModelFile(name) && std::ranges::none_of(m_companions, hasName)
-                               : name != m_fileName;
+        return isHuggingFace() ? !names.contains(name) && !isStandardShard(name) : name != m_fileName;
     });
     return files;
 }
@@ -102,8 +144,7 @@ void Output::requireRoom(std::uint64_t tensorBytes) const
     requireDiskSpace(m_folder / keyFile(), bytes);
 }
 
-/// Optimizer and scheduler state fit only the old shapes, so of all beside the weights only plain values
-/// stay.
+/// Keeps only the scalar metadata, because optimizer and scheduler state fit only the old shapes.
 Metadata Output::metadataFor(const GrownModel& grown) const
 {
     Metadata metadata{.types = m_base->metadata.types};

@@ -15,12 +15,19 @@ public:
     /// `stem` names a single file: "model_grown".
     Output(const ModelSource& base, std::filesystem::path folder, const std::string& stem);
 
-    /// What to open afterwards.
+    /// The path by which the saved model is opened.
     std::filesystem::path path() const { return pathIn(m_folder); }
     std::filesystem::path pathIn(const std::filesystem::path& folder) const;
     const std::filesystem::path& folder() const { return m_folder; }
 
-    /// Throws BadInput for a place that holds the input or, unless forced, an earlier output.
+    /// The base's tokenizer and generation files that are copied to the output.
+    const std::vector<std::filesystem::path>& companions() const { return m_companions; }
+    /// Every file of the base that the output is made from.
+    std::vector<std::filesystem::path> sourceFiles() const;
+    /// The files of an earlier model in the folder, which this one replaces or removes.
+    std::vector<std::filesystem::path> outdatedFiles() const;
+
+    /// Throws BadInput if the output would overwrite the base or, unless forced, an earlier model.
     void requireAllowed(bool force) const;
     void requireRoom(std::uint64_t tensorBytes) const;
     void write(const GrownModel& grown, const StagedFolder& staged, const WriteProgress& progress) const;
@@ -30,8 +37,6 @@ private:
     bool isHuggingFace() const { return m_fileName.empty(); }
     /// The file without which the output does not open.
     std::string keyFile() const { return isHuggingFace() ? "config.json" : m_fileName; }
-    /// The files of an earlier output that this one would replace.
-    std::vector<std::filesystem::path> outdatedFiles() const;
     Metadata metadataFor(const GrownModel& grown) const;
 
     std::shared_ptr<const Checkpoint> m_base;

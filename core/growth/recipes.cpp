@@ -14,12 +14,12 @@
 namespace tensorbench::growth {
 namespace {
 
-/// A residual stream, the trunk's or the tower's, which is padded with coordinates that carry nothing.
+/// How the residual stream of the trunk or the tower is widened. Its new coordinates start with no signal.
 struct Stream {
     Layout layout{};
-    /// √(old width / new width). The padding makes a norm divide by this much less, so its gains take it on.
+    /// √(old width / new width). Padding scales a norm's divisor by this, so its gains are scaled to match.
     double dilution = 1;
-    /// Scales all that is written to the stream, where the norms' epsilon cannot follow the dilution.
+    /// Scales everything written to the stream. It undoes the dilution when the norms' epsilon is fixed.
     double amplification = 1;
 };
 
@@ -84,15 +84,8 @@ private:
         const std::int64_t stride = spreads ? width / m_base.width : 1;
         m_trunk.layout = spreadPairs(m_base.width, width, stride);
         m_grown.config.rope.theta = thetaFor(stride);
-        m_grown.warnings.emplace_back(
-            "Widening TinyLiquid is exact for the forward pass that we assume. Only "
-            "--verify with --script proves it for your own class.");
-        if (!configHasTheta && m_grown.config.rope.theta != m_base.rope.theta)
-            m_grown.warnings.push_back(
-                fmt::format("This width needs rope_theta = {:g}, which is added to the config: your class "
-                            "must read it. A "
-                            "multiple of the old width, such as --width {}, needs no new key.",
-                            m_grown.config.rope.theta, 2 * m_base.width));
+        m_grown.assumesForwardPass = true;
+        m_grown.addsRopeTheta = !configHasTheta && m_grown.config.rope.theta != m_base.rope.theta;
     }
 
     Provenance provenanceOf(const std::string& name) const
@@ -123,7 +116,7 @@ private:
                                  ? appended(source.shape[unitAxis], spec.shape[unitAxis])
                                  : headLayout(role.units, m_base, m_grown.config);
         const Layout single = appended(1, 1);
-        // A coordinate that equals the mean is as invisible to LayerNorm as a zero is to RMSNorm.
+        // LayerNorm subtracts the mean, so new coordinates get the mean. For RMSNorm they get zero.
         const Fill silent = m_base.family == Family::Gpt2 ? Fill::RowMean : Fill::Zero;
         const auto recipe = [&](const Layout& rows, Fill newRows, const Layout& columns, Fill newColumns,
                                 double scale = 1) {
@@ -165,8 +158,8 @@ private:
         return recipe(single, Fill::Zero, units, Fill::Zero);
     }
 
-    /// Qwen3's head norms share the shrunken epsilon, so q and k must shrink with it. Shrinking their input
-    /// and making up for it in v rescales one small matrix in place of two.
+    /// Qwen3's q_norm and k_norm use the reduced epsilon too, so q and k must be scaled down to match. Scale
+    /// the input norm instead and undo that in v_proj, which changes one matrix rather than two.
     double headNormScale(const std::string& name, const TensorRole& role) const
     {
         if (m_base.family != Family::Qwen3)
@@ -246,7 +239,7 @@ private:
         return recipe;
     }
 
-    /// A strict load_state_dict wants both names of a tied tensor.
+    /// load_state_dict(strict=True) requires both names of a tied tensor.
     void addTiedHead()
     {
         const std::string embedding = m_stored.storedName(embeddingName(m_base.family));

@@ -24,14 +24,17 @@ struct RecipeOptions {
     std::uint64_t seed = 0;
 };
 
-/// The grown model, of which nothing is computed until a tensor is written.
+/// The plan of the grown model. A tensor's values are computed only when it is written.
 struct GrownModel {
     ModelConfig config;
     Json document;
     std::vector<TensorToWrite> tensors{};
-    /// Values that must be exact for an unchanged output are stored in 16 bits.
+    /// True if storing in 16 bits rounds some grown values, so that the model's output moves slightly.
     bool isRounded = false;
-    std::vector<std::string> warnings{};
+    /// True if TinyLiquid was widened, which is exact only for the forward pass that we assume.
+    bool assumesForwardPass = false;
+    /// True if that needed a `rope_theta`, which the base's config lacked.
+    bool addsRopeTheta = false;
 
     std::uint64_t byteCount() const;
 };

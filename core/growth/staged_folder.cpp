@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Nothing where a living run holds the folder.
+/// Returns a closed descriptor if a running job holds the folder's lock.
 Descriptor lockFolder(const fs::path& folder)
 {
     Descriptor descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -30,7 +30,7 @@ void flushFolder(const fs::path& folder)
         ::fsync(descriptor.get());
 }
 
-/// Beside the destination, unless a rename from there could not work.
+/// The destination's parent, or the destination itself if the parent is read-only or on another file system.
 fs::path stagingPlace(const fs::path& destination)
 {
     fs::path parent = destination.parent_path();
@@ -88,7 +88,7 @@ void StagedFolder::commit(const std::vector<fs::path>& outdated, const std::stri
     flushFolder(m_destination.parent_path());
 }
 
-/// Swaps the two folders in one step, after linking all that must stay into the new one.
+/// Hard-links the files that must stay into the staged folder, then swaps the two folders atomically.
 bool StagedFolder::exchange(const std::vector<fs::path>& outdated) const
 {
     std::error_code error;
@@ -102,7 +102,7 @@ bool StagedFolder::exchange(const std::vector<fs::path>& outdated) const
             fs::copy_symlink(entry, m_path / entry.filename(), error);
         else
             fs::create_hard_link(entry, m_path / entry.filename(), error);
-        if (error) // As for a subfolder.
+        if (error) // A subfolder, for example, cannot be hard-linked.
             return false;
     }
     fs::permissions(m_path, fs::status(m_destination).permissions(), error);

@@ -9,7 +9,7 @@
 
 namespace tensorbench::growth {
 
-/// A hidden folder whose files reach their destination on commit(), and vanish without one.
+/// A hidden folder whose files move to the destination on commit(). Without a commit it is deleted.
 class StagedFolder {
 public:
     /// Also removes what killed runs have left behind for this destination.
@@ -19,8 +19,8 @@ public:
     ~StagedFolder();
 
     const std::filesystem::path& path() const { return m_path; }
-    /// `outdated` files of the destination go, and its others stay. Where the files cannot all appear in one
-    /// step, `lastFile` comes last.
+    /// Removes the `outdated` files of the destination and keeps its others. If the new files cannot all
+    /// appear in one step, `lastFile` is moved last.
     void commit(const std::vector<std::filesystem::path>& outdated, const std::string& lastFile);
 
 private:

@@ -87,7 +87,7 @@ Json grownDocument(Json document, const ModelConfig& base, const ModelConfig& gr
 {
     const bool headsMoved = base.heads > 0 && (grown.width != base.width || grown.heads != base.heads);
     for (const SizeKey& key : sizeKeys(base.family)) {
-        // A key that is absent follows the width or the heads, and must be pinned once they move.
+        // The defaults of these keys depend on the width and the heads, so write them out when those change.
         const bool isImplied = key.size == &ModelConfig::kvHeads || key.size == &ModelConfig::mlp;
         if (grown.*key.size == base.*key.size && !(isImplied && headsMoved))
             continue;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-// Between shapes and the config documents of each family.
+// Converts between model sizes and each family's config keys.
 namespace tensorbench::growth {
 
 /// Fills the sizes that `request` leaves open from a config file or a model preset. Returns the settings of
@@ -14,7 +14,7 @@ namespace tensorbench::growth {
 std::vector<std::string> requestFromConfig(const std::string& nameOrPath, const Json& baseDocument,
                                            const ModelConfig& base, ShapeRequest& request);
 
-/// The base's document with what differs in `grown`. All other keys survive, in their order.
+/// The base's document, updated with the values that differ in `grown`. Other keys keep their order.
 Json grownDocument(Json document, const ModelConfig& base, const ModelConfig& grown);
 
 } // namespace tensorbench::growth

@@ -225,7 +225,7 @@ std::string nearestValid(const ModelConfig& base, const ShapeRequest& request)
     if (!options.empty())
         return fmt::format("{}", fmt::join(options, ", or "));
 
-    // No single change helps, so settle the sizes one after the other.
+    // No single change gives a valid shape, so correct the sizes one after the other.
     ShapeRequest settled;
     for (const SizeAxis& axis : sizeAxes) {
         if (!(request.*axis.requested))
@@ -239,7 +239,8 @@ std::string nearestValid(const ModelConfig& base, const ShapeRequest& request)
     return fmt::format("{}", fmt::join(options, " "));
 }
 
-/// Sets a size on which the parameters depend linearly to the multiple of `step` that is nearest the target.
+/// Moves `size` in multiples of `step` as near as possible to the parameter target. The parameter count must
+/// be linear in that size.
 void approach(std::int64_t parameters, ModelConfig& shape, std::int64_t ModelConfig::* size,
               std::int64_t step, std::int64_t least, std::int64_t most)
 {

@@ -25,7 +25,7 @@ struct ShapeRequest {
 /// with the reason and the nearest valid sizes.
 ModelConfig targetShape(const ModelConfig& base, const ShapeRequest& request);
 
-/// How many grown KV heads each old one becomes, so that all of its queries find a place.
+/// How many copies of each old KV head are needed to serve all of its query heads.
 std::int64_t kvCopies(std::int64_t oldQueriesPerKv, std::int64_t newQueriesPerKv);
 
 } // namespace tensorbench::growth

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t quantileCount = 1 << 16;
 
-/// Equally likely values of N(0, 0.02²). Drawing from a table is as fast as the disk takes the result.
+/// Evenly spaced quantiles of N(0, 0.02²). Sampling from this table is fast enough to keep up with the disk.
 const std::vector<float>& noiseQuantiles()
 {
     static const std::vector<float> quantiles = [] {
@@ -31,7 +31,7 @@ const std::vector<float>& noiseQuantiles()
     return quantiles;
 }
 
-/// Each tensor has a stream of its own.
+/// Seeds a generator from the tensor's name, so that its noise does not depend on other tensors.
 SplitMix noiseStream(std::uint64_t seed, const std::string& name)
 {
     SplitMix random(seed);
@@ -43,7 +43,7 @@ SplitMix noiseStream(std::uint64_t seed, const std::string& name)
 template <std::size_t ElementSize>
 void drawFromTable(const std::byte* table, SplitMix& random, std::span<std::byte> out)
 {
-    SplitMix local = random; // Bytes may alias anything, which would keep the state out of a register.
+    SplitMix local = random; // A local copy stays in a register: byte writes could alias `random`.
     constexpr std::size_t drawsPerWord = 4;
     std::size_t offset = 0;
     const auto put = [&](std::uint64_t bits) {

@@ -32,7 +32,7 @@ struct TensorRecipe {
     double scale = 1;
     Layout rows{}, columns{};
     Fill newRows = Fill::Zero;
-    Fill newColumns = Fill::Zero; ///< Within old rows.
+    Fill newColumns = Fill::Zero; ///< Fills the new columns of old rows.
 };
 
 /// Streams the tensor a few rows at a time. Its random values depend only on the seed and its name.

@@ -10,7 +10,7 @@ namespace tensorbench::growth {
 TensorRole roleOf(std::string_view name)
 {
     using enum Role;
-    // By the end of the name; the first match counts.
+    // The first suffix that matches the name gives the role.
     static constexpr auto roles = std::to_array<std::pair<std::string_view, TensorRole>>({
         {"lm_head.weight", {Reader}},
         // Llama and Qwen

@@ -13,7 +13,7 @@ enum class Role : std::uint8_t {
     ReaderBias,
     Writer, ///< Adds heads or MLP units to the stream.
     WriterBias,
-    Gain, ///< Of a norm of the stream.
+    Gain, ///< The weight of a norm on the stream.
     NormBias,
     HeadGain,  ///< Qwen3's norms within a head, whose size never changes.
     Basis,     ///< TinyLiquid's `w`, which reads the stream and, transposed, writes to it.
@@ -23,7 +23,7 @@ enum class Role : std::uint8_t {
     TowerOutput,
 };
 
-/// The axis that is not the stream.
+/// What a tensor's other axis, the one that is not the residual stream, consists of.
 enum class Units : std::uint8_t { Plain, Queries, Keys, Values, Fused };
 
 struct TensorRole {
@@ -32,7 +32,7 @@ struct TensorRole {
     bool isTransposed = false; ///< GPT-2 stores [inputs, outputs].
 };
 
-/// For any name in parameterSpecs().
+/// Accepts any name in parameterSpecs().
 TensorRole roleOf(std::string_view name);
 
 } // namespace tensorbench::growth

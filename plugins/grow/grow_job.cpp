@@ -2,6 +2,8 @@
 #include "plugins/grow/grow_job.h"
 
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
+#include "core/base/mapped_file.h"
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -11,6 +13,7 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <map>
 
 namespace tensorbench::growth {
@@ -112,7 +115,7 @@ void reportShape(const Job& job, const ModelSource& base, const GrownModel& grow
     const Column oldSize{"bytes_before", "B", "File size before"};
     const Column newSize{"bytes_after", "B", "File size after"};
     for (const auto& [column, bytes] : {std::pair{oldSize, bytesBefore}, {newSize, grown.byteCount()}}) {
-        // A verified run has better things for its headlines.
+        // A verified run shows the losses as headlines instead.
         if (job.get<bool>("verify") && !job.get<bool>("plan"))
             job.summary(column.name, bytes);
         else
@@ -120,26 +123,90 @@ void reportShape(const Job& job, const ModelSource& base, const GrownModel& grow
     }
 }
 
+void warnOfUnmetRequests(const Job& job, const ShapeRequest& request, const ModelConfig& before,
+                         const ModelConfig& after)
+{
+    constexpr double nearEnough = 0.05;
+    const auto reached = static_cast<double>(parameterCount(after));
+    if (const auto target = static_cast<double>(request.parameters.value_or(0));
+        target > 0 && std::abs(reached / target - 1) > nearEnough)
+        job.warn(fmt::format("The grown model has {} parameters, not the {} of {}. That is the nearest that "
+                             "the other sizes, the mode and the limits allow.",
+                             formatCount(reached), formatCount(target),
+                             job.has("parameters") ? "--parameters" : "tiny13m"));
+    if (request.mode == Mode::Width && !request.parameters && after.width == before.width)
+        job.warn("--mode width has no effect without --parameters or --width.");
+    if (job.get<std::string>("placement") != "append" && after.layers == before.layers &&
+        after.towerLayers == before.towerLayers)
+        job.warn("--placement has no effect, since no layers are added.");
+}
+
+void warnOfInexactGrowth(const Job& job, const ModelConfig& before, const GrownModel& grown)
+{
+    if (grown.assumesForwardPass)
+        job.warn("Widening TinyLiquid is exact for the forward pass that we assume. Only --verify with "
+                 "--script proves it for your own class.");
+    if (grown.addsRopeTheta)
+        job.warn(
+            fmt::format("This width needs rope_theta = {:g}, which is added to the config: your class must "
+                        "read it. A multiple of the old width, such as --width {}, needs no new key.",
+                        grown.config.rope.theta, 2 * before.width));
+    if (const auto init = job.get<std::string>("init"); init != "exact")
+        job.warn(fmt::format("--init {} is there for comparison: it may change the model's output, or leave "
+                             "new parts unable to learn.",
+                             init));
+    else if (grown.isRounded)
+        job.warn("Storing in 16 bits rounds some of the grown values, so the logits will move slightly. "
+                 "--dtype float32 avoids that.");
+}
+
+/// Says what became of the earlier files in the output folder. Call it after the commit.
+void reportOutdatedFiles(const Job& job, const std::vector<std::filesystem::path>& outdated)
+{
+    std::vector<std::string> replaced;
+    std::vector<std::string> removed;
+    for (const std::filesystem::path& file : outdated)
+        (std::filesystem::exists(file) ? replaced : removed).push_back(file.filename());
+    job.summary("replaced_files", replaced);
+    job.summary("removed_files", removed);
+    if (!replaced.empty())
+        job.log(fmt::format("Replaced {}.", fmt::join(replaced, ", ")));
+    if (!removed.empty())
+        job.warn(
+            fmt::format("--force removed these files of the earlier model: {}.", fmt::join(removed, ", ")));
+}
+
+/// Names the files that were copied, and warns if the grown model lacks the base's tokenizer.
+void reportCompanions(const Job& job, const ModelSource& base, const Output& output)
+{
+    for (const std::filesystem::path& file : output.companions())
+        job.log(fmt::format("Copied {}.", file.string()));
+    const auto saved = findFileIn(output.folder(), "tokenizer.json");
+    if (saved && (!base.tokenizer || MappedFile(*saved).text() != MappedFile(*base.tokenizer).text()))
+        job.warn(fmt::format("{} was there before and was kept, but it is not the base's tokenizer. Check "
+                             "that it suits the grown model.",
+                             saved->string()));
+    else if (!saved && base.tokenizer)
+        job.warn(fmt::format("The base has no tokenizer.json of its own, so the grown model has none. {} was "
+                             "not copied, since it may belong to another model.",
+                             base.tokenizer->string()));
+}
+
 } // namespace
 
 GrowJob::GrowJob(const Job& job)
     : m_job(job),
+      m_watch(job.get<std::string>("base")),
       m_base(openBase(job)),
-      m_grown(
-          planGrowth(m_base, targetShape(m_base.config(), shapeRequest(job, m_base)), recipeOptions(job))),
+      m_request(shapeRequest(job, m_base)),
+      m_grown(planGrowth(m_base, targetShape(m_base.config(), m_request), recipeOptions(job))),
       m_output(m_base, job.get<std::string>("ckpt"), fileStem(job, m_base.config(), m_grown.config))
 {
     reportShape(job, m_base, m_grown);
-    for (const std::string& warning : m_grown.warnings)
-        job.warn(warning);
-    if (const auto init = job.get<std::string>("init"); init != "exact")
-        job.warn(
-            fmt::format("--init {} is there for comparison: it may change the model's output, or leave new "
-                        "parts unable to learn.",
-                        init));
-    else if (m_grown.isRounded)
-        job.warn("Storing in 16 bits rounds some of the grown values, so the logits will move slightly. "
-                 "--dtype float32 avoids that.");
+    job.summary("base_file", m_base.checkpoint->path.string());
+    warnOfUnmetRequests(job, m_request, m_base.config(), m_grown.config);
+    warnOfInexactGrowth(job, m_base.config(), m_grown);
+    m_watch.watch(m_output.sourceFiles());
 }
 
 void GrowJob::reserveOutput()
@@ -162,6 +229,7 @@ std::filesystem::path GrowJob::stage()
         m_job.progress(fraction, "Writing the grown model");
         m_job.estimate(elapsed.seconds() * (1 - fraction) / fraction);
     });
+    m_watch.requireUnchanged();
     return m_output.pathIn(m_staged->path());
 }
 
@@ -169,7 +237,11 @@ std::filesystem::path GrowJob::commit(const std::string& verdict)
 {
     m_job.throwIfStopped();
     m_output.requireAllowed(m_job.get<bool>("force"));
+    m_watch.requireUnchanged();
+    const std::vector<std::filesystem::path> outdated = m_output.outdatedFiles();
     m_output.commit(*m_staged);
+    reportOutdatedFiles(m_job, outdated);
+    reportCompanions(m_job, m_base, m_output);
     m_job.summary("output", m_output.path().string());
     answer(verdict);
     return m_output.path();

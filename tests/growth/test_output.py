@@ -65,6 +65,54 @@ def test_only_force_replaces_and_only_the_checkpoint(tensorbench, tmp_path):
     assert list(tmp_path.iterdir()) == [out]
 
 
+def test_force_removes_only_the_earlier_model_and_lists_it(tensorbench, tmp_path):
+    earlier = ["model-00001-of-00002.safetensors", "model.safetensors.index.json", "part.safetensors"]
+    others = ["model-ema.safetensors", "model-ema-00001-of-00002.safetensors", "pytorch_model-best.bin"]
+    command = ("grow", "--base", EXAMPLE, "--layers", 4, "--ckpt")
+    for folder, names in (("out", earlier + others), ("others", others)):
+        (tmp_path / folder).mkdir()
+        for name in names:
+            (tmp_path / folder / name).write_text(json.dumps({"weight_map": {"w": "part.safetensors"}}))
+    report = tensorbench.report(*command, tmp_path / "out", "--force")
+    assert report["summary"]["removed_files"] == earlier
+    assert all(name in report["warnings"][0] for name in earlier)
+    tensorbench.run(*command, tmp_path / "others")
+    for folder in ("out", "others"):
+        assert set(contents(tmp_path / folder)) == {*others, *contents(EXAMPLE)}
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json"])
+@pytest.mark.parametrize("by_renaming", [False, True])
+def test_a_base_that_is_saved_over_fails_before_saving(tensorbench, tmp_path, name, by_renaming):
+    base = shutil.copytree(EXAMPLE, tmp_path / "base")
+    command = [tensorbench.program, "grow", "--base", base, "--ckpt", tmp_path / "out", "--layers", "400"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None:
+            if by_renaming:
+                shutil.copy(base / name, tmp_path / "new").replace(base / name)
+            else:
+                with (base / name).open("r+b") as file:
+                    file.write((EXAMPLE / name).read_bytes())
+            time.sleep(0.002)
+        assert f"{name} changed while it was being grown" in process.stderr.read()
+    assert process.returncode == 3 and list(tmp_path.iterdir()) == [base]
+
+
+def test_a_tokenizer_from_outside_the_base_is_named_and_not_copied(tensorbench, tmp_path):
+    base = shutil.copytree(EXAMPLE, tmp_path / "run" / "checkpoint-5")
+    tokenizer = (base / "tokenizer.json").rename(tmp_path / "run" / "tokenizer.json")
+    command = ("grow", "--layers", 4, "--force", "--ckpt", tmp_path / "out", "--base")
+    warnings = tensorbench.report(*command, base)["warnings"]
+    assert len(warnings) == 2 and all(str(tokenizer) in warning for warning in warnings)
+    assert "tokenizer.json" not in contents(tmp_path / "out")
+
+    assert tensorbench.report(*command, tmp_path / "run")["warnings"] == []
+    assert contents(tmp_path / "out")["tokenizer.json"] == tokenizer.read_bytes()
+
+    tokenizer.unlink()
+    assert "not the base's tokenizer" in tensorbench.report(*command, base)["warnings"][0]
+
+
 def test_the_input_is_never_overwritten(tensorbench, tmp_path):
     shutil.copytree(EXAMPLE, tmp_path / "base")
     (tmp_path / "link").symlink_to("base")
