@@ -26,8 +26,7 @@ parameters:
   - {name: weights_only, type: flag, advanced: true, label: Weights only,
      help: "Leaves out optimizer state, and gives the weights the model's own names, without wrapper prefixes."}
   - {name: force, type: flag, advanced: true, label: Replace an existing export,
-     help: Lets the export replace an existing file. The input is never replaced.,
-     needs: [export]}
+     help: Lets the export replace an existing file. The input is never replaced.}
 actions:
   - {title: Check for NaN, parameters: {stats: true}}
 examples:
