@@ -22,10 +22,10 @@ extern "C" __attribute__((visibility("default"))) void tensorbenchPluginRun(cons
         R"({"event":"warning","text":"Small."})",
         R"({"event":"text","text":"Squares\n"})",
         R"({"event":"environment","key":"interface","value":1})",
-        R"({"event":"table","name":"squares","title":"Squares","columns":[)"
-        R"({"name":"side","unit":"","title":""},{"name":"area","unit":"B","title":"Area"}]})",
-        R"({"event":"chart","id":"areas","kind":"line","title":"Areas","table":"squares",)"
-        R"("x":"side","y":["area"],"series":"","options":{"y_log":true}})",
+        (R"({"event":"table","name":"squares","title":"Squares","columns":[)"
+         R"({"name":"side","unit":"","title":""},{"name":"area","unit":"B","title":"Area"}]})"),
+        (R"({"event":"chart","id":"areas","kind":"line","title":"Areas","table":"squares",)"
+         R"("x":"side","y":["area"],"series":"","options":{"y_log":true}})"),
         R"({"event":"rows","table":"squares","rows":[[1,1],[2,4],[3,9]]})",
         R"({"event":"summary","key":"large","value":"1152921504606846976"})",
         R"({"event":"headline","column":{"name":"room","unit":"B","title":"Room"},"value":1024})",
