@@ -4,7 +4,7 @@
 # These folders spend their time in Qt, LibTorch or the rest of core/, and -O1 compiles a third faster.
 # -O0 compiles no faster than -O1, and could not share the precompiled headers.
 function(tensorbench_add_folder folder)
-    if(folder MATCHES "^(tests/.*|ui|core/(model|overfit)|plugins/(batch|embed|eval|grow|overfit))$")
+    if(folder MATCHES "^(tests/.*|ui|core/(model|overfit)|plugins/(batch|common|embed|eval|grow|overfit))$")
         string(REPLACE -O2 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
     endif()
     add_subdirectory("${folder}")
