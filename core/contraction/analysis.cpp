@@ -41,7 +41,7 @@ void checkWidths(const Tree& tree, const std::vector<Labels>& axes)
                         tree.merges.size(), widest, limits::stepsTimesWidth));
 }
 
-/// Each node's axes follow its operands' order, which a file may have changed, and the root's the output.
+/// Orders a node's axes like its operands' axes, unless the file gives an order. The root follows the output.
 std::vector<Labels> orderedAxes(const Tree& tree)
 {
     const Network& network = tree.network;

@@ -20,13 +20,13 @@ struct MatmulShape {
 
 /// One pairwise contraction. Here and below, `flops` are multiply-adds in one slice.
 struct Step {
-    int number = 0; ///< As cotengra counts, with the preprocessing of inputs first.
+    int number = 0; ///< The step's number in cotengra, which counts the preprocessing of inputs first.
     int node = 0;
     std::array<int, 2> operands{};
     MatmulShape shape;
     Count flops;
     Count outputSize;
-    std::size_t shapeNumber = 0; ///< In Analysis::shapes.
+    std::size_t shapeNumber = 0; ///< An index into Analysis::shapes.
 };
 
 /// The steps of one shape.
@@ -45,7 +45,7 @@ struct Analysis {
     /// The shapes other than elementwise products.
     std::vector<ShapeTotal> matmulShapes() const;
 
-    std::vector<Labels> axes;       ///< Of every node.
+    std::vector<Labels> axes;       ///< The axes of each node.
     int preprocessed = 0;           ///< Inputs that first need a trace, a diagonal or a sum.
     std::vector<Step> steps;        ///< In the order in which they run.
     std::vector<ShapeTotal> shapes; ///< In first-seen order.

@@ -15,7 +15,7 @@ Count sizeOf(const Labels& labels, const std::vector<std::int64_t>& sizes);
 
 /// The nearest double, or infinity.
 double toDouble(const Count& count);
-/// Also right where the counts are beyond a double. Zero for a zero denominator.
+/// Divides, even when the counts overflow a double. Returns zero for a zero denominator.
 double ratio(const Count& numerator, const Count& denominator);
 /// As Python's math.log(count, base); minus infinity for zero.
 double logarithm(const Count& count, double base);

@@ -19,7 +19,7 @@ class AxisSorter {
 public:
     explicit AxisSorter(const Network& network) : m_sizes(network.sizes), m_places(network.sizes.size()) {}
 
-    /// Shared axes keep the left operand's order. The answer lasts until the next call.
+    /// Shared axes keep the left operand's order. The result is valid until the next call.
     const AxisRoles& sort(const Labels& left, const Labels& right, const Labels& result);
 
 private:
@@ -49,7 +49,7 @@ public:
     /// `axes` are those of every node, within one slice.
     LayoutPlanner(const Network& network, const std::vector<Labels>& axes);
 
-    /// Call it once for each step, operands first. Spares the larger operand a copy where it can.
+    /// Call it once for each step, operands first. Avoids copying the larger operand where it can.
     StepLayout plan(int node, std::array<int, 2> operands, bool rightIsLarger);
 
 private:
@@ -58,7 +58,7 @@ private:
     std::vector<Labels> m_stored;
 };
 
-/// Without the labels of size 1, which take no room.
+/// Removes the axes of size 1, which do not affect the layout.
 Labels storedAxes(Labels axes, const Network& network);
 
 } // namespace tensorbench::contraction

@@ -33,7 +33,7 @@ public:
         m_seen[label] += times;
     }
 
-    /// Gives the labels that are still open with how often each was seen, and starts afresh.
+    /// Returns the labels that also appear elsewhere, and how often each was seen. Then clears the tally.
     void takeOpen(Labels& labels, std::vector<int>& times)
     {
         labels.reserve(m_order.size());

@@ -43,7 +43,7 @@ struct Tree {
     std::map<int, Labels> axisOrders;
 };
 
-/// The input passes one of the limits in tree_limits.h.
+/// The input exceeds one of the limits in tree_limits.h.
 class TreeTooLarge : public BadInput {
 public:
     using BadInput::BadInput;
@@ -52,7 +52,8 @@ public:
 void checkIntermediateAxes(std::size_t count);
 /// log2 of each label's size, but at least 1, so that a limit on their sum bounds their number too.
 std::vector<double> boundingWidths(const Network& network);
-/// The sum of such widths, if it is within the limit. `subject` starts the message.
+/// Sums the widths of `labels`. Above the limit it throws TreeTooLarge, with a message that starts with
+/// `subject`.
 double checkedWidth(const Labels& labels, const std::vector<double>& widths, std::string_view subject);
 
 /// The labels of every node, inputs first, in cotengra's default order and without those in `removed`.

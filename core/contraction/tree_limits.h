@@ -7,17 +7,17 @@
 
 namespace tensorbench::limits {
 
-/// Of JSON, which must be read before its axes can be counted.
+/// The size of a JSON file. It needs a limit because it is parsed before its axes can be counted.
 inline constexpr std::size_t networkBytes = 64'000'000;
 inline constexpr std::size_t equationBytes = 1'000'000;
-/// Of all inputs together, each of which counts as one more.
+/// The axes of all inputs together, plus one for each input.
 inline constexpr std::size_t inputAxes = 5'000'000;
-/// Of all intermediate tensors together, which can be the square of the inputs'.
+/// The axes of all intermediate tensors together, which can grow as the square of the inputs' axes.
 inline constexpr std::size_t intermediateAxes = 100'000'000;
 
-/// log2 of a tensor's elements, and of the slices. Exact arithmetic takes time quadratic in it.
+/// log2 of a tensor's elements, and of the number of slices. Exact arithmetic takes time quadratic in it.
 inline constexpr double treeWidth = 16'384;
-/// Every step's figures may have as many digits as those of the widest.
+/// The steps times the largest width. It bounds the digits of all the steps' exact counts together.
 inline constexpr double stepsTimesWidth = 2e8;
 
 /// The values that are visited in a pickle once its shared references are followed.

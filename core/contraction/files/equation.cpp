@@ -41,8 +41,8 @@ Shape parseShape(std::string_view text)
     return shape;
 }
 
-/// Innermost brackets hold one shape each. Outside them, spaces part the shapes, and so do commas
-/// if "x" parts the sizes.
+/// Each pair of innermost brackets holds one shape. Outside brackets, spaces separate the shapes. Commas do
+/// too when the sizes are written with "x", as in "2x3,3x4".
 std::vector<Shape> parseShapes(std::string_view typed)
 {
     std::string text = replaceAll(replaceAll(replaceAll(typed, "×", "x"), "X", "x"), "*", "x");
@@ -91,7 +91,7 @@ Term withEllipsisAxes(Term term, std::ptrdiff_t count)
     return term;
 }
 
-/// The ellipsis, then the indices that appear once, in alphabetical order.
+/// NumPy's implicit output: the ellipsis, then the indices that appear once, in alphabetical order.
 Term implicitOutput(const std::vector<Term>& terms)
 {
     std::map<std::string, int> appearances;
@@ -128,7 +128,7 @@ std::vector<Shape> shapesFromSizes(std::string_view typed, const std::vector<Ter
     return shapes;
 }
 
-/// An axis of size 1 broadcasts against a longer one, which makes it an index of its own.
+/// An axis of size 1 that broadcasts against a longer one gets an index of its own.
 Network networkOf(const std::vector<Term>& terms, const std::vector<Shape>& shapes, const Term& output)
 {
     std::map<std::string, std::int64_t> sizes;

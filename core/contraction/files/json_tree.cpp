@@ -19,7 +19,8 @@ std::optional<std::int64_t> integerOf(const Json& value)
     return parseInteger(bareText(value));
 }
 
-/// "slices": 4 and "paths": {...} are some other program's, and no slip.
+/// Whether the value has the type that the key needs. "slices": 4 and "paths": {...} come from other
+/// programs, and are not typos of our keys.
 bool hasFormOf(const std::string& key, const Json& value)
 {
     if (key == "path")
@@ -58,7 +59,8 @@ public:
     }
 
 private:
-    /// Other programs add keys of their own, so only a slip for a key that is absent is refused.
+    /// Other programs add their own keys, so an unknown key is refused only if it looks like a typo of a
+    /// missing key.
     void refuseMisspelling() const
     {
         std::vector<std::string> absent{"inputs", "output", "size_dict", "path", "sliced", "projected"};
@@ -172,7 +174,7 @@ private:
             return {};
         LinearPath path;
         for (const Json& step : list(required("path"), "path")) {
-            if (step == "einsum_path") // How NumPy starts one.
+            if (step == "einsum_path") // NumPy's paths start with this marker.
                 continue;
             path.emplace_back();
             for (const Json& position : list(step, "path"))

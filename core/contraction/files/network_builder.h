@@ -14,17 +14,18 @@ public:
     /// `origin` starts every message.
     explicit NetworkBuilder(std::string origin) : m_origin(std::move(origin)) {}
 
-    /// A label that is not a string is named as Python prints it, and differs from that string.
+    /// Finds or adds a label. One that is not a string is named as Python prints it, but stays distinct from
+    /// the string of that spelling: 7 is not "7".
     Label label(std::string_view name, bool isString = true);
     std::optional<Label> find(std::string_view name, bool isString = true) const;
     /// A label for each character.
     Labels characterLabels(std::string_view text);
 
-    /// Counts a tensor against the limit. Readers announce all of them before they spend anything on one.
+    /// Counts a tensor's axes against the limit. Readers call this for all tensors before they read any.
     void expectTerm(std::size_t axes);
     void addInput(Labels labels) { m_network.inputs.push_back(std::move(labels)); }
     void setOutput(Labels labels) { m_network.output = std::move(labels); }
-    /// Nothing stands for a value that is no whole number.
+    /// `size` is empty if the file's value is not an integer.
     void setSize(Label label, std::optional<std::int64_t> size);
 
     const Network& network() const { return m_network; }

@@ -16,13 +16,13 @@ using pickle::Value;
 
 constexpr std::size_t longestLabel = 1000;
 constexpr int deepestLabel = 20;
-// Roughly what each takes, against looking up a short label.
+// These convert other work into visits. One visit is about the time to look up a short label.
 constexpr std::size_t bytesPerVisit = 8;
 constexpr std::size_t visitsPerPrinting = 3;
 
 /// A node, whether the file spells it as a number, a set of inputs or a bit mask.
 struct NodeKey {
-    std::uint64_t hash = 0; ///< Of the content: equal sets need not be one object in the file.
+    std::uint64_t hash = 0; ///< Hashes the content, as equal sets may be separate objects.
     std::int64_t members = 0;
     std::int64_t last = 0;
 
@@ -97,7 +97,7 @@ private:
         return fmt::to_string(fmt::join(parts, ", "));
     }
 
-    /// Much as Python's repr().
+    /// Approximates Python's repr().
     std::string printed(Value value, int depth = 0) const
     {
         const std::size_t integerBytes = value.integerBytes().size();
@@ -129,7 +129,7 @@ private:
         }
     }
 
-    /// Named tuples, enumerations and data classes, and the lists and dicts of their state.
+    /// Prints named tuples, enumerations and data classes, with the lists and dicts in their state.
     std::string printedObject(Value value, int depth) const
     {
         visit(value.arguments().size() + value.items().size() + value.entries().size());

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-// Baseline x86-64 lacks the instruction that the inner loops consist of.
+// The inner loops are mostly POPCNT, an instruction that baseline x86-64 lacks.
 #if defined(__x86_64__)
 #define TENSORBENCH_POPCOUNT_LOOP [[gnu::target("popcnt"), gnu::flatten]]
 #else
@@ -21,7 +21,8 @@ double safeExponent(const Network& network, const Merges& merges, const std::vec
 
 } // namespace
 
-/// Sets of labels reduced to those of one small tensor. Moving that tensor changes no other label's route.
+/// Restricts label sets to the labels of one small tensor. Moving that tensor changes only where its own
+/// labels are summed, so a move can be costed from these few bits.
 class Annealer::Projection {
 public:
     Projection(const LabelBits& layout, const Word* set)
@@ -147,7 +148,8 @@ TENSORBENCH_POPCOUNT_LOOP void Annealer::rotateAll(Random& random)
     }
 }
 
-/// Walks every edge that carries a label of the subtree. Negative if no site is good enough.
+/// Finds the cheapest place to graft the subtree, among the edges that carry one of its labels. Returns an
+/// index into m_sites, or -1 if no move is accepted.
 int Annealer::bestSite(int subtree, const Projection& projection, Random& random)
 {
     const auto [sides, presentCost] = m_ends[subtree];
@@ -187,7 +189,7 @@ int Annealer::bestSite(int subtree, const Projection& projection, Random& random
 
 void Annealer::slide(int subtree, int site)
 {
-    int next = -1; // Reverses the links, to walk the way forwards.
+    int next = -1; // Reverse the `previous` links, to walk from the subtree to the site.
     while (site >= 0)
         next = std::exchange(site, std::exchange(m_sites[site].previous, next));
     for (site = next; m_sites[site].previous >= 0; site = m_sites[site].previous) {

@@ -21,14 +21,13 @@ public:
     /// A move that multiplies the costs it touches by r > 1 is taken with probability r^(-1/temperature).
     void setTemperature(double temperature);
 
-    /// Offers a rotation at every inner edge.
+    /// Tries a rotation at every inner edge.
     void rotateAll(Random& random);
-    /// Offers to cut off `count` random subtrees and graft each where it is cheapest.
+    /// Tries to cut off `count` random subtrees and graft each where it is cheapest.
     void regraftSome(int count, Random& random);
 
     /// Remembers the tree if it fits and is the cheapest so far.
     void keepIfBest();
-    Merges currentMerges() const { return mergesOf(m_ends); }
     Merges bestMerges() const { return mergesOf(m_bestEnds.empty() ? m_ends : m_bestEnds); }
 
 private:
@@ -43,11 +42,11 @@ private:
     /// An edge on which a subtree could be grafted, reached from the subtree's present place.
     struct Site {
         int end = 0;
-        int passed = 0;   ///< The edge that branched off at the last junction.
-        int previous = 0; ///< Negative for the two edges at the present place.
-        unsigned behind = 0;
-        unsigned ahead = 0;
-        double change = 0; ///< In the costs of the junctions on the way.
+        int passed = 0;      ///< The edge that branched off at the last junction.
+        int previous = 0;    ///< The site before this one, or -1 for the first two.
+        unsigned behind = 0; ///< The subtree's labels that are also held behind this edge.
+        unsigned ahead = 0;  ///< The subtree's labels that this edge carries.
+        double change = 0;   ///< The change in cost of the junctions passed so far.
     };
 
     Word* labelsAt(int end) { return m_labels.data() + static_cast<std::ptrdiff_t>(end / 2) * m_wordCount; }
@@ -60,14 +59,14 @@ private:
     Merges mergesOf(const std::vector<End>& ends) const;
 
     int m_inputs;
-    double m_exponent; ///< Below 1 where true costs would overflow a double.
+    double m_exponent; ///< Sizes are raised to this power, to keep costs within a double.
     double m_maxSize;
     LabelBits m_bits;
     int m_wordCount;
     std::vector<End> m_ends;
     std::vector<Word> m_labels;
     std::vector<double> m_sizes;
-    std::array<double, 256> m_tolerances{}; ///< Quantiles of the ratio that a move may reach.
+    std::array<double, 256> m_tolerances{}; ///< Samples of the largest cost ratio to accept.
     std::vector<Site> m_sites;
     std::vector<End> m_bestEnds;
     double m_bestCost = unlimited;

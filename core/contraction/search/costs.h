@@ -5,13 +5,13 @@
 
 #include <limits>
 
-// Costs as the search sees them: base-2 logarithms, where the report has exact integers.
+// The search works with base-2 logarithms of costs. The report uses exact integers.
 namespace tensorbench::contraction {
 
 inline constexpr double unlimited = std::numeric_limits<double>::infinity();
 /// Absorbs the rounding in a sum of logarithms.
 inline constexpr double widthTolerance = 1e-9;
-/// Sizes up to 2 to this power can be added and compared as doubles, with room to get worse.
+/// Sizes up to 2 to this power fit a double, with a margin for moves that make the tree worse.
 inline constexpr double largestSafeWidth = 800;
 
 std::vector<double> labelWidths(const Network& network);
@@ -19,7 +19,7 @@ double widthOf(const Labels& labels, const std::vector<double>& labelWidths);
 /// log2 of the sum of 2^term.
 double logSum(const std::vector<double>& terms);
 
-/// One value a merge, for one slice.
+/// The costs of each merge, within one slice.
 struct TreeCosts {
     TreeCosts(const Network& network, const Merges& merges, const std::vector<Labels>& labels);
 
@@ -35,7 +35,7 @@ struct Plan {
 
     Merges merges;
     Labels sliced;
-    double cost = 0; ///< Of all slices.
+    double cost = 0; ///< The total over all slices.
     double width = 0;
 };
 

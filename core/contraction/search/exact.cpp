@@ -69,7 +69,8 @@ std::optional<Merges> optimalMerges(const Network& network, double maxWidth)
     const auto all = static_cast<Subset>(widths.summed.size() - 1);
     const double exponent = std::min(1.0, largestSafeWidth / std::max(1.0, widths.touched(all)));
 
-    // Joining two subsets involves every label that they touch, but for those each has summed away.
+    // The cost of joining two subsets is the size of all labels that they touch, divided by the size of the
+    // labels that each has already summed. `discount` holds the inverse of that divisor.
     struct Solution {
         double cost = 0;
         double discount = 1;

@@ -12,11 +12,11 @@
 namespace tensorbench::contraction {
 namespace {
 
-/// Beyond this, sets of labels are so long that annealing windows is faster than annealing the whole.
+/// Above this many inputs, label sets are so long that annealing parts of the tree is faster.
 constexpr int mostInputsToAnneal = 1200;
 constexpr int largestWindow = 400;
 constexpr int smallestWindow = 16;
-/// log2 of the factor by which a fresh tree may trail the best and still be worth improving.
+/// A new tree that costs over 2 to this power times the best one is not worth improving.
 constexpr double hopelessMargin = 20;
 
 // Trees keep their overall shape below a temperature of about 0.3, and lose it near 1.
@@ -61,7 +61,7 @@ bool Explorer::canReheat(const Network& network)
     return network.inputCount() <= mostInputsToAnneal;
 }
 
-/// The best of as many trees of one random kind as there is time for.
+/// Builds trees with one randomly chosen method until the time is up, and returns the best.
 Merges Explorer::freshMerges(const Network& network, double seconds)
 {
     constexpr std::array builders{randomGreedyMerges, bisectionMerges, sweepMerges};
@@ -97,8 +97,8 @@ Merges Explorer::anneal(const Network& network, const Merges& merges, const Cool
     return annealer.bestMerges();
 }
 
-/// Alternates between the tree and its slices. A tree that fits gives a label back, so the annealer is
-/// always pressed to do with fewer.
+/// Alternates between annealing the tree and changing its slices. Whenever the tree fits the width, one label
+/// is unsliced, which pushes the annealer towards trees that need fewer slices.
 Plan Explorer::annealWithSlices(const Network& network, const Merges& merges, const Labels& sliced,
                                 const Cooling& cooling)
 {
@@ -152,7 +152,7 @@ std::optional<Plan> Explorer::startAfresh(double seconds, double costToBeat)
         const Cooling cooling{m_random.logBetween(mildest, hottest), coldest, seconds};
         plan = Plan(network, anneal(network, plan.merges, cooling, unlimited));
         m_bestUnslicedCost = std::min(m_bestUnslicedCost, plan.cost);
-        // Slicing only adds work, so it is worth the care only for the better trees.
+        // Slicing only adds work, so careful slicing is kept for trees that are near the best.
         if (!plan.fits(m_maxWidth) && plan.cost < m_bestUnslicedCost + 2)
             plan = annealWithSlices(network, plan.merges, {}, {slicingTemperature, coldest, 2 * seconds});
     } else {

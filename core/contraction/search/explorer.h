@@ -8,7 +8,7 @@
 
 namespace tensorbench::contraction {
 
-/// Seconds since the search began, and infinity once it is over.
+/// Returns the seconds since the search began, or infinity once it has been stopped.
 using SearchClock = std::function<double()>;
 
 /// One thread's attempts. Each takes about the given time and gives a plan that fits the width.
@@ -17,7 +17,7 @@ public:
     Explorer(const Network& network, const Simplification& simpler, double maxWidth, SearchClock clock,
              std::uint64_t seed);
 
-    /// Nothing if the new tree is far costlier than `costToBeat`.
+    /// Builds and anneals a new tree. Returns nothing if it is far costlier than `costToBeat`.
     std::optional<Plan> startAfresh(double seconds, double costToBeat);
     /// Anneals the whole tree again. The result may be worse.
     Plan reheat(const Plan& plan, double seconds);

@@ -11,10 +11,10 @@ namespace {
 
 /// A label that very many tensors share would otherwise make a quadratic number of pairs.
 constexpr int mostPartnersPerLabel = 16;
-/// The memory of a pair that waits its turn, in axes.
+/// A queued pair takes as much memory as this many axes.
 constexpr std::size_t axesPerPair = 4;
 
-/// Rates a contraction by log2 sizes; the lowest goes first, and nothing means never.
+/// Scores a contraction from log2 sizes. The lowest score goes first, and a pair without one is skipped.
 using PairScore = std::function<std::optional<double>(double left, double right, double result)>;
 
 /// A network that is contracted pair by pair.
@@ -103,7 +103,7 @@ private:
         return result;
     }
 
-    /// `node` must be the latest holder of all its labels.
+    /// `node` must be the most recently added tensor for each of its labels.
     double resultWidth(int partner, int node) const
     {
         double sum = m_widths[node];
@@ -160,10 +160,10 @@ private:
     std::vector<bool> m_isSpent;
     std::vector<double> m_labelWidths;
     std::vector<std::vector<int>> m_holders;
-    std::vector<int> m_uses; ///< By the remaining tensors and the output.
+    std::vector<int> m_uses; ///< How often the remaining tensors and the output use each label.
     std::priority_queue<Pair, std::vector<Pair>, std::greater<>> m_pairs;
     Merges m_merges;
-    std::size_t m_axesSeen = 0; ///< In the results and in the pairs that were weighed.
+    std::size_t m_axesSeen = 0; ///< Counts the axes of results and scored pairs, for the limit.
 };
 
 /// The signed logarithm of result - weight * (left + right), for sizes that need not fit a double.

@@ -11,17 +11,17 @@ Merges greedyMerges(const Network& network);
 /// The same with a random weighting and noise, so that each call gives another tree.
 Merges randomGreedyMerges(const Network& network, Random& random);
 
-/// A smaller network, left by contractions that do not make a tensor grow.
+/// The smaller network that remains after all contractions that do not make a tensor grow.
 struct Simplification {
     Network network;
-    Merges merges;          ///< Of the original network.
+    Merges merges;          ///< The contractions done, in the original network's nodes.
     std::vector<int> nodes; ///< The original's node for each input of the smaller network.
 
-    /// A tree of the original network from one of the smaller.
+    /// Turns a tree of the smaller network into a tree of the original one.
     Merges expand(const Merges& rest) const;
 };
 
-/// No tensor that it makes is wider than `maxWidth`.
+/// Makes no tensor wider than `maxWidth`.
 Simplification simplify(const Network& network, double maxWidth);
 
 } // namespace tensorbench::contraction

@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::size_t mostSizeGroups = 24;
 
-/// Each group costs two words, so a network with very many sizes is searched with sizes rounded up.
+/// Groups labels of equal size. A group takes at least two words, so when there are very many distinct sizes
+/// they are rounded up into fewer groups.
 std::map<double, Labels> groupByWidth(const std::vector<std::int64_t>& sizes, const Labels& labels)
 {
     for (double grid = 0;; grid = grid == 0 ? 1.0 / 32 : grid * 1.5) {

@@ -7,7 +7,7 @@
 
 namespace tensorbench::contraction {
 
-/// Lays labels out as bits, equal sizes in the same words, so that a tensor's size is a few popcounts.
+/// Stores label sets as bit sets. Labels of equal size share words, so a tensor's size takes a few popcounts.
 class LabelBits {
 public:
     using Word = std::uint64_t;
@@ -36,7 +36,7 @@ public:
 
 private:
     struct Group {
-        int endWord = 0; ///< Even, for the unrolled loop.
+        int endWord = 0; ///< Always even, because the loop takes two words at a time.
         std::vector<double> powers;
     };
 

@@ -64,8 +64,8 @@ Hypergraph partOf(const Hypergraph& graph, const std::vector<char>& sides, int s
     return part;
 }
 
-/// The vertices along a smooth random field. Diffusion leaves a mix of the Laplacian's slowest
-/// modes, and more rounds bring it closer to the network's longest axis.
+/// Sorts the vertices by random values that were smoothed by diffusion. This approximates the Laplacian's
+/// lowest eigenvectors, so more rounds give an order closer to the network's longest axis.
 std::vector<int> smoothOrder(const Hypergraph& graph, int rounds, Random& random)
 {
     std::vector<double> field(graph.tensors.size());
@@ -104,7 +104,7 @@ std::vector<int> smoothOrder(const Hypergraph& graph, int rounds, Random& random
     return order;
 }
 
-/// A cut that is improved by Fiduccia and Mattheyses's passes.
+/// A cut in two, improved by Fiduccia-Mattheyses passes.
 class Bisection {
 public:
     Bisection(const Hypergraph& graph, const std::vector<int>& order, int firstSize)
@@ -119,7 +119,8 @@ public:
         }
     }
 
-    /// Moves vertices one by one, uphill too, and keeps the best cut on the way. False if none is better.
+    /// Moves vertices one at a time, even when the cut gets worse, and keeps the best cut seen. Returns false
+    /// if there was no improvement.
     bool improve(int smallestSide, Random& random)
     {
         offerAll(random);

@@ -7,10 +7,10 @@ namespace tensorbench::contraction {
 namespace {
 
 constexpr int mostLineages = 12;
-/// Fresh starts grow rarer, and end at this fraction of the time.
+/// New random trees become rarer over time, and stop after this fraction of the search.
 constexpr double lastFreshStart = 0.6;
 constexpr double shareOfReheats = 0.2;
-/// Reheats lengthen as the field narrows, up to this many usual attempts.
+/// Reheats get longer as the search goes on, up to this multiple of the usual attempt's time.
 constexpr double longestReheat = 30;
 
 } // namespace

@@ -9,14 +9,14 @@ namespace tensorbench::contraction {
 
 /// The best plans of a search, shared by its threads.
 ///
-/// A tree's overall shape decides how cheap it can become, and annealing seldom changes that shape.
-/// So many fresh starts compete at first, and the field narrows to one as time runs out.
+/// A tree's overall shape decides how cheap it can become, and annealing seldom changes that shape. So many
+/// independent trees compete at first, and fewer are kept as time runs out, down to one.
 class Population {
 public:
     /// `start` must fit `maxWidth`.
     Population(const Network& network, Plan start, double maxWidth, double seconds);
 
-    /// Searches until the clock shows the time given to the constructor. Any number of threads may.
+    /// Searches until `clock` reaches the constructor's `seconds`. Several threads may call this at once.
     void evolve(const SearchClock& clock, std::uint64_t seed);
 
     Plan best() const;

@@ -13,7 +13,7 @@ public:
     using SplitMix::SplitMix;
 
     int below(std::size_t count) { return static_cast<int>(((*this)() >> 32) * count >> 32); }
-    /// Never quite 0 or 1.
+    /// A uniform number strictly between 0 and 1.
     double uniform() { return (static_cast<double>((*this)() >> 12) + 0.5) * 0x1p-52; }
     double between(double low, double high) { return low + (high - low) * uniform(); }
     double logBetween(double low, double high) { return low * std::pow(high / low, uniform()); }

@@ -92,7 +92,7 @@ Tree Search::best() const
     if (!m_population)
         return m_start;
     const Plan plan = m_population->best();
-    if (plan.cost > m_startCost - 1e-12) // Within rounding, it could be the costlier of the two.
+    if (plan.cost > m_startCost - 1e-12) // Within rounding error, the plan could be worse than the start.
         return m_start;
     return withSlices({m_start.network, oriented(plan.merges), m_start.slices}, plan.sliced);
 }

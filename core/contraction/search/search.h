@@ -10,8 +10,8 @@
 
 namespace tensorbench::contraction {
 
-/// The same tree, sliced so that no result is wider than `maxWidth`. Its projections stay, and its own
-/// slices where they are the cheaper choice.
+/// Slices the tree so that no result is wider than `maxWidth`. Projected labels stay. The tree's existing
+/// slices stay too, if they are cheaper than new ones.
 Tree slicedToFit(const Tree& tree, double maxWidth);
 
 struct SearchSettings {
@@ -35,7 +35,7 @@ public:
     /// Does not wait for the threads.
     void stop() { m_isStopped = true; }
 
-    /// Never costlier than the start.
+    /// The best tree so far, which never costs more than the start.
     Tree best() const;
     double bestLog10Flops() const;
     /// Whether no tree is cheaper, which is known only for small networks.
@@ -52,7 +52,7 @@ private:
     bool m_isOptimal = false;
     std::optional<Population> m_population;
     std::atomic<bool> m_isStopped = false;
-    std::vector<std::future<void>> m_threads; ///< Last, so that they end before the rest goes.
+    std::vector<std::future<void>> m_threads; ///< Declared last, so that they are joined first.
 };
 
 } // namespace tensorbench::contraction

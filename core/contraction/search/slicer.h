@@ -18,9 +18,9 @@ public:
     double cost() const;
 
     void setSliced(Label label, bool isSliced);
-    /// Slices the label of the widest tensor that narrows the most for the least repeated work.
+    /// Slices one label of the widest tensor: the one that saves the most width for the least repeated work.
     void sliceOne(Random& random);
-    /// Restores a random label.
+    /// Unslices a random label.
     void restoreOne(Random& random);
     /// Slices until the tree fits, then restores the labels that are not needed for that.
     void fit(Random& random);
@@ -35,7 +35,7 @@ private:
     std::vector<double> m_labelWidths;
     std::vector<Labels> m_labels;
     TreeCosts m_steps;
-    std::vector<std::vector<int>> m_involvedIn; ///< Merges, for each label.
+    std::vector<std::vector<int>> m_involvedIn; ///< For each label, the merges that involve it.
     std::vector<std::vector<int>> m_keptIn;
     std::vector<bool> m_isSliced;
     Labels m_sliced;

@@ -26,7 +26,7 @@ WindowedTree::WindowedTree(const Network& network, const Plan& plan)
     }
 }
 
-/// The costliest of a random number of random steps.
+/// Picks a step at random, with a bias to costly ones: the costliest of a random sample.
 int WindowedTree::pickStep(Random& random) const
 {
     const int inputs = m_network.inputCount();
@@ -38,7 +38,7 @@ int WindowedTree::pickStep(Random& random) const
     return best;
 }
 
-/// Connected steps, the topmost first.
+/// Returns up to `count` connected steps, the one nearest to the root first.
 std::vector<int> WindowedTree::growSteps(int count, Random& random) const
 {
     const double noise = random.logBetween(1, 30);

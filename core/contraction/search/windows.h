@@ -10,8 +10,8 @@ namespace tensorbench::contraction {
 struct Window {
     Network network;
     Merges merges;
-    std::vector<int> nodes; ///< The tree's node for each of the window's.
-    Labels labels;          ///< The tree's label for each of the window's.
+    std::vector<int> nodes; ///< Maps the window's nodes to the tree's.
+    Labels labels;          ///< Maps the window's labels to the tree's.
 };
 
 /// A tree that is improved one window at a time. The work for a window depends little on the tree's size.
@@ -21,7 +21,7 @@ public:
 
     /// Grows a window of up to `inputs` inputs around a step, preferring costly steps.
     Window open(int inputs, Random& random);
-    /// Takes the merges for that window if they fit and cost no more.
+    /// Replaces the window's steps with `merges`, if those fit the width and cost no more.
     void offer(const Window& window, const Merges& merges, double maxWidth);
 
     Merges merges() const;
@@ -42,8 +42,8 @@ private:
 
     const Network& m_network;
     std::vector<Node> m_nodes;
-    std::vector<int> m_localNodes; ///< Scratch, -1 between calls.
-    Labels m_localLabels;          ///< Likewise.
+    std::vector<int> m_localNodes; ///< Scratch space. All -1 between calls.
+    Labels m_localLabels;          ///< Scratch space. All -1 between calls.
 };
 
 } // namespace tensorbench::contraction
