@@ -26,7 +26,8 @@ double outputValueBytes(const std::string& name)
     return type ? bytesOf(*type) : bitsOf(named<WeightType>(weightTypeNames, name).value()) / 8.0;
 }
 
-/// Requests, the outputs of all who race and of the check, and the buffer that clears the caches.
+/// The memory besides the tables: the requests, the outputs of each implementation and of the check, and the
+/// buffer that flushes the caches.
 double workingBytes(const Experiment& experiment, const Configuration& configuration)
 {
     double outputValues = 0;
@@ -195,7 +196,7 @@ std::optional<std::string> Experiment::whyTooLarge(std::uint64_t availableBytes,
     const std::string cause =
         fmt::format("{}: the tables and requests need {} ({:.1f} GB), and {} of {} is available.", origin,
                     formatBytes(needed), needed / 1e9, formatBytes(available), memoryName);
-    // A round number, with a margin, since the free memory changes.
+    // Suggest a round row cap, with a margin because the free memory changes.
     const auto fits = [&](std::int64_t rowCap) { return memoryNeeded(rowCap) <= 0.9 * available; };
     if (!fits(1))
         return cause +

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/embedding/tables/tables.h"
 #include "core/embedding/requests/trace.h"
+#include "core/embedding/tables/tables.h"
 
 namespace tensorbench::embedding {
 
@@ -12,7 +12,7 @@ struct Configuration {
     int threads = 1;
     int batchSize = 0;
     int bagSize = 0;              ///< For tables without one of their own.
-    std::vector<double> bagSizes; ///< For each table. A trace's are means.
+    std::vector<double> bagSizes; ///< One for each table. For a trace, the mean size.
 
     double lookups() const;
     double meanBagSize() const;
@@ -28,7 +28,7 @@ struct Experiment {
     std::vector<int> bagSizes;
 
     Fp8Format fp8;
-    std::string outputName; ///< FBGEMM's script also knows int8 and int4.
+    std::string outputName; ///< May also be int8 or int4, for FBGEMM's script.
     Pooling pooling = Pooling::Sum;
     Distribution distribution;
     std::optional<Trace> trace;
@@ -42,14 +42,15 @@ struct Experiment {
 
     /// Throws BadInput for what FBGEMM's formats cannot express.
     void validate() const;
-    /// Those of one precision, which share their tables, come together.
+    /// The points of the sweep, grouped by precision so that each set of tables is built once.
     std::vector<Configuration> configurations() const;
     Layout layout(WeightType precision) const;
     RequestSource requests(const Configuration& configuration) const;
-    /// FBGEMM's 100, or fewer where they would take long to draw.
+    /// 100, as in FBGEMM's benchmark, or fewer if the batches would take long to generate.
     int batchesPerRun(const Configuration& configuration) const;
 
-    /// FBGEMM's count: the values read and written, without headers, indices or the rest of a cache line.
+    /// Counts bytes as FBGEMM does: the values read and written, without row headers, indices or the unused
+    /// part of a cache line.
     double tableBytesPerBatch(const Configuration& configuration, std::size_t table) const;
     double bytesPerBatch(const Configuration& configuration) const;
     /// The line in which FBGEMM's benchmark reports a time, from "fp16 Forward" on.
@@ -57,7 +58,7 @@ struct Experiment {
 
     /// The memory that the largest configuration takes, with its requests and outputs.
     double memoryNeeded(std::int64_t rowCap = mostRows) const;
-    /// Says what is needed and which row cap would fit. Nothing if the experiment fits.
+    /// If the experiment does not fit, returns a message with the memory needed and a row cap that would fit.
     std::optional<std::string> whyTooLarge(std::uint64_t availableBytes, std::string_view memoryName) const;
 };
 

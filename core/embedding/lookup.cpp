@@ -14,7 +14,7 @@ void CpuLookup::load(std::span<const Batch> batches)
         bytes = std::max<std::size_t>(bytes, m_problem.outputValues(batch) * bytesOf(m_problem.outputType));
     if (bytes > m_output.size()) {
         m_output = Pages(bytes, m_problem.tables.pageSize());
-        // This takes the page faults now, and leaves NaN wherever a kernel fails to write.
+        // Filling now keeps page faults out of the timing, and leaves NaN wherever a kernel fails to write.
         std::fill_n(m_output.data(), bytes, 0xFF);
     }
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/embedding/kernels/thread_team.h"
 #include "core/embedding/requests/requests.h"
 #include "core/embedding/tables/tables.h"
-#include "core/embedding/kernels/thread_team.h"
 
 namespace tensorbench::embedding {
 
@@ -31,13 +31,13 @@ public:
     Lookup& operator=(const Lookup&) = delete;
     virtual ~Lookup() = default;
 
-    /// Prepares, outside the timing, for batches that outlive their runs.
+    /// Does the untimed preparation. `batches` must stay alive during the calls to run().
     virtual void load(std::span<const Batch> batches) = 0;
     /// Looks up one of the loaded batches, and returns the seconds that it took.
     virtual double run(std::size_t batch) = 0;
-    /// The latest run's result. Empty if this computes nothing.
+    /// The latest run's result. Empty for an implementation that only reads memory.
     virtual std::vector<float> output() const = 0;
-    /// The time that each table takes alone. Empty if this cannot tell.
+    /// The time that each table takes alone. Empty if the implementation cannot measure that.
     virtual std::vector<double> tableSeconds(std::size_t /*batch*/) { return {}; }
 };
 
@@ -47,7 +47,7 @@ struct BagRange {
     int end = 0;
 };
 
-/// The output buffer, the threads and the clock, which all implementations on the CPU have alike.
+/// The base of all CPU implementations. It owns the output buffer, splits a batch over threads, and times it.
 class CpuLookup : public Lookup {
 public:
     CpuLookup(const Problem& problem, ThreadTeam& team) : m_problem(problem), m_team(team) {}

@@ -8,8 +8,8 @@
 namespace tensorbench::embedding {
 namespace {
 
-/// Bypassing the caches pays unless a few rows are very popular, and how much it pays depends on the
-/// processor.
+/// The kernel with and without cache bypass. Bypassing is usually faster unless a few rows are very popular,
+/// but this depends on the processor, so both are tried.
 std::vector<LookupMaker> cachingVariants(const Problem& problem, ThreadTeam& team, KernelKind kind)
 {
     const auto cache = static_cast<std::int64_t>(lastLevelCacheBytes());

@@ -6,11 +6,11 @@
 namespace tensorbench::embedding {
 
 struct Lineup {
-    std::vector<Entrant> entrants; ///< Ours first.
+    std::vector<Entrant> entrants; ///< The competitors. Our own kernel is first.
     std::vector<std::string> warnings;
 };
 
-/// Where the lookups run, and who races there.
+/// A device, and the implementations that are compared on it.
 struct Platform {
     std::string device = "cpu";
     /// A GPU's free memory. The tables are made in the host's memory first.
@@ -19,7 +19,7 @@ struct Platform {
     std::function<Lineup(const Problem&, ThreadTeam&, double spareBytes)> lineup{};
 };
 
-/// Our kernel and the gather that is its limit.
+/// Our kernel, and a plain gather of the same rows, which is the upper limit of its speed.
 Platform cpuPlatform(bool portable);
 
 // These two are in the library `embedding_torch`.

@@ -10,10 +10,10 @@
 namespace tensorbench::embedding {
 namespace {
 
-/// Enough to bring the small tables and the page tables back into the caches.
+/// The lookups that warm the caches: enough to reload the small tables and the page tables.
 constexpr std::size_t settlingLookups = 500'000;
 constexpr int trialRounds = 3;
-/// What a variant must gain to replace the usual one.
+/// A variant replaces the default one only if it takes less than this fraction of the default's time.
 constexpr double trialMargin = 0.97;
 
 double quantile(std::vector<double> values, double fraction)
@@ -76,7 +76,7 @@ public:
     }
 
 private:
-    /// A run's batches, or as many as make up this many lookups.
+    /// Generates one run's batches, but stops early once they hold `lookups` lookups.
     std::vector<Batch> draw(std::size_t lookups)
     {
         std::vector<Batch> batches;
@@ -108,7 +108,7 @@ private:
         timeBatches(lookup, m_settling);
     }
 
-    /// Returns the first runner's mean.
+    /// Times every runner on the batches, and returns the first runner's mean time.
     double runRound(std::vector<Runner>& runners, const std::vector<Batch>& batches, bool counts)
     {
         std::vector<std::size_t> order(runners.size());

@@ -16,7 +16,7 @@ public:
         return static_cast<std::int64_t>(static_cast<__uint128_t>((*this)()) * limit >> 64);
     }
 
-    /// Above 0 and at most 1.
+    /// A uniform number above 0 and at most 1.
     double fraction() { return static_cast<double>(((*this)() >> 11) + 1) * 0x1p-53; }
 };
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/embedding/requests/requests.h"
 
-#include "core/embedding/tables/quantisation.h"
 #include "core/embedding/random.h"
+#include "core/embedding/tables/quantisation.h"
 
 #include <boost/random/discrete_distribution.hpp>
 
@@ -13,8 +13,8 @@
 namespace tensorbench::embedding {
 namespace {
 
-/// Ranks of a Zipf distribution, from 0: the head from an alias table, the tail by inverting its
-/// integral.
+/// Samples ranks, from 0, of a Zipf distribution. Low ranks come from an alias table, and the tail from
+/// inverting its integral.
 class ZipfRanks {
 public:
     explicit ZipfRanks(double alpha) : m_alpha(alpha), m_beyondEnd(std::pow(tailEnd / tailStart, 1 - alpha))
@@ -40,7 +40,7 @@ public:
 private:
     static constexpr int headRanks = 1024;
     static constexpr double tailStart = headRanks + 0.5;
-    /// Where NumPy's draws, and so FBGEMM's, end. It matters for exponents near 1.
+    /// The largest rank that NumPy, and so FBGEMM, can draw. It matters for exponents near 1.
     static constexpr double tailEnd = 0x1p63;
 
     double m_alpha;
@@ -48,8 +48,8 @@ private:
     boost::random::discrete_distribution<int> m_head;
 };
 
-/// A permutation that needs no memory. It scatters a table's popular rows, and keeps them the same in every
-/// batch.
+/// A permutation of rows that is computed, not stored. It spreads the popular ranks over the table, the same
+/// way in every batch.
 class Scatter {
 public:
     Scatter(std::int64_t rows, Random& random)
@@ -120,8 +120,8 @@ private:
         }
     }
 
-    /// A steep distribution repeats itself for ever, so a bag that stays short takes the most popular rows
-    /// left.
+    /// Draws without repeats. A steep distribution would keep drawing the same ranks, so after a limited
+    /// number of tries the bag is filled with the most popular unused ranks.
     void drawDistinctRanks(std::int64_t rows, std::size_t count)
     {
         m_ranks.clear();

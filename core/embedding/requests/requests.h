@@ -8,7 +8,7 @@
 
 namespace tensorbench::embedding {
 
-/// Offsets are int32, and the kernels look a little ahead.
+/// Just below the int32 limit of the offsets, because the kernels prefetch a few indices ahead.
 inline constexpr std::int64_t mostLookupsPerBatch = 2'000'000'000;
 
 /// FBGEMM's form of a request: all the bags of the first table, then those of the next.
@@ -29,12 +29,12 @@ struct Batch {
 using RequestSource = std::function<Batch()>;
 
 struct Distribution {
-    double alpha = 1; ///< Zipf's exponent. Up to 1 means uniform, as it does to FBGEMM.
+    double alpha = 1; ///< Zipf's exponent. As in FBGEMM, 1 or less means uniform.
     double reuse = 0; ///< The share of positions that repeat the previous batch's index.
     bool weighted = false;
 };
 
-/// Every shape needs its bag size.
+/// Every shape must have its bag size set.
 RequestSource randomRequests(const Shapes& shapes, int batchSize, Distribution distribution,
                              std::uint64_t seed);
 

@@ -28,7 +28,7 @@ std::vector<RecordTensors> findRecords(const std::vector<TensorView>& tensors)
         const auto [entry, isNew] = byParent.try_emplace(tensor.path.substr(0, nameStart), records.size());
         RecordTensors& record = isNew ? records.emplace_back() : records[entry->second];
         const std::string name = lowerCase(tensor.path.substr(nameStart));
-        // A tuple's third member may also be the bags' lengths, which the offsets already tell.
+        // A tuple's third member may be the bags' lengths instead of weights. The offsets already give those.
         if (name == "indices" || name == "0")
             record.indices = &tensor;
         else if (name == "offsets" || name == "1")
