@@ -15,7 +15,7 @@ namespace tensorbench::contraction {
 namespace {
 
 constexpr int barsShown = 12;
-/// Few enough that the receiver parses one event while the next is written.
+/// Events are kept small, so that the receiver parses one while the next is written.
 constexpr std::size_t rowsPerEvent = 200;
 
 std::string roughCount(const Count& count)
@@ -23,7 +23,7 @@ std::string roughCount(const Count& count)
     return count < 1'000'000 ? decimal(count) : scientific(count, 2);
 }
 
-/// "3×2^40×5"
+/// Writes a shape with runs of equal sizes as powers, such as "3×2^40×5".
 std::string dimensionsText(const Labels& axes, const Network& network)
 {
     std::string text;
@@ -174,7 +174,7 @@ void reportShapes(const Job& job, const Analysis& analysis, const ElementType& t
     job.rows("shapes", std::move(rows));
 }
 
-/// Slices the labels one by one, to show what each gains in width and costs in repeated work.
+/// Slices the labels one by one, to show how much width each saves and how much work it adds.
 double reportSlices(const Job& job, const Tree& tree)
 {
     if (tree.slices.empty() || tree.merges.empty())
@@ -221,7 +221,7 @@ void reportTotals(const Job& job, const Study& study, const Count& peakBytes, co
     job.summary("dtype", type.name.empty() ? Json() : Json(type.name));
 }
 
-/// How few steps hold nine tenths of the work.
+/// Says how many steps account for 90% of the work.
 std::string concentrationPhrase(const Analysis& analysis)
 {
     std::vector<double> shares;

@@ -8,13 +8,13 @@ namespace tensorbench::contraction {
 /// The answer, the headlines, and the tables and charts of steps, shapes and slices.
 void reportCosts(const Job& job, const Study& study, const ElementType& type);
 
-/// Compares the trees of a file.
+/// Starts the table that compares the trees of one file.
 void startTreeList(const Job& job);
 void addToTreeList(const Job& job, std::size_t position, const Study& study, const ElementType& type);
 
 /// "1.07e+18 multiply-adds in 64 slices"
 std::string costPhrase(const Analysis& analysis);
-/// A number where JSON holds it exactly, and else its digits.
+/// A JSON number if that is exact, otherwise a string of digits.
 Json countCell(const Count& count);
 
 } // namespace tensorbench::contraction

@@ -6,7 +6,7 @@
 
 namespace tensorbench::contraction {
 
-/// Where a tree is timed and contracted.
+/// The device and settings with which a tree is timed and contracted.
 struct Bench {
     ElementType type;
     at::TensorOptions options;

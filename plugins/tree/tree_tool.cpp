@@ -40,8 +40,8 @@ void listTrees(const Job& job, TreeFile& file)
     for (std::size_t position = 0; position < std::min(file.size(), mostTreesListed); ++position) {
         job.throwIfStopped();
         try {
-            checkIntermediateAxes(
-                axes); // The trees share the limit, as a pickle can repeat one by reference.
+            // The trees share the limit, because a pickle can refer to one tree many times.
+            checkIntermediateAxes(axes);
             const Study study(withPath(file.read(position)));
             for (const Labels& node : study.analysis.axes)
                 axes += node.size();
@@ -97,7 +97,7 @@ void report(const Job& job, const Study& study, const ElementType& type)
 
 ElementType elementTypeOf(const Job& job)
 {
-    // Of two types of one size, the first is the usual one in tensor networks.
+    // Where two types have the same size, the one that is usual in tensor networks comes first.
     const std::array<ElementType, 6> types{{{"bfloat16", 2},
                                             {"float16", 2},
                                             {"float32", 4},

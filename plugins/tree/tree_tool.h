@@ -5,11 +5,11 @@
 
 #include <tensorbench/plugin.h>
 
-// What both modules of the tool do: the plain one, and the one that goes on to time the tree.
+// Shared by the tool's two modules: the plain one, and the one that also times the tree with LibTorch.
 namespace tensorbench::contraction {
 
 struct ElementType {
-    std::string name; ///< PyTorch's, or empty for a size that no type has.
+    std::string name; ///< PyTorch's name, or empty if no type has this size.
     std::int64_t bytes = 8;
 
     int realFlopsPerMultiplyAdd() const { return name.starts_with("complex") ? 8 : 2; }
@@ -37,7 +37,7 @@ Tree openTree(const Job& job);
 /// Slices, optimizes and saves the tree as the job asks, then reports its costs.
 Study studyTree(const Job& job, Tree tree, const ElementType& type);
 
-/// Throws BadInput unless that parameter's file, if given, can be written without harm to an input.
+/// Throws BadInput if the file that `parameter` names cannot be written, or would overwrite an input.
 void requireSafeOutput(const Job& job, const std::string& parameter);
 
 } // namespace tensorbench::contraction
