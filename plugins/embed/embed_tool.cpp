@@ -8,8 +8,8 @@
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/embedding/rivals/external.h"
 #include "core/embedding/names.h"
+#include "core/embedding/rivals/external.h"
 #include "core/embedding/rivals/sample_file.h"
 #include "plugins/embed/reporter.h"
 
@@ -63,7 +63,7 @@ std::optional<ExternalScript> externalScript(const Job& job, const std::optional
                           gpu && gpu->isRequired};
 }
 
-/// This run with every value spelt out.
+/// The command line that repeats this run, with every parameter given.
 std::vector<std::string> nativeCommand(const Job& job)
 {
     std::vector<std::string> command{"tensorbench", "embed"};
@@ -72,7 +72,7 @@ std::vector<std::string> nativeCommand(const Job& job)
             name == "python")
             continue;
         command.push_back("--" + replaceAll(name, "_", "-"));
-        // Iterating over a single value visits that value.
+        // A JSON scalar iterates as a list of one value.
         for (const Json& item : value) {
             if (!item.is_boolean())
                 command.push_back(bareText(item));
@@ -168,7 +168,7 @@ public:
     }
 
 private:
-    /// Filling the tables, drawing the requests, and looking them up.
+    /// Estimates the time to fill the tables, generate the requests and look them up.
     double roughSeconds() const
     {
         const double entrants = m_job.get<bool>("compare") ? 6 : 2;

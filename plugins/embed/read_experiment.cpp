@@ -12,7 +12,7 @@ namespace {
 
 constexpr int defaultBagSize = 13;
 
-/// In the order given, each once.
+/// A list parameter's values in their order, without duplicates.
 template <typename Value>
 std::vector<Value> distinct(const std::vector<Value>& values)
 {

@@ -16,7 +16,7 @@ Json orNull(std::optional<double> value)
     return value ? Json(*value) : Json();
 }
 
-/// Without a fraction where it has none, as all but a trace's means are.
+/// Writes a whole number as an integer. Only a trace's mean bag sizes have fractions.
 Json plainNumber(double value)
 {
     return value == std::floor(value) ? Json(static_cast<std::int64_t>(value)) : Json(value);

@@ -14,13 +14,13 @@ struct Measurement {
     Configuration configuration;
     double seconds = 0;
     double gigabytesPerSecond = 0;
-    /// FBGEMM's script gives none of the rest.
+    /// The members from here on are empty for FBGEMM's script.
     std::vector<Standing> standings{};
     std::vector<double> tableSeconds{};
     std::optional<double> cacheLineBytes{};
 
     const Standing* find(Role role) const;
-    /// That entrant's median time over ours.
+    /// The median time of the competitor with this role, divided by ours.
     std::optional<double> timeRatio(Role role) const;
     std::optional<double> maxAbsError() const;
 };
@@ -37,7 +37,7 @@ public:
     void reportSizes() const;
     /// Opens the log, and declares the tables and charts that fill as results come.
     void begin(bool withStandings);
-    /// To standard output and the log.
+    /// Prints a line to standard output and to the log file.
     void printLine(const std::string& line);
     void addRun(const Configuration& configuration, int run, double seconds, double bandwidth);
     void addMeasurement(const Measurement& measurement);
@@ -47,7 +47,7 @@ private:
     enum class Axis { Precision, BatchSize, BagSize, Threads };
 
     bool isSwept(Axis axis) const;
-    /// What tells a configuration from the others, apart from one axis.
+    /// Names a configuration by the values that vary in the sweep, leaving out the axis `without`.
     std::string labelOf(const Configuration& configuration, std::optional<Axis> without = std::nullopt) const;
     std::optional<Axis> plottedAxis() const;
     void declareSweepCharts(bool withStandings) const;
