@@ -13,6 +13,8 @@
 #include "core/job/targets.h"
 #include "core/model/python/interpreter.h"
 
+#include <fmt/ranges.h>
+
 #include <functional>
 #include <iostream>
 

@@ -6,6 +6,7 @@
 #include "core/job/request.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace tensorbench::cli {
 namespace {

@@ -2,6 +2,7 @@
 #include "core/contraction/listing.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

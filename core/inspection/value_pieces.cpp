@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/inspection/value_pieces.h"
 
+#include <utility>
+
 namespace tensorbench::inspection {
 
 DType partType(DType dtype)

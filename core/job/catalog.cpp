@@ -5,6 +5,8 @@
 #include "core/base/installation.h"
 #include "core/base/text.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace tensorbench {

@@ -8,6 +8,8 @@
 #include "core/base/units.h"
 #include "core/report/cells.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>

@@ -12,6 +12,8 @@
 #include "core/job/targets.h"
 #include "core/report/report.h"
 
+#include <fmt/ranges.h>
+
 #include <fmt/chrono.h>
 
 #include <csignal>

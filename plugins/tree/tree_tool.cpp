@@ -12,6 +12,8 @@
 #include "plugins/tree/cost_report.h"
 #include "plugins/tree/optimization.h"
 
+#include <fmt/ranges.h>
+
 namespace tensorbench::contraction {
 namespace {
 

@@ -7,6 +7,8 @@
 #include "core/contraction/files/network_builder.h"
 #include "core/contraction/tree_limits.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace tensorbench::contraction {

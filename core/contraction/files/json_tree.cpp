@@ -9,6 +9,8 @@
 #include "core/contraction/files/linear_path.h"
 #include "core/contraction/files/network_builder.h"
 
+#include <fmt/ranges.h>
+
 namespace tensorbench::contraction {
 namespace {
 

@@ -6,6 +6,8 @@
 #include "core/contraction/search/random.h"
 #include "core/contraction/tree_limits.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace tensorbench::contraction {

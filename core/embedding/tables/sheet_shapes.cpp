@@ -5,6 +5,8 @@
 #include "core/base/text.h"
 #include "core/embedding/tables/shape_fields.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <span>
