@@ -5,6 +5,8 @@ tensorbench_program(tensorbench
     LINK interpreter job_host CLI11::CLI11)
 install(TARGETS tensorbench RUNTIME DESTINATION bin COMPONENT cli)
 set_target_properties(tensorbench PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/tensorbench")
+# An RPATH, unlike a RUNPATH, also finds the bundled libraries that the tools' modules need.
+target_link_options(tensorbench PRIVATE LINKER:--disable-new-dtags)
 
 # conda's LibTorch needs its own, newer C++ library, which must be the one that the program starts with.
 if(EXISTS "${TORCH_ROOT}/lib/libstdc++.so.6")

@@ -15,8 +15,7 @@ inline constexpr std::size_t documentDepth = 200;
 
 /// YAML takes some thirty times the time and memory of JSON.
 inline constexpr std::size_t yamlBytes = 2'000'000;
-/// Commas, colons, dashes and opening brackets. The parser may hold a record of each before it yields a
-/// value.
+/// Commas, colons, dashes and opening brackets. yaml-cpp may buffer all of them before its first event.
 inline constexpr std::size_t yamlMarks = 500'000;
 
 inline constexpr std::size_t overrides = 10'000;

@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/documents.h"
 
-#include "core/base/document_limits.h"
 #include "core/base/errors.h"
 #include "core/base/file_kind.h"
 #include "core/base/input_file.h"
-#include "core/base/json_text.h"
 #include "core/base/machine.h"
+#include "core/base/parsers.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/base/yaml_text.h"
 
 #include <algorithm>
 
@@ -33,41 +31,91 @@ void requireMemoryToParse(std::size_t bytes, std::size_t values, const std::stri
 void refuseBinary(std::string_view text, const std::string& origin)
 {
     if (text.find('\0') != std::string_view::npos)
-        badInput("{}: this is a binary file, where JSON or YAML text is needed.", origin);
+        badInput("{}: this is a binary file, or UTF-16 without a byte order mark. JSON or YAML in UTF-8 is "
+                 "needed.",
+                 origin);
+}
+
+/// True at the start of what YAML allows and JSON does not: a # comment, True, 1_000 or 1M.
+bool isYamlOnly(std::string_view rest, char previous)
+{
+    const std::string word = lowerCase(rest.substr(0, 4));
+    const bool isSuffix =
+        previous >= '0' && previous <= '9' && std::string_view("_kmb").find(word[0]) != std::string::npos;
+    return rest[0] == '#' || isSuffix ||
+           ((word == "true" || word == "fals" || word == "null") && !rest.starts_with(word));
+}
+
+/// Chooses the parser. Text that starts with a bracket is JSON, unless it is written in YAML's flow style.
+bool isJson(std::string_view text)
+{
+    char previous = 0;
+    bool hasKey = false;
+    for (std::size_t at = text.find_first_not_of(" \t\r\n"); at < text.size();
+         at = text.find_first_not_of(" \t\r\n", at + 1)) {
+        const std::string_view rest = text.substr(at);
+        if (rest.starts_with("//") || rest.starts_with("/*")) {
+            const std::string_view closing = rest[1] == '/' ? "\n" : "*/";
+            at = std::min(text.find(closing, at + 2), text.size()) + closing.size() - 1;
+            continue;
+        }
+        if (previous == 0 && rest[0] != '[' && rest[0] != '{')
+            return false;
+        if (text.size() > limits::yamlBytes)
+            return true;
+        const bool endsUnquotedKey = rest[0] == ':' && !std::exchange(hasKey, true) && previous != '"';
+        if (endsUnquotedKey || isYamlOnly(rest, previous))
+            return false;
+        previous = rest[0];
+        if (previous == '"') {
+            for (++at; at < text.size() && text[at] != '"'; ++at)
+                at += text[at] == '\\' ? 1 : 0;
+        }
+    }
+    return previous != 0;
 }
 
 } // namespace
 
-Json parseDocument(std::string_view text, const std::string& origin, DocumentSize size)
+void DocumentSource::refuse(std::string_view language, std::size_t position, std::string_view cause) const
+{
+    const std::string_view before = text.substr(0, std::min(position, text.find_last_not_of(" \t\n")));
+    // A program may write a whole file on one line, so quote only the part around the fault.
+    const std::size_t start =
+        std::max(before.rfind('\n') + 1, before.size() - std::min<std::size_t>(before.size(), 40));
+    const std::string_view line = text.substr(start, text.find('\n', start) - start).substr(0, 80);
+    if (line.starts_with("```"))
+        cause = "this is a Markdown fence. Delete it, and the closing one.";
+    else if (line.find("\u00A0") != std::string_view::npos)
+        cause = "it has a no-break space, as text from a web page does. Type plain spaces instead.";
+    else if (language == "YAML" && line.find('\t') < line.find_first_not_of(" \t"))
+        cause = "it is indented with a tab. Indent it with spaces.";
+    badInput("{}: not valid {} at line {}, '{}': {}", origin, language, 1 + std::ranges::count(before, '\n'),
+             trimmed(line), cause);
+}
+
+void DocumentSource::checkDepth(std::size_t depth) const
+{
+    if (depth > limits::documentDepth)
+        badInput("{} passes the limit of {} levels of nesting. Check that it is the right file.", origin,
+                 limits::documentDepth);
+}
+
+void checkTextSize(std::size_t bytes, std::size_t limit, const std::string& origin)
+{
+    if (bytes > limit)
+        badInput("{} passes the limit of {} MB of text. Check that it is the right file.", origin,
+                 limit / 1'000'000);
+}
+
+Json parseDocument(std::string_view text, const std::string& origin, DocumentSize size, std::size_t textDepth)
 {
     refuseBinary(text, origin);
-    text = withoutFence(text);
-    // What ended the statement that it was copied from.
-    if (const std::size_t end = text.find_last_not_of(" \t\n,;"); trimmed(text).find_first_of("[{") == 0)
-        text = text.substr(0, end + 1);
-    if (size != DocumentSize::AsMemoryAllows) {
-        checkJsonLimits(text, origin);
-    } else {
-        const JsonOutline outline = outlineJson(text);
-        if (outline.depth > limits::documentDepth)
-            refuseNesting(origin);
-        requireMemoryToParse(text.size(), outline.values, origin);
-    }
-    ParsedJson json = parseLooseJson(text);
-    if (json.value)
-        return std::move(*json.value);
-
-    const bool mayBeYaml = isWithinYamlLimits(text);
-    ParsedJson yaml = mayBeYaml ? parseYaml(text, origin) : ParsedJson();
-    if (yaml.value)
-        return std::move(*yaml.value);
-    if (trimmed(text).find_first_of("{[/") == 0)
-        badInput("{}: not valid JSON: {}", origin, json.fault);
-    if (!mayBeYaml)
-        badInput(
-            "{} is not JSON, and passes the limit of {} MB or {} punctuation marks of YAML. Save it as JSON.",
-            origin, limits::yamlBytes / 1'000'000, limits::yamlMarks);
-    badInput("{}: not valid YAML at {}", origin, yaml.fault);
+    const bool isUnlimited = size == DocumentSize::AsMemoryAllows;
+    if (isUnlimited)
+        requireMemoryToParse(text.size(), std::ranges::count(text, ','), origin);
+    const DocumentSource source{text, origin, isUnlimited ? text.size() : limits::jsonValues, textDepth};
+    return isJson(text) ? parseJsonSource(source) : parseYamlSource(source);
 }
 
 std::string readDocumentText(const std::filesystem::path& path, DocumentSize size)
@@ -76,29 +124,21 @@ std::string readDocumentText(const std::filesystem::path& path, DocumentSize siz
     const std::string start = file.read(sniffedBytes);
     if (const auto wrongFile = describeWrongFile(start); wrongFile && !start.empty())
         badInput("{} {}", path.string(), *wrongFile);
-    refuseBinary(decodeText(start), path);
+    if (!hasUtf16Mark(start))
+        refuseBinary(start, path);
     if (size != DocumentSize::AsMemoryAllows)
         checkTextSize(file.size(), size == DocumentSize::Typed ? limits::typedBytes : limits::jsonBytes,
                       path);
     requireMemoryToParse(file.size(), 0, path);
-    return decodeText(file.read());
+    return decodeText(file.read(), path);
 }
 
-Json readDocument(const std::filesystem::path& path, DocumentSize size)
+Json readDocument(const std::filesystem::path& path, DocumentSize size, std::size_t textDepth)
 {
     const std::string text = readDocumentText(path, size);
     if (trimmed(text).empty())
         badInput("{}: the file is empty.", path.string());
-    return parseDocument(text, path.string(), size);
-}
-
-std::string_view withoutFence(std::string_view text)
-{
-    const std::string_view inner = trimmed(text);
-    const std::size_t start = inner.find('\n');
-    if (!inner.starts_with("```") || !inner.ends_with("```") || start == std::string_view::npos)
-        return text;
-    return inner.substr(start, inner.size() - 3 - start);
+    return parseDocument(text, path.string(), size, textDepth);
 }
 
 const Json* findMember(const Json& object, const std::string& name)
@@ -113,6 +153,13 @@ const Json* findMember(const Json& object, const std::string& name)
         });
     }
     return found == members.end() ? nullptr : &found->second;
+}
+
+const Json& memberOf(const Json& object, const char* name)
+{
+    static const Json absent;
+    const auto found = object.find(name);
+    return found == object.end() ? absent : *found;
 }
 
 void applyOverrides(Json& document, const std::vector<std::string>& settings)
@@ -133,8 +180,12 @@ void applyOverrides(Json& document, const std::vector<std::string>& settings)
             place = &(*place)[key];
         }
         const std::string value(trimmed(std::string_view(setting).substr(equals + 1)));
-        const bool isStructured = value.find_first_of("[{\"'") == 0 || value == "null" || value == "~";
-        *place = isStructured ? parseDocument(value, "--override " + setting) : plainScalar(value);
+        // A key that holds a quoted number, such as a revision "1.9", is text and stays text.
+        const bool holdsText = place->is_string() && plainScalar(place->get<std::string>()).is_number();
+        if (value.find_first_of("[{\"'") == 0 || lowerCase(value) == "null" || value == "~")
+            *place = parseYamlSource({value, "--override " + shortened(setting, 200)});
+        else
+            *place = holdsText ? Json(value) : plainScalar(value);
     }
 }
 

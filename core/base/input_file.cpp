@@ -5,39 +5,14 @@
 #include "core/base/text.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <sys/stat.h>
-#include <utf8proc.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
 namespace tensorbench {
-namespace {
-
-std::string fromUtf16(std::string_view bytes, bool bigEndian)
-{
-    const auto unitAt = [&](std::size_t at) {
-        const auto first = static_cast<unsigned char>(bytes[at]);
-        const auto second = static_cast<unsigned char>(bytes[at + 1]);
-        return bigEndian ? first << 8 | second : second << 8 | first;
-    };
-    std::string text;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        int point = unitAt(at);
-        if ((point & 0xFC00) == 0xD800 && at + 3 < bytes.size() && (unitAt(at + 2) & 0xFC00) == 0xDC00) {
-            at += 2;
-            point = 0x10000 + ((point & 0x3FF) << 10) + (unitAt(at) & 0x3FF);
-        }
-        std::array<utf8proc_uint8_t, 4> encoded{};
-        const auto length =
-            utf8proc_encode_char(utf8proc_codepoint_valid(point) ? point : 0xFFFD, encoded.data());
-        text.append(encoded.begin(), encoded.begin() + length);
-    }
-    return text;
-}
-
-} // namespace
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 InputFile::InputFile(const std::filesystem::path& path)
@@ -75,15 +50,23 @@ bool hasUtf16Mark(std::string_view bytes)
     return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
 }
 
-std::string decodeText(std::string_view bytes)
+std::string decodeText(std::string_view bytes, const std::string& origin)
 {
-    std::string text;
-    if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-        text = fromUtf16(bytes.substr(2), bytes[0] == '\xFE');
-    else if (bytes.size() >= 4 && (bytes[0] == 0) != (bytes[1] == 0) && (bytes[2] == 0) == (bytes[0] == 0))
-        text = fromUtf16(bytes, bytes[0] == 0);
-    else
-        text = bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    std::string text(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    if (hasUtf16Mark(bytes)) {
+        text.resize(bytes.size() / 2 * 3);
+        char* in = const_cast<char*>(bytes.data());
+        char* out = text.data();
+        std::size_t inLeft = bytes.size();
+        std::size_t outLeft = text.size();
+        const iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+        ::iconv(converter, &in, &inLeft, &out, &outLeft);
+        ::iconv_close(converter);
+        text.resize(text.size() - outLeft);
+        if (inLeft > 0)
+            badInput("{} is not valid UTF-16 on line {}. Save it as UTF-8.", origin,
+                     1 + std::ranges::count(text, '\n'));
+    }
     if (text.find('\r') == std::string::npos)
         return text;
     return replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n");
@@ -91,7 +74,7 @@ std::string decodeText(std::string_view bytes)
 
 std::string readTextFile(const std::filesystem::path& path)
 {
-    return decodeText(InputFile(path).read());
+    return decodeText(InputFile(path).read(), path);
 }
 
 std::optional<std::filesystem::path> findFileIn(const std::filesystem::path& folder, const std::string& name)

@@ -11,8 +11,8 @@
 
 namespace tensorbench {
 
-/// A file that is open for reading. Unlike a mapped one it can be cut short without ending the process, so
-/// the window reads in this way alone.
+/// Reads a file without mapping it. A mapped file that is cut short kills its reader, so the window uses
+/// this.
 class InputFile {
 public:
     /// Throws BadInput for a file that is missing, unreadable or a folder.
@@ -31,8 +31,9 @@ private:
 };
 
 bool hasUtf16Mark(std::string_view bytes);
-/// UTF-8 without a BOM and with "\n" line ends, from UTF-8 or UTF-16 with any line ends.
-std::string decodeText(std::string_view bytes);
+/// Gives UTF-8 without a BOM and with "\n" line ends, from UTF-8 or from UTF-16 with a BOM. Throws BadInput,
+/// which names `origin`, for damaged UTF-16.
+std::string decodeText(std::string_view bytes, const std::string& origin = "The text");
 std::string readTextFile(const std::filesystem::path& path);
 
 /// The file of this lower-case name, or else one that differs from it in letter case alone.

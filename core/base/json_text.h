@@ -9,33 +9,15 @@
 
 namespace tensorbench {
 
-/// On one line. Bytes that are not UTF-8 are replaced, where Json::dump() would throw.
-std::string jsonText(const Json& value);
+/// On one line, unless `indent` is given. Unlike Json::dump(), it writes NaN and Infinity as Python does, and
+/// replaces bytes that are not UTF-8.
+std::string jsonText(const Json& value, int indent = -1);
 
 /// A string as it is, and any other value as JSON.
 std::string bareText(const Json& value);
 
-/// Strict JSON, in linear time. Nothing for other text, or for text that is nested past the limit.
+/// For a line that may or may not be JSON, such as a child process prints.
 std::optional<Json> parseJson(std::string_view text);
-
-struct ParsedJson {
-    std::optional<Json> value;
-    std::string fault; ///< Where there is no value.
-};
-/// As parseJson(), but with comments and trailing commas allowed.
-ParsedJson parseLooseJson(std::string_view text);
-
-/// What a pass over the text tells without taking memory for its values.
-struct JsonOutline {
-    std::size_t depth = 0;
-    std::size_t values = 0;
-};
-JsonOutline outlineJson(std::string_view text);
-
-/// Throws BadInput for text past the limits on size, depth and values.
-void checkJsonLimits(std::string_view text, const std::string& origin);
-void checkTextSize(std::size_t bytes, std::size_t limit, const std::string& origin);
-[[noreturn]] void refuseNesting(const std::string& origin);
 
 /// The message without nlohmann's "[json.exception.type_error.302] ".
 std::string plainMessage(const std::exception& error);

@@ -3,17 +3,32 @@
 
 #include <tensorbench/plugin.h>
 
+#include <unordered_map>
+
 namespace tensorbench {
 
-/// Gathers an object's members, where inserting them into an ordered object would take quadratic time.
+/// Gathers an object's members in linear time. Inserting them into a Json one by one is quadratic.
 class ObjectBuilder {
 public:
-    void set(std::string key, Json value) { m_members.emplace_back(std::move(key), std::move(value)); }
-    /// Of two members with one key, the first gives the place and the second the value, as in Python.
-    Json finish();
+    bool contains(const std::string& key) const { return m_places.contains(key); }
+
+    /// A repeated key keeps its place and takes the new value, as in Python.
+    void set(std::string key, Json value)
+    {
+        if (const auto [place, isNew] = m_places.emplace(key, m_members.size()); isNew)
+            m_members.emplace_back(std::move(key), std::move(value));
+        else
+            m_members[place->second].second = std::move(value);
+    }
+
+    Json finish()
+    {
+        return Json::object_t(std::move_iterator(m_members.begin()), std::move_iterator(m_members.end()));
+    }
 
 private:
     std::vector<std::pair<std::string, Json>> m_members;
+    std::unordered_map<std::string, std::size_t> m_places;
 };
 
 } // namespace tensorbench

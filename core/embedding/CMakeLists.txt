@@ -1,4 +1,5 @@
 find_package(Boost REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 tensorbench_library(embedding
     SOURCES
@@ -9,7 +10,7 @@ tensorbench_library(embedding
         rivals/external.cpp rivals/sample_file.cpp
         tables/pages.cpp tables/quantisation.cpp tables/shape_fields.cpp tables/shapes.cpp tables/sheet.cpp
         tables/sheet_shapes.cpp tables/tables.cpp
-    LINK base formats Boost::headers)
+    LINK base formats Boost::headers "${CSV_LIBRARY}")
 
 tensorbench_library(embedding_torch TORCH
     SOURCES kernels/cuda_lookup.cpp rivals/fbgemm_lookup.cpp rivals/torch_lookup.cpp torch_platform.cpp

@@ -6,14 +6,15 @@ tensorbench_library(pickle
     LINK base)
 
 find_package(ZLIB REQUIRED)
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
 tensorbench_library(formats
     SOURCES
         dtype.cpp tensor_view.cpp
         checkpoints/checkpoint.cpp checkpoints/checkpoint_folder.cpp checkpoints/file_readers.cpp
-        checkpoints/large_json.cpp checkpoints/python_values.cpp checkpoints/safetensors_reader.cpp
+        checkpoints/python_values.cpp checkpoints/safetensors_reader.cpp
         checkpoints/safetensors_writer.cpp checkpoints/tensor_stream.cpp checkpoints/torch_object.cpp
         checkpoints/torch_reader.cpp checkpoints/torch_tensor.cpp checkpoints/torch_writer.cpp
         checkpoints/weight_names.cpp checkpoints/zip_reader.cpp checkpoints/zip_writer.cpp
         data/token_data.cpp data/token_file.cpp
-    LINK base pickle ZLIB::ZLIB)
+    LINK base pickle ZLIB::ZLIB PkgConfig::LIBZIP)

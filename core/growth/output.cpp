@@ -5,9 +5,9 @@
 #include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/file_kind.h"
+#include "core/base/json_text.h"
 #include "core/base/mapped_file.h"
 #include "core/base/text.h"
-#include "core/formats/checkpoints/large_json.h"
 
 #include <algorithm>
 #include <limits>
@@ -38,9 +38,8 @@ std::set<std::string> modelFileNames(const fs::path& folder)
     for (const char* index : {"model.safetensors.index.json", "pytorch_model.bin.index.json"}) {
         names.insert(index);
         try {
-            const auto document =
-                parseLargeJson(readDocumentText(folder / index, DocumentSize::Large), index);
-            for (const nlohmann::json& shard : memberOf(document, "weight_map")) {
+            const auto document = readDocument(folder / index, DocumentSize::Large);
+            for (const Json& shard : memberOf(document, "weight_map")) {
                 if (shard.is_string() && isNamedAsWeights(shard.get<std::string>()))
                     names.insert(shard.get<std::string>());
             }
@@ -178,8 +177,7 @@ void Output::write(const GrownModel& grown, const StagedFolder& staged, const Wr
     for (const fs::path& companion : m_companions)
         writeFileAtomically(folder / companion.filename(), MappedFile(companion).text());
     if (isHuggingFace())
-        writeFileAtomically(folder / "config.json",
-                            grown.document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+        writeFileAtomically(folder / "config.json", jsonText(grown.document, 2) + "\n");
 }
 
 void Output::commit(StagedFolder& staged) const

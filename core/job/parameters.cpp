@@ -85,9 +85,13 @@ Json resolveScalar(const Parameter& parameter, const Json& given)
             return *value;
         refuseValue(parameter, text, "is neither true nor false.");
     case ParameterType::Integer:
+        if (trimmed(text).size() <= 7 && trimmed(text).ends_with(".000") && !text.starts_with('0'))
+            refuseValue(parameter, text,
+                        "may have a thousands mark or a decimal point. Write it with digits alone.");
         return inRange(parameter, text, parseInteger(text), "a whole number");
     case ParameterType::Number:
-        return inRange(parameter, text, parseNumber(text), "a number such as 0.5 or 3e-4");
+        return inRange(parameter, text, parseNumber(replaceAll(text, "_", "")),
+                       "a number such as 0.5 or 3e-4");
     case ParameterType::Size:
         return inRange(parameter, text, parseBytes(text), "a size such as 24GB, 24 GiB or 512m");
     case ParameterType::Choice:
@@ -98,7 +102,8 @@ Json resolveScalar(const Parameter& parameter, const Json& given)
         // A form or a job file has no shell to do this.
         return text.starts_with("~/") ? environmentVariable("HOME").value_or("~") + text.substr(1) : text;
     case ParameterType::Text:
-        break;
+        if (findInvalidUtf8(text))
+            refuseValue(parameter, text, "is not UTF-8. Type it, or save the job, as UTF-8.");
     }
     return text;
 }
@@ -132,23 +137,35 @@ void addDottedItems(const Parameter& parameter, const std::string& prefix, const
         if (prefix.size() + key.size() > longestDottedKey)
             refuseValue(parameter, prefix + key,
                         fmt::format("passes the limit of {} characters for a key.", longestDottedKey));
-        if (value.is_object())
+        if (value.is_object() && !value.empty())
             addDottedItems(parameter, prefix + key + '.', value, items);
         else if (items.size() <= longestList)
             items.push_back(fmt::format("{}{}={}", prefix, key, jsonText(value)));
     }
 }
 
-/// Commas part a list, so "1,024" would be 1 and 24.
-void refuseThousandsMark(const Parameter& parameter, const std::string& text)
+/// Commas and spaces separate a list's items, so "0,001" would be two numbers, and so would "1 024".
+void refuseMarksInNumber(const Parameter& parameter, const std::string& text)
 {
-    const auto isDigit = [&](std::size_t at) {
-        return at < text.size() && text[at] >= '0' && text[at] <= '9';
-    };
-    for (std::size_t at = text.find(",0", 1); at != std::string::npos; at = text.find(",0", at + 1)) {
-        if (text[0] != '0' && isDigit(at - 1) && isDigit(at + 2) && isDigit(at + 3) && !isDigit(at + 4))
-            refuseValue(parameter, text, "may be one number or several. Leave out the thousands mark.");
+    constexpr const char* digits = "0123456789";
+    const bool takesFractions =
+        parameter.type == ParameterType::Number || parameter.type == ParameterType::Size;
+    bool isDoubtful = false;
+    for (const std::string& item : split(text, ",; \t\n[]")) {
+        const std::size_t length = std::min(item.find_first_not_of(digits), item.size());
+        isDoubtful |= item.starts_with('0') && (takesFractions ? length > 1 : length == 3);
     }
+    for (const std::string& word : split(text, "; \t\n")) {
+        std::vector<std::string> parts = split(word, ",");
+        std::erase(parts, "");
+        isDoubtful |= takesFractions && parts.size() == 2 &&
+                      parts[0].find_first_not_of(digits) == std::string::npos &&
+                      parts[1].find('.') == std::string::npos;
+    }
+    if (isDoubtful)
+        refuseValue(parameter, text,
+                    "may be one number or several. Use a decimal point and no thousands mark, and put a "
+                    "space between numbers.");
 }
 
 std::vector<std::string> listItems(const Parameter& parameter, const Json& given)
@@ -168,7 +185,7 @@ std::vector<std::string> listItems(const Parameter& parameter, const Json& given
         for (const Json& item : given) {
             const std::string text = exactCell(item);
             if (!isFreeText)
-                refuseThousandsMark(parameter, text);
+                refuseMarksInNumber(parameter, text);
             std::ranges::move(split(text, separators), std::back_inserter(items));
         }
     }
@@ -197,7 +214,7 @@ Json resolveValue(const Parameter& parameter, const Json& given)
         return nullptr;
     if (!parameter.isList)
         return resolveScalar(parameter, given);
-    // The length is judged before the items are made, each of which takes many times its text.
+    // Check the size first, as the items take many times the memory of their text.
     const bool fits = jsonText(given).size() <= mostListBytes;
     const std::vector<std::string> items = fits ? listItems(parameter, given) : std::vector<std::string>();
     if (!fits || items.size() > longestList) {

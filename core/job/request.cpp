@@ -29,7 +29,8 @@ void appendOption(std::vector<std::string>& words, const Parameter& parameter, c
 
 JobRequest readJobFile(const Catalog& catalog, const std::filesystem::path& path)
 {
-    const Json document = readDocument(path);
+    const Json document =
+        readDocument(path, DocumentSize::Typed, 2); // A parameter's type decides what its text means.
     Fields fields(document, path);
     if (const int format = fields.get("format", 1); format > jobFileFormat) {
         badInput("{}: this job has format {}, from a later release. Update Tensorbench to run it.",

@@ -109,7 +109,8 @@ std::string ConfigReader::describe(const std::string& key) const
     const Json* member = findMember(*m_object, key);
     if (member == nullptr)
         return fmt::format("{}: {}{} is missing", m_origin, m_path, key);
-    const std::string value = member->dump(-1, ' ', true, Json::error_handler_t::replace);
+    const std::string value =
+        member->is_number() ? jsonText(*member) : member->dump(-1, ' ', true, Json::error_handler_t::replace);
     return fmt::format("{}: {}{} is {}{}", m_origin, m_path, key, value.substr(0, longest),
                        value.size() > longest ? "..." : "");
 }

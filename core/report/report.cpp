@@ -99,7 +99,7 @@ void appendRows(std::vector<Table>& tables, const Json& event)
     for (const Json& row : event.at("rows")) {
         if (!row.is_array() || row.size() != table->columns.size())
             runFailed("a row of the table '{}' does not have its {} cells", name, table->columns.size());
-        table->rows.push_back(row.get_ref<const Json::array_t&>());
+        std::ranges::for_each(table->rows.emplace_back(row.get_ref<const Json::array_t&>()), makePortable);
     }
 }
 

@@ -36,7 +36,8 @@ void readAsEveryParameter(const Json& value)
 /// What people type, read as shapes, as a model's config, and as a job's parameters.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
 {
-    const std::string text = decodeText({data, size});
+    std::string text;
+    readOrRefuse([&] { text = decodeText({data, size}); });
     readOrRefuse([&] { embedding::parseShapes(text, "input"); });
     readOrRefuse([&] {
         const Json document = parseDocument(text, "input");

@@ -106,6 +106,17 @@ def test_a_whole_module_reads_as_its_state_dict(exported, tmp_path, zipped):
     assert_equal(exported(tmp_path / "module.pt"), dict(net.state_dict()))
 
 
+def test_zip64_sizes_and_offsets(exported, tmp_path, monkeypatch):
+    """Files above 4 GiB have them."""
+    weights = {"a": torch.randn(50), "b": torch.randn(7)}
+    torch.save(weights, tmp_path / "plain.pt")
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    with zipfile.ZipFile(tmp_path / "plain.pt") as source, zipfile.ZipFile(tmp_path / "wide.pt", "w") as wide:
+        for name in source.namelist():
+            wide.writestr(name, source.read(name))
+    torch.testing.assert_close(exported(tmp_path / "wide.pt"), weights, rtol=0, atol=0)
+
+
 def test_a_recompressed_zip(exported, tmp_path):
     weights = Net().state_dict() | {"none": torch.ones(0)}
     torch.save(weights, tmp_path / "stored.pt")

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import pickle
+from zlib import crc32
 
 import pytest
 import torch
@@ -37,6 +38,10 @@ BAD_FILES = [
     ("outside its storage", lambda: with_view(3, (2,), (-1,))),
     ("outside its storage", lambda: with_view(0, (5,), (2**62,))),
     ("outside its storage", lambda: with_view(0, (2, 2), (1,))),
+    (
+        "does not inflate",
+        lambda: zipped({"a/data.pkl": b"N."}, 8).replace(crc32(b"N.").to_bytes(4, "little"), b"crc!"),
+    ),
     ("lacks the entry", lambda: with_view(0, (4,), (1,), key="../0")),
     ("needs 16 bytes", lambda: safetensors({"a": entry([4], 0, 8)}, 8)),
     ("overlaps", lambda: safetensors({"a": entry([2], 0, 8), "b": entry([2], 4, 12)}, 12)),

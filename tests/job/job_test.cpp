@@ -3,6 +3,7 @@
 #include "core/base/documents.h"
 #include "core/base/file_kind.h"
 #include "core/base/input_file.h"
+#include "core/base/json_text.h"
 #include "core/base/temporary_folder.h"
 #include "core/base/units.h"
 #include "core/job/parameters.h"
@@ -31,6 +32,8 @@ TEST(Overrides, SetDottedKeysToTypedValues)
         config, {"data.height=256", "rate=3e-4", "amp=True", "betas=[0.9, 0.95]", "root=/a: b#c", "id='7'"});
     EXPECT_EQ(config, Json::parse(R"({"data": {"width": 1, "height": 256}, "rate": 0.0003, "amp": true,
                                       "betas": [0.9, 0.95], "root": "/a: b#c", "id": "7"})"));
+    applyOverrides(config, {"id=1.10", "run=007", "clip=[x, -Infinity]"});
+    EXPECT_EQ(jsonText({config["id"], config["run"], config["clip"]}), R"(["1.10","007",["x",-Infinity]])");
     EXPECT_THROW(applyOverrides(config, {"rate.inner=1"}), BadInput);
     EXPECT_THROW(applyOverrides(config, {"rate"}), BadInput);
 }

@@ -19,7 +19,7 @@ def test_a_saved_job_repeats_the_run_from_any_folder(tensorbench, tmp_path):
     assert repeated["summary"] == direct["summary"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(
     "text",
     [

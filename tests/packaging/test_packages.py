@@ -1,5 +1,6 @@
 """The installed program and the packages, away from the checkout."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -98,6 +99,11 @@ def test_the_server_archive_runs_without_qt_or_our_libraries(tmp_path, new_user)
     libraries = call("ldd", program.program).splitlines()
     assert not any("Qt" in line for line in libraries)
     assert all(str(tmp_path) in line for line in libraries if "yaml" in line or "fmt" in line)
+    trace = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(tmp_path / "loader")}
+    program.run("embed", "--shapes", "9,4", "--dry-run", env=trace)
+    loaded = "".join(file.read_text() for file in tmp_path.glob("loader.*"))
+    for name in ("csv", "zip", "bz2"):
+        assert re.search(f"calling init: {tmp_path}.*/lib{name}", loaded)
     example = examples(program, "tree")[0]
     assert program.report(*example)["status"] == "ok"
     assert "tensorbench-gui" in program.refusal(*example, "--pdf", "out.pdf")

@@ -65,11 +65,11 @@ SAVINGS = {
     "1e6": lambda value: as_yaml(value).replace("1000000", "1e6"),
     "floats": lambda value: re.sub(r"(?<= )(\d+)", r"\1.0", as_json(value)),
     "upper case": lambda value: re.sub(r'"\w+"', lambda word: word[0].upper(), as_json(value)),
-    "Markdown": lambda value: f"```yaml\n{as_yaml(value)}```\n",
-    "tabs": lambda value: re.sub(r"(?m)^ +", lambda spaces: "\t" * (len(spaces[0]) // 2), as_yaml(value)),
-    "from a web page": lambda value: re.sub(
-        r"(?m)^ +|(?<=^\w{4}:) |(?<=^\w{6}:) ", lambda s: "\u00a0" * len(s[0]), as_yaml(value)
+    "big-endian UTF-16, CR": lambda value: ("\ufeff" + as_json(value).replace("\n", "\r")).encode(
+        "utf-16-be"
     ),
+    "JSON with # comments": lambda value: as_json(value).replace("\n", "  # note\n"),
+    "flow YAML": lambda value: yaml.safe_dump(value, default_flow_style=True),
 }
 
 
@@ -82,6 +82,29 @@ def test_every_saving_gives_the_same_result(tensorbench, tmp_path, kind, saving)
     path.parent.mkdir()
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     assert take(tensorbench.report(*command.split(), path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "cause"),
+    [
+        ("```yaml\ntool: tree\n```\n", 1, "Markdown fence"),
+        ('\n```json\n{"tool": "tree"}\n```\n', 2, "Markdown fence"),
+        ("tool: tree\nparameters:\n\ttop: 3\n", 3, "indented with a tab"),
+        ("tool: tree\nparameters:\n\u00a0\u00a0top: 3\n", 3, "no-break space"),
+        ("tool: tree\nparameters:\n  top:\u00a03\n", 3, "no-break space"),
+        ('{"tool":\n\u00a0"tree"}', 2, "no-break space"),
+        ('{"tool": "tree",\n "format": 1\n "target": ""}', 3, "Missing a comma"),
+        ('{"tool": "tree",\n "target": None}', 2, "Invalid value"),
+        ('{"tool": "tree"}\n;', 2, "must not be followed"),
+        ('{"tool": "tree",\n"format": 1\n\n', 2, "Missing a comma or '}'"),
+        ("tool: tree\ntarget: ".encode("utf-16") + b"\0\xdc", 2, "not valid UTF-16"),
+        ("tool: tree\n".encode("utf-16-le"), None, "UTF-16 without a byte order mark"),
+    ],
+)
+def test_a_broken_document_is_refused_with_its_line_and_cause(tensorbench, tmp_path, content, line, cause):
+    (tmp_path / "job").write_bytes(content.encode() if isinstance(content, str) else content)
+    message = tensorbench.refusal("run", tmp_path / "job")
+    assert cause in message and (line is None or f"line {line}" in message)
 
 
 @pytest.mark.parametrize(

@@ -197,6 +197,11 @@ private slots:
         QApplication::clipboard()->setText("1,460;16\n1.000;8\n");
         triggerAction(user.find<QTableWidget>("shapes"), "Paste");
         QVERIFY(user.find<ParameterForm>().values().at("shapes") == "1460 16\n1.000 8");
+        for (const char* forTheTool : {"dim\trows\n16\t1460\n", "1,460,16\n583,16\n"}) {
+            QApplication::clipboard()->setText(forTheTool);
+            triggerAction(user.find<QTableWidget>("shapes"), "Paste");
+            QVERIFY(user.find<ParameterForm>().values().at("shapes") == forTheTool);
+        }
 
         // The second would be a grid of 40 billion cells.
         std::string wide;
@@ -378,7 +383,8 @@ int main(int count, char** arguments)
     tensorbench::ui::ReleasedTest released;
     tensorbench::ui::WindowTest window;
     // Test names on the command line are those of the window's tests.
-    const int failures = count > 1 ? 0 : QTest::qExec(&parts) + QTest::qExec(&faults) + QTest::qExec(&released);
+    const int failures =
+        count > 1 ? 0 : QTest::qExec(&parts) + QTest::qExec(&faults) + QTest::qExec(&released);
     return failures + QTest::qExec(&window, count, arguments);
 }
 

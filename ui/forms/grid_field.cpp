@@ -19,11 +19,11 @@ namespace {
 constexpr std::size_t mostSuggestedRows = 5000;
 constexpr std::size_t longestGridText = 1'000'000;
 
-/// Between tabs or semicolons, as spreadsheets write them, digits may be grouped: "1,000,000". "1.000" stays
-/// as it is, for the tool to ask about.
+/// Between tabs or semicolons, digits may be grouped: "1,000,000". Ambiguous text, such as "1.000" or
+/// "1,460,16", stays in one cell for the tool to judge.
 QStringList splitCells(const QString& line, QChar separator)
 {
-    static const QRegularExpression separators(R"([\s,]+)");
+    static const QRegularExpression separators(R"(,?\s+)");
     static const QRegularExpression grouped(R"(^\d{1,3}([,'\s]\d{3})+$|^\d{1,3}(\.\d{3}){2,}$)",
                                             QRegularExpression::UseUnicodePropertiesOption);
     static const QRegularExpression notDigit(R"(\D)");
@@ -62,10 +62,10 @@ bool fitsGrid(const std::vector<QStringList>& rows)
            std::ranges::all_of(rows, [](const QStringList& row) { return row.size() <= mostColumns; });
 }
 
-bool startsWithTitles(const std::vector<QStringList>& rows)
+bool holdsOnlyNumbers(const std::vector<QStringList>& rows)
 {
-    static const QRegularExpression number(R"((^| )[-+.]?\d)");
-    return rows.size() > 1 && !rows[0].join(' ').contains(number) && rows[1].join(' ').contains(number);
+    static const QRegularExpression numbers(R"(^[\d.eEkKM_+?\t]*$)");
+    return std::ranges::all_of(rows, [](const QStringList& row) { return row.join('\t').contains(numbers); });
 }
 
 } // namespace
@@ -134,7 +134,7 @@ void GridField::setValue(const Json& value)
     const std::string text = exactCell(value);
     const bool isPlain = text.size() <= longestGridText && text.find_first_of("[{,;|#") == std::string::npos;
     const Cells cells = isPlain ? splitRows(toQt(text)) : Cells();
-    put(fitsGrid(cells) ? cells : Cells(), 0, 0);
+    put(fitsGrid(cells) && holdsOnlyNumbers(cells) ? cells : Cells(), 0, 0);
 }
 
 void GridField::suggestRows(const Table& table)
@@ -193,17 +193,22 @@ void GridField::paste()
 {
     const QString text = QApplication::clipboard()->text();
     Cells cells = splitRows(text);
-    if (!fitsGrid(cells)) {
+    const int row = std::max(0, m_grid->currentRow());
+    const int column = std::max(0, m_grid->currentColumn());
+    const auto isOurTitle = [](const QString& cell, const std::string& title) {
+        return cell.compare(toQt(title), Qt::CaseInsensitive) == 0;
+    };
+    if (cells.size() > 1 &&
+        std::ranges::mismatch(cells[0], parameter().suggestions, isOurTitle).in1 == cells[0].end())
+        cells.erase(cells.begin());
+    // Only the tool can tell what names, other headers and loose commas mean.
+    if (!fitsGrid(cells) || (cells.size() > 1 && row == 0 && column == 0 && !holdsOnlyNumbers(cells))) {
         setValue(text.toStdString());
         emit edited();
         return;
     }
-    if (startsWithTitles(cells))
-        cells.erase(cells.begin());
     if (cells.empty())
         return;
-    const int row = std::max(0, m_grid->currentRow());
-    const int column = std::max(0, m_grid->currentColumn());
     // A block pasted into the first cell is a whole new table.
     if (row == 0 && column == 0 && cells.size() > 1 && cells.front().size() > 1)
         m_grid->clearContents();

@@ -5,7 +5,6 @@
 #include "core/base/errors.h"
 #include "core/base/file_kind.h"
 #include "core/base/input_file.h"
-#include "core/base/json_text.h"
 #include "core/contraction/files/json_tree.h"
 #include "core/contraction/files/pickled_tree.h"
 #include "core/contraction/tree_limits.h"
@@ -35,7 +34,7 @@ TreeFile::TreeFile(std::string_view content, std::string origin)
         badInput("{} is a zip file, such as torch.save writes. Save the tree with pickle.dump.", m_origin);
     } else {
         checkTextSize(content.size(), limits::networkBytes, m_origin);
-        Json document = parseDocument(decodeText(content), m_origin, DocumentSize::Large);
+        Json document = parseDocument(decodeText(content, m_origin), m_origin, DocumentSize::Large);
         Json& trees = document.contains("trees") ? document.at("trees") : document;
         if (trees.is_array())
             m_jsonTrees = std::move(trees);

@@ -22,12 +22,14 @@ const std::array<Field, fieldCount>& fields()
         {"number of rows",
          mostRows,
          {"rows", "num_rows", "n_rows", "row_count", "number_of_rows", "num_embeddings", "e", "hash_size",
-          "cardinality", "vocab_size"}},
+          "cardinality", "vocab_size", "num_ids"}},
         {"width",
          widestRow,
          {"dim", "dims", "width", "dimension", "dimensions", "embedding_dim", "embedding_dims", "emb_dim",
           "embedding_dimension", "embedding_size", "d", "columns", "cols"}},
-        {"bag size", largestBag, {"bag_size", "bag", "l", "pooling_factor", "multi_hot_size"}},
+        {"bag size",
+         largestBag,
+         {"bag_size", "bag", "l", "pooling_factor", "avg_pooling_factor", "multi_hot_size"}},
     }};
     return all;
 }
@@ -42,8 +44,9 @@ const char* fieldTitle(std::size_t index)
 std::string bareName(std::string_view name)
 {
     std::string bare = lowerCase(name.substr(0, name.find_first_of("([")));
-    std::erase_if(
-        bare, [](char character) { return std::string_view(" _-.#").find(character) != std::string::npos; });
+    std::erase_if(bare, [](char character) {
+        return std::string_view(" _-.#:)]").find(character) != std::string::npos;
+    });
     return bare;
 }
 
@@ -66,6 +69,25 @@ std::optional<std::size_t> fieldNamed(const std::string& name, const std::string
     if (!suggestion.empty())
         badInput("{}: '{}' is not a known name.{}", place, name, suggestion);
     return std::nullopt;
+}
+
+std::string suffixOfUnit(const std::string& name, const std::string& place)
+{
+    const std::size_t bracket = name.find_first_of("([");
+    const std::string unit = bracket == std::string::npos ? "" : bareName(name.substr(bracket + 1));
+    const auto isOneOf = [&](std::initializer_list<std::string> words) {
+        return std::ranges::any_of(words, [&](const std::string& word) {
+            return unit == word || unit == word + 's' || unit == "in" + word + 's';
+        });
+    };
+    if (unit.empty() || findField(unit) == findField(name) ||
+        isOneOf({"n", "count", "element", "avg", "mean"}))
+        return "";
+    if (findField(name) == 0U && isOneOf({"k", "thousand", "000", "1000", "x1000", "1e3"}))
+        return "k";
+    if (findField(name) == 0U && isOneOf({"m", "million", "mio", "1e6"}))
+        return "M";
+    badInput("{}: the unit in '{:.60}' is not known. Give plain counts, or rows in (k) or (M).", place, name);
 }
 
 void setField(Shape& shape, std::size_t index, std::optional<std::int64_t> value, const std::string& text,

@@ -3,7 +3,7 @@
 
 #include "core/embedding/tables/shapes.h"
 
-// A shape's rows, width and bag size, numbered 0 to 2, as any list of shapes names and gives them.
+// The fields of a shape, with their names and ranges: rows (0), width (1) and bag size (2).
 namespace tensorbench::embedding {
 
 inline constexpr std::size_t fieldCount = 3;
@@ -14,8 +14,10 @@ const char* fieldTitle(std::size_t index);
 /// "Embedding-Dim (D)" and "embeddingDim" both become "embeddingdim".
 std::string bareName(std::string_view name);
 std::optional<std::size_t> findField(const std::string& name);
-/// As findField(). Other names are ignored, unless they look like a slip for the one field that is optional.
+/// As findField(). Other names are ignored, unless they look like a typo of the optional bag size.
 std::optional<std::size_t> fieldNamed(const std::string& name, const std::string& place);
+/// "M" for "rows (millions)", and nothing for a name without a unit. Throws BadInput for an unknown unit.
+std::string suffixOfUnit(const std::string& name, const std::string& place);
 /// Throws BadInput, with `place` and `text`, for a value that is missing or out of range.
 void setField(Shape& shape, std::size_t index, std::optional<std::int64_t> value, const std::string& text,
               const std::string& place);

@@ -19,11 +19,12 @@ namespace {
 
 constexpr std::size_t longestShapesText = 4U << 20;
 constexpr std::ptrdiff_t mostShapesLines = 200'000;
+
 Shape shapeFromItem(const Json& item, const std::string& place)
 {
     Shape shape;
-    const auto set = [&](std::size_t index, const Json& value) {
-        const std::string text = bareText(value);
+    const auto set = [&](std::size_t index, const Json& value, const std::string& suffix = "") {
+        const std::string text = bareText(value) + suffix;
         if (index < 2 || !value.is_null())
             setField(shape, index, parseInteger(text), text, place);
     };
@@ -38,7 +39,7 @@ Shape shapeFromItem(const Json& item, const std::string& place)
                 continue;
             if (const Json* earlier = std::exchange(given.at(*index), &value); earlier && *earlier != value)
                 badInput("{}: two keys give the {}. Keep one.", place, fieldTitle(*index));
-            set(*index, value);
+            set(*index, value, suffixOfUnit(key, place));
         }
     }
     if (shape.rows == 0 || shape.dim == 0)
@@ -76,13 +77,13 @@ std::vector<std::string> significantLines(std::string_view text)
     return lines;
 }
 
-/// Judges by a bracket or a YAML list at the start, or by a list's key after other keys.
+/// True for JSON or YAML: the text starts with a list, or has one under "shapes:" or "tables:".
 bool isDocument(const std::vector<std::string>& lines)
 {
     const auto opensList = [](const std::string& line) {
-        const bool isBracketedTitle = line.find_first_of("[(") == 0 && line[1] >= 'a' && line[1] <= 'z';
+        const bool isBracketedTitle = line[0] == '[' && line[1] >= 'a' && line[1] <= 'z';
         return !isBracketedTitle &&
-               std::ranges::any_of(std::array{"[", "(", "{", "/*", "- ", "---"},
+               std::ranges::any_of(std::array{"[", "{", "/*", "- ", "---", "```"},
                                    [&](const char* opening) { return line.starts_with(opening); });
     };
     for (auto line = lines.begin(); line != lines.end() && line->find(':') != std::string::npos; ++line) {
@@ -95,19 +96,6 @@ bool isDocument(const std::vector<std::string>& lines)
     return !lines.empty() && opensList(lines.front());
 }
 
-/// Python has tuples, and people copy its list with the name in front, or without the brackets around.
-std::string withoutPython(std::string_view text)
-{
-    const std::string_view start = trimmed(text);
-    const std::size_t equals = start.find_first_of("=,;#\n[({");
-    if (equals != std::string_view::npos && start[equals] == '=' &&
-        trimmed(start.substr(equals + 1)).find_first_of("[(") == 0)
-        return std::string(start.substr(equals + 1));
-    const bool lacksBrackets =
-        start.starts_with('(') && trimmed(start.substr(1)).find_first_of("0123456789") == 0;
-    return lacksBrackets ? fmt::format("[{}\n]", text) : std::string(text);
-}
-
 } // namespace
 
 Shapes parseShapes(std::string_view text, const std::string& origin)
@@ -115,12 +103,11 @@ Shapes parseShapes(std::string_view text, const std::string& origin)
     if (text.size() > longestShapesText || std::ranges::count(text, '\n') > mostShapesLines)
         badInput("{} passes the limit of 4 MiB or {} lines for a list of shapes. {}", origin, mostShapesLines,
                  shapesAdvice);
-    const std::string plain = withoutPython(withoutFence(text));
-    Shapes shapes =
-        isDocument(significantLines(plain))
-            ? shapesFromDocument(parseDocument(replaceAll(replaceAll(plain, "(", "["), ")", "]"), origin),
-                                 origin)
-            : shapesFromSheet(Sheet(plain), origin);
+    // A list may hold Python's tuples.
+    Shapes shapes = isDocument(significantLines(text))
+                        ? shapesFromDocument(
+                              parseDocument(replaceAll(replaceAll(text, "(", "["), ")", "]"), origin), origin)
+                        : shapesFromSheet(Sheet(text, origin));
     if (shapes.empty())
         badInput("{} lists no tables. {}", origin, shapesAdvice);
     if (shapes.size() > mostTables)
@@ -130,7 +117,7 @@ Shapes parseShapes(std::string_view text, const std::string& origin)
 
 Shapes readShapesFile(const std::filesystem::path& path)
 {
-    // Enough that a file which is too long stays so, even in UTF-16.
+    // Read enough that a file past the limit is still past it once it is decoded.
     const std::string bytes = InputFile(path).read(4 * longestShapesText + 8);
     const std::string origin = path.string();
     if (sniffFormat(bytes) == FileFormat::Zip)
@@ -139,7 +126,9 @@ Shapes readShapesFile(const std::filesystem::path& path)
                  origin);
     if (const auto description = describeWrongFile(bytes); description && !bytes.empty())
         badInput("{} {}", origin, *description);
-    return parseShapes(decodeText(bytes), origin);
+    if (sniffFormat(bytes) != FileFormat::Text)
+        badInput("{} is a binary file, or UTF-16 without a byte order mark. Save it as UTF-8 text.", origin);
+    return parseShapes(decodeText(bytes, origin), origin);
 }
 
 } // namespace tensorbench::embedding

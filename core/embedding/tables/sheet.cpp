@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/embedding/tables/sheet.h"
 
+#include "core/base/errors.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 
+#include <csv.h>
+
 #include <algorithm>
-#include <utility>
 
 namespace tensorbench::embedding {
 namespace {
@@ -15,114 +17,70 @@ bool isDigit(char character)
     return character >= '0' && character <= '9';
 }
 
-/// Follows the quotes of a line. One in the middle of a word, as in 12", opens nothing.
-class Quoting {
-public:
-    /// True if the character is a quote that opens or closes.
-    bool take(char character)
-    {
-        const bool toggles = character == '"' && (m_open || m_mayOpen);
-        m_open ^= toggles;
-        m_mayOpen = toggles || std::string_view(",;|\t ").find(character) != std::string_view::npos;
-        return toggles;
+/// Cuts off " # note" and " // note". Quoted text and a name such as "table #1" stay whole.
+std::string_view withoutRemark(std::string_view line)
+{
+    bool isQuoted = false;
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        const std::string_view rest = line.substr(at);
+        isQuoted ^= rest[0] == '"';
+        const bool followsNumber = at > 0 && isDigit(line[at - 1]);
+        if (!isQuoted && (rest.starts_with(" # ") || rest.starts_with(" //") || rest.starts_with("  #") ||
+                          (followsNumber && rest.starts_with(" #"))))
+            return line.substr(0, at);
     }
-    bool isOpen() const { return m_open; }
+    return line;
+}
 
-private:
-    bool m_open = false;
-    bool m_mayOpen = true;
+struct SplitLines {
+    std::vector<Sheet::Row> rows;
+    std::vector<Sheet::Row> comments;
+    Sheet::Row open; ///< Its line is 0 unless a quote is still open.
 };
 
-/// Blanks comment lines, and joins the lines of a quoted cell. Every line keeps its number.
-std::vector<std::string> logicalLines(std::string_view text)
+SplitLines splitLines(const std::vector<std::string>& lines, char separator)
 {
-    std::vector<std::string> lines = split(text, "\n");
-    Quoting quoting;
-    std::size_t first = 0;
-    for (std::size_t index = 0; index < lines.size(); ++index) {
-        const std::string line = std::exchange(lines[index], "");
-        if (quoting.isOpen()) {
-            lines[first] += ' ';
-        } else {
-            if (trimmed(line).starts_with('#') || trimmed(line).starts_with("//"))
-                continue;
-            first = index;
-            quoting = {};
-        }
-        for (std::size_t at = 0; at < line.size(); ++at) {
-            // "Table #1" is a name, not a comment.
-            const bool startsComment =
-                (line[at] == '#' && !isDigit(line[at + 1])) || line.compare(at, 2, "//") == 0;
-            if (!quoting.isOpen() && startsComment && lines[first].ends_with(' '))
-                break;
-            quoting.take(line[at]);
-            lines[first] += line[at];
-        }
-    }
-    return lines;
-}
-
-std::vector<std::string> splitCells(std::string_view line, char separator)
-{
-    std::vector<std::string> cells(1);
-    Quoting quoting;
-    for (const char character : line) {
-        if (quoting.take(character))
-            continue;
-        if (!quoting.isOpen() && (character == separator || (separator == ' ' && character == '\t')))
-            cells.emplace_back();
-        else
-            cells.back() += character;
-    }
-    for (std::string& cell : cells)
-        cell = std::string(trimmed(cell));
-    if (separator == ' ')
-        std::erase(cells, "");
-    return cells;
-}
-
-/// The separator that gives the most lines two numbers. A comma may also be part of a number, so it is tried
-/// late.
-char findSeparator(const std::vector<std::string>& lines)
-{
-    char best = ' ';
-    std::ptrdiff_t bestScore = 0;
-    for (const char separator : {'\t', ';', '|', ' ', ','}) {
-        const auto score = std::ranges::count_if(lines, [&](const std::string& line) {
-            return std::ranges::count_if(splitCells(line, separator), looksNumeric) >= 2;
-        });
-        if (score > bestScore) {
-            best = separator;
-            bestScore = score;
-        }
-    }
-    const auto hasLooseComma = [](const std::string& line) {
-        return line.find(", ") != std::string::npos &&
-               std::ranges::count_if(splitCells(line, ','), looksNumeric) >= 2;
+    const auto addCell = [](void* cell, std::size_t size, void* row) {
+        static_cast<Sheet::Row*>(row)->cells.emplace_back(trimmed({static_cast<const char*>(cell), size}));
     };
-    return best == ' ' && std::ranges::any_of(lines, hasLooseComma) ? ',' : best;
-}
+    const auto endRow = [](int, void* row) {
+        static_cast<Sheet::Row*>(row)->width = static_cast<Sheet::Row*>(row)->cells.size();
+    };
+    csv_parser parser{};
+    csv_init(&parser, 0);
+    const std::unique_ptr<csv_parser, void (*)(csv_parser*)> guard(&parser, csv_free);
+    csv_set_delim(&parser, separator);
 
-/// How many marks the cell has, if they all stand where thousands marks do.
-std::size_t thousandsGroups(std::string_view cell, char mark)
-{
-    const std::vector<std::string> groups = split(cell, std::string(1, mark));
-    for (std::size_t index = 0; index < groups.size(); ++index) {
-        const std::string& group = groups[index];
-        const bool fits =
-            index == 0 ? !group.empty() && group.size() <= 3 && group[0] != '0' : group.size() == 3;
-        if (!fits || !std::ranges::all_of(group, isDigit))
-            return 0;
+    SplitLines result;
+    Sheet::Row& row = result.open;
+    std::ptrdiff_t quotes = 0;
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+        const std::string line =
+            separator == ' ' ? replaceAll(trimmed(lines[index]), "\t", " ") : lines[index];
+        const bool isComment = row.line == 0 && trimmed(line).starts_with('#');
+        if (row.line == 0 && trimmed(line).starts_with("//"))
+            continue;
+        const std::string_view text = isComment       ? trimmed(line).substr(1)
+                                      : row.line == 0 ? withoutRemark(line)
+                                                      : line;
+        quotes = (row.line == 0 ? 0 : quotes) + std::ranges::count(text, '"');
+        row.line = row.line == 0 ? index + 1 : row.line;
+        row.startsWithBlank = text.find_first_of(" \t#") == 0;
+        csv_parse(&parser, text.data(), text.size(), addCell, endRow, &row);
+        if (quotes % 2 == 1 && !isComment)
+            csv_parse(&parser, "\n", 1, addCell, endRow, &row);
+        else
+            csv_fini(&parser, addCell, endRow, &row);
+        if (row.width == 0 && quotes % 2 == 1)
+            continue;
+        if (separator == ' ')
+            std::erase(row.cells, "");
+        while (!row.cells.empty() && row.cells.back().empty())
+            row.cells.pop_back();
+        if (Sheet::Row done = std::exchange(row, {}); !done.cells.empty())
+            (isComment ? result.comments : result.rows).push_back(std::move(done));
     }
-    return groups.size() - 1;
-}
-
-std::string withPlainSpaces(std::string_view text)
-{
-    std::string plain = replaceAll(replaceAll(text, "\u2019", "'"), "\uFEFF", "");
-    for (const std::string_view space : {"\u00A0", "\u202F", "\u2009"})
-        plain = replaceAll(plain, space, " ");
-    return plain;
+    return result;
 }
 
 } // namespace
@@ -132,29 +90,51 @@ bool looksNumeric(const std::string& cell)
     if (std::ranges::none_of(cell, isDigit))
         return false;
     return cell.find_first_not_of("0123456789.,'_ ") == std::string::npos ||
-           parseNumber(replaceAll(cell, ",", ".")) || parseInteger(cell);
+           parseNumber(replaceAll(cell, ",", ".")) || parseInteger(replaceAll(cell, ",", "."));
 }
 
-Sheet::Sheet(std::string_view text)
+std::size_t thousandsGroups(std::string_view text, char mark)
 {
-    const std::vector<std::string> lines = logicalLines(withPlainSpaces(text));
-    m_separator = findSeparator(lines);
-    for (std::size_t index = 0; index < lines.size(); ++index) {
-        std::vector<std::string> cells = splitCells(lines[index], m_separator);
-        while (!cells.empty() && cells.back().empty())
-            cells.pop_back();
-        if (!cells.empty())
-            m_rows.push_back({index + 1, std::move(cells)});
-    }
+    const std::vector<std::string> groups = split(text, std::string(1, mark));
+    const auto isGroup = [](const std::string& group) {
+        return group.size() == 3 && std::ranges::all_of(group, isDigit);
+    };
+    const std::string& first = groups.front();
+    const bool startsWell =
+        !first.empty() && first.size() <= 3 && first[0] != '0' && std::ranges::all_of(first, isDigit);
+    return startsWell && std::all_of(groups.begin() + 1, groups.end(), isGroup) ? groups.size() - 1 : 0;
+}
 
-    const std::vector<std::string> typed = split(text, "\n");
-    for (std::size_t index = 0; !m_rows.empty() && index + 1 < m_rows.front().line; ++index) {
-        if (const std::string_view line = trimmed(typed[index]); line.starts_with('#'))
-            m_comment = {index + 1, splitCells(line.substr(1), m_separator)};
-    }
+Sheet::Sheet(std::string_view text, std::string name) : origin(std::move(name))
+{
+    // Spreadsheets group digits with these in some locales. Joined files have a BOM in the middle.
+    std::string plain = replaceAll(replaceAll(text, "\u00A0", " "), "\uFEFF", "");
+    for (const std::string_view mark : {"\u2019", "\u202F", "\u2009"})
+        plain = replaceAll(plain, mark, "'");
+    const std::vector<std::string> lines = split(plain, "\n");
 
-    // Where a comma separates cells it is not the decimal mark. Nor is it in "1,234,567", or in a first
-    // number such as "1,234", which is a count.
+    // Take the separator that gives the most rows two numbers. A comma can be part of a number, so it is
+    // last.
+    const auto isNumber = [](const std::string& cell) { return looksNumeric(cell) && !cell.ends_with(','); };
+    const auto hasTwoNumbers = [&](const Row& row) {
+        return std::ranges::count_if(row.cells, isNumber) >= 2;
+    };
+    std::ptrdiff_t bestScore = 0;
+    for (const char candidate : {'\t', ';', '|', ' ', ','}) {
+        if (const auto score = std::ranges::count_if(splitLines(lines, candidate).rows, hasTwoNumbers);
+            score > bestScore) {
+            separator = candidate;
+            bestScore = score;
+        }
+    }
+    SplitLines best = splitLines(lines, separator);
+    if (best.open.line != 0)
+        badInput("{}: a quote is never closed. Close it, or delete it.", placeOf(best.open));
+    rows = std::move(best.rows);
+    comments = std::move(best.comments);
+
+    // A mark groups thousands if it is the separator, stands twice in a number, or stands in a row's first
+    // number, which is a count: "1,234" is not whole otherwise.
     for (const char mark : {',', '.'}) {
         const auto settles = [&](const Row& row) {
             const auto first = std::ranges::find_if(row.cells, looksNumeric);
@@ -163,25 +143,33 @@ Sheet::Sheet(std::string_view text)
                    std::ranges::any_of(row.cells,
                                        [&](const auto& cell) { return thousandsGroups(cell, mark) > 1; });
         };
-        if (mark == m_separator || std::ranges::any_of(m_rows, settles))
-            m_thousandsMarks += mark;
+        if (mark == separator || std::ranges::any_of(rows, settles))
+            thousandsMarks += mark;
     }
 }
 
-bool Sheet::isAmbiguous(const std::string& cell) const
+std::string Sheet::placeOf(const Row& row) const
 {
-    return std::ranges::any_of(std::string_view(",."), [&](char mark) {
-        return thousandsGroups(cell, mark) == 1 && m_thousandsMarks.find(mark) == std::string::npos;
-    });
+    return fmt::format("{}, line {}", origin, row.line);
 }
 
-std::optional<std::int64_t> Sheet::count(const std::string& cell) const
+std::optional<std::int64_t> Sheet::count(const std::string& cell, const Row& row) const
 {
-    for (const char mark : m_thousandsMarks) {
-        if (thousandsGroups(cell, mark) > 0)
+    const std::size_t end = cell.find_last_of("0123456789") + 1;
+    const std::string digits = cell.substr(0, end);
+    const std::string suffix = cell.substr(end);
+    for (const char mark : std::string_view(" ',.")) {
+        const std::size_t groups = thousandsGroups(digits, mark);
+        // Before a suffix a fraction is as likely: "1.460M". A point is the decimal mark if commas separate.
+        const bool isKnown = thousandsMarks.find(mark) != std::string::npos &&
+                             (suffix.empty() || mark == separator || (mark != ',' && mark != '.'));
+        if (groups > 1 || (groups == 1 && isKnown))
             return parseInteger(replaceAll(cell, std::string(1, mark), ""));
+        if (groups == 1 && (suffix.empty() || separator != ','))
+            badInput("{}: '{}' may have a thousands mark or a decimal mark. Write it with digits alone.",
+                     placeOf(row), cell);
     }
-    // "1,460.00" and "1.460,00": the later mark is the decimal one.
+    // In "1,460.00" and "1.460,00", the later mark is the decimal one.
     const std::size_t last = cell.find_last_of(",.");
     if (last == std::string::npos)
         return parseInteger(cell);

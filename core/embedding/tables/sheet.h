@@ -9,34 +9,34 @@
 
 namespace tensorbench::embedding {
 
-/// Rows of cells, separated by tabs, semicolons, commas, bars or spaces, without blank rows and # comments.
-class Sheet {
-public:
+/// Rows of cells, separated by tabs, semicolons, commas, bars or spaces.
+struct Sheet {
     struct Row {
         std::size_t line = 0;
-        std::vector<std::string> cells;
+        std::vector<std::string> cells{};
+        std::size_t width = 0; ///< Also counts the empty cells that were dropped.
+        bool startsWithBlank = false;
     };
 
-    explicit Sheet(std::string_view text);
+    /// Throws BadInput, in which `name` stands for the text.
+    Sheet(std::string_view text, std::string name);
 
-    const std::vector<Row>& rows() const { return m_rows; }
-    /// Without its mark. It has no cells where there is none.
-    const Row& lastCommentAboveRows() const { return m_comment; }
-    bool isSpaceSeparated() const { return m_separator == ' '; }
+    /// "shapes.csv, line 3"
+    std::string placeOf(const Row& row) const;
+    /// Reads a whole number, with or without thousands marks. Throws BadInput for a cell such as "1.000" if
+    /// nothing else in the sheet shows what the mark means.
+    std::optional<std::int64_t> count(const std::string& cell, const Row& row) const;
 
-    /// Reads a whole number, with or without thousands marks.
-    std::optional<std::int64_t> count(const std::string& cell) const;
-    /// True for a cell such as "1.000" when nothing else in the sheet shows what the mark means.
-    bool isAmbiguous(const std::string& cell) const;
-
-private:
-    char m_separator = ' ';
-    std::vector<Row> m_rows;
-    Row m_comment;
-    std::string m_thousandsMarks = " '";
+    std::string origin;
+    char separator = ' ';
+    std::vector<Row> rows;     ///< Without blank lines and comments.
+    std::vector<Row> comments; ///< The lines that start with '#', without it.
+    std::string thousandsMarks = " '";
 };
 
 /// Digits with any signs, marks and suffix that a number may have.
 bool looksNumeric(const std::string& cell);
+/// How many marks the text has, if they all stand where thousands marks do. Otherwise 0.
+std::size_t thousandsGroups(std::string_view text, char mark);
 
 } // namespace tensorbench::embedding

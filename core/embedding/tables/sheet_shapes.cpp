@@ -14,148 +14,268 @@
 namespace tensorbench::embedding {
 namespace {
 
+using Row = Sheet::Row;
+
+constexpr const char* headerAdvice =
+    "Name the columns in a header: 'rows', 'dim' and, if there is one, 'bag_size'.";
+
+/// Which column holds each field.
+struct Layout {
+    std::array<std::optional<std::size_t>, fieldCount> columns{};
+    std::string rowsSuffix{}; ///< "M" under "rows (millions)".
+
+    std::string cell(const Row& row, std::size_t field) const
+    {
+        const std::size_t column = columns.at(field).value_or(row.cells.size());
+        const std::string text = column < row.cells.size() ? row.cells[column] : "";
+        return field == 0 && !text.empty() ? text + rowsSuffix : text;
+    }
+};
+
 bool isWord(const std::string& cell)
 {
     return cell.find_first_of("0123456789+-.") != 0;
 }
 
-/// For each field, the column that holds it.
-using FieldColumns = std::array<std::optional<std::size_t>, fieldCount>;
-
-std::optional<FieldColumns> columnsFromHeader(const Sheet::Row& header, const std::string& place)
+std::ptrdiff_t countNumbers(std::span<const std::string> cells)
 {
-    FieldColumns columns;
-    for (std::size_t column = 0; column < header.cells.size(); ++column) {
-        const auto index = fieldNamed(header.cells[column], place);
-        if (index && columns.at(*index))
-            badInput("{}: two columns give the {}. Keep one.", place, fieldTitle(*index));
-        if (index)
-            columns.at(*index) = column;
-    }
-    // Of two columns, one name settles both.
-    if (header.cells.size() == 2 && !columns[2] && columns[0].has_value() != columns[1].has_value()) {
-        const std::size_t known = columns[0] ? 0 : 1;
-        columns.at(1 - known) = 1 - *columns.at(known);
-    }
-    return columns[0] && columns[1] ? std::optional(columns) : std::nullopt;
+    return std::ranges::count_if(cells, looksNumeric);
 }
 
-/// Without a header that names them, the fields come in order, after any names of tables.
-FieldColumns columnsByPosition(const Sheet::Row& row, bool followsUnknownHeader, const std::string& place)
+bool namesRowsAndWidth(const Row& row)
 {
-    const auto first =
-        static_cast<std::size_t>(std::ranges::find_if_not(row.cells, isWord) - row.cells.begin());
-    const std::size_t count = row.cells.size() - first;
-    if (count > fieldCount || (count == fieldCount && followsUnknownHeader))
-        badInput("{} has {} columns, and it is not clear which is which. Put a header above them that names "
-                 "'rows', 'dim' and, if there is one, 'bag_size'.",
-                 place, count);
-    return {first, first + 1, first + 2};
-}
-
-Shape shapeFromRow(const Sheet& sheet, const Sheet::Row& row, const FieldColumns& columns,
-                   const std::string& place)
-{
-    Shape shape;
-    for (std::size_t index = 0; index < fieldCount; ++index) {
-        const std::size_t column = columns.at(index).value_or(row.cells.size());
-        if (column >= row.cells.size() || row.cells[column].empty()) {
-            if (index < 2)
-                badInput("{}: the {} is missing. {}", place, fieldTitle(index), shapesAdvice);
-            continue;
-        }
-        const std::string& cell = row.cells[column];
-        if (sheet.isAmbiguous(cell))
-            badInput("{}: '{}' may have a thousands mark or a decimal mark. Write it with digits alone.",
-                     place, cell);
-        setField(shape, index, sheet.count(cell), cell, place);
-    }
-    return shape;
-}
-
-/// A title or a header, as opposed to a row of data with a slip in it.
-bool isHeading(const Sheet& sheet, const Sheet::Row& row)
-{
-    const auto numbers = std::ranges::count_if(row.cells, looksNumeric);
-    const std::string& first = row.cells[0];
-    const bool isMistypedNumber = first.size() > 3 && looksNumeric(first.substr(1));
-    return numbers == 0 || (sheet.isSpaceSeparated() && isWord(first) && !isMistypedNumber && numbers == 1);
-}
-
-bool namesRowsAndWidth(const Sheet::Row& row)
-{
-    const auto names = [&](std::size_t index) {
+    const auto names = [&](std::size_t field) {
         return std::ranges::any_of(row.cells,
-                                   [&](const std::string& cell) { return findField(cell) == index; });
+                                   [&](const std::string& cell) { return findField(cell) == field; });
     };
     return names(0) && names(1);
 }
 
-/// How many rows stand above the data. A header makes a title of whatever above it cannot be one of its rows.
-std::size_t countHeadings(const Sheet& sheet)
+/// Where spaces separate cells, they also split "rows (M)".
+Row withUnitsJoined(Row header)
 {
-    constexpr std::size_t mostTitles = 20;
-    const std::span rows(sheet.rows());
-    const auto top = rows.first(std::min(rows.size(), mostTitles));
-    auto header = std::ranges::find_if(top, namesRowsAndWidth);
-    const auto isTitle = [&](const Sheet::Row& row) {
-        return isWord(row.cells[0]) && (row.cells.size() != header->cells.size() ||
-                                        std::ranges::count_if(row.cells, looksNumeric) < 2);
-    };
-    const bool hasTitles = header != top.end() && std::all_of(top.begin(), header, isTitle);
-    const auto rest = rows.subspan(hasTitles ? header - top.begin() : 0);
-    return std::ranges::find_if_not(rest, [&](const Sheet::Row& row) { return isHeading(sheet, row); }) -
-           rest.begin() + (rows.size() - rest.size());
+    for (std::size_t column = header.cells.size() - 1; column > 0; --column) {
+        if (header.cells[column].find_first_of("([") == 0) {
+            header.cells[column - 1] += ' ' + header.cells[column];
+            header.cells.erase(header.cells.begin() + static_cast<std::ptrdiff_t>(column));
+        }
+    }
+    return header;
 }
 
-/// A header that is not understood leaves the columns in their usual order, which a slip may contradict.
-void refuseSlipOutOfOrder(const Sheet::Row& header, const std::string& place)
+Layout layoutOfHeader(const Row& header, const std::string& place)
 {
-    const auto columnOf = [&](const std::vector<std::string>& names) {
-        return std::ranges::find_if(header.cells, [&](const std::string& cell) {
-            return cell.size() > 2 && misspeltFrom(cell, names);
-        });
+    Layout layout;
+    for (std::size_t column = 0; column < header.cells.size(); ++column) {
+        if (const auto field = fieldNamed(header.cells[column], place)) {
+            if (std::exchange(layout.columns.at(*field), column))
+                badInput("{}: two columns give the {}. Keep one.", place, fieldTitle(*field));
+            layout.rowsSuffix += suffixOfUnit(header.cells[column], place);
+        }
+    }
+    return layout;
+}
+
+/// True if a number such as 1,460 may have been split into these cells.
+bool mayBeSplitNumber(const Row& row, std::size_t column)
+{
+    return column + 1 < row.cells.size() &&
+           thousandsGroups(row.cells[column] + ',' + row.cells[column + 1], ',') == 1;
+}
+
+/// Refuses a row whose cells have slid into other columns than the header's.
+void requireFit(const Sheet& sheet, const Row& row, const Row& header, const Layout& layout,
+                std::size_t leastWidth)
+{
+    bool isShifted = row.cells.size() > header.cells.size();
+    if (sheet.separator == ' ') {
+        // A name of two words makes the header longer than its rows.
+        for (std::size_t column = 0; column < row.cells.size() && row.cells.size() < header.cells.size();
+             ++column)
+            isShifted |= looksNumeric(row.cells[column]) && !findField(header.cells[column]);
+    } else if (row.width > std::max(header.width, leastWidth)) {
+        isShifted |= mayBeSplitNumber(row, *layout.columns[0]);
+    }
+    if (isShifted)
+        badInput(
+            "{} has {} cells, and the header has {}. Write numbers without thousands marks, and put names "
+            "that hold the separator in quotes.",
+            sheet.placeOf(row), sheet.separator == ' ' ? row.cells.size() : row.width, header.cells.size());
+}
+
+/// Without a header, the fields come in order, after any names.
+Layout layoutByPosition(const Sheet& sheet, const Row& row, const Row& firstRow, bool widthsDiffer)
+{
+    const auto firstNumber = [](const Row& of) {
+        return static_cast<std::size_t>(std::ranges::find_if_not(of.cells, isWord) - of.cells.begin());
     };
-    const auto rows = columnOf({"rows", "num_embeddings"});
-    const auto width = columnOf({"dim", "width", "embedding_dim"});
-    if (rows != header.cells.end() && width < rows)
-        badInput("{}: '{}' is not a known name. Did you mean 'rows'?", place, *rows);
+    std::size_t first = firstNumber(row);
+    if (first > 0 && row.cells[first - 1].empty())
+        first = std::min(first, firstNumber(firstRow));
+    const std::size_t count = row.cells.size() - first;
+    // "1,460,16" is two numbers or three. Three are unlikely if other rows have two, or a bag outnumbers the
+    // rows.
+    const bool maySplit =
+        count == fieldCount && mayBeSplitNumber(row, first) &&
+        (row.cells[first + 1].starts_with('0') ||
+         (sheet.separator == ',' &&
+          (widthsDiffer || sheet.count(row.cells[first + 2], row) > sheet.count(row.cells[first], row))));
+    if (count > fieldCount || maySplit)
+        badInput("{} has {} columns, and it is not clear which is which. Write numbers without thousands "
+                 "marks. {}",
+                 sheet.placeOf(row), count, headerAdvice);
+    return {{first, first + 1, first + 2}};
+}
+
+/// A line with a word above each number is a header, and its columns must not be taken by position.
+void refuseUnknownHeader(const Sheet& sheet, const Row& heading, const Row& data)
+{
+    const bool isSentence = sheet.separator == ' ' && heading.cells.size() != data.cells.size() &&
+                            heading.width == heading.cells.size();
+    bool isHeader =
+        !isSentence && heading.cells.size() >= data.cells.size() && !heading.cells[0].ends_with(':');
+    std::string unknown;
+    for (std::size_t column = 0; isHeader && column < data.cells.size(); ++column) {
+        const std::string& name = heading.cells[column];
+        if (!looksNumeric(data.cells[column]))
+            continue;
+        isHeader = !name.empty() && isWord(name);
+        unknown = findField(name) ? unknown : name;
+    }
+    if (isHeader)
+        badInput(
+            "{}: it is not clear which column is which{}.{} {} If the line is a title, start it with '#'.",
+            sheet.placeOf(heading),
+            unknown.empty() ? "" : fmt::format(", as '{:.60}' is not a known name", unknown),
+            didYouMean(unknown, {"rows", "dim"}), headerAdvice);
+}
+
+/// Splits the rows into a header, if there is one, and the data. Titles are dropped.
+std::pair<std::optional<Row>, std::vector<Row>> findHeader(const Sheet& sheet)
+{
+    std::vector<Row> rows = sheet.rows;
+    std::erase_if(rows, [](const Row& row) { // Rules, such as |---|---|.
+        return fmt::to_string(fmt::join(row.cells, "")).find_first_not_of("-=:+") == std::string::npos;
+    });
+    const auto top = rows.begin() + std::min<std::ptrdiff_t>(std::ssize(rows), 20);
+    const auto header = std::find_if(rows.begin(), top, namesRowsAndWidth);
+    const auto isTitle = [&](const Row& row) {
+        return countNumbers(row.cells) == 0 ||
+               (isWord(row.cells[0]) &&
+                (row.cells.size() != header->cells.size() || countNumbers(row.cells) < 2));
+    };
+    if (header != top && std::all_of(rows.begin(), header, isTitle))
+        return {sheet.separator == ' ' ? withUnitsJoined(*header) : *header, {header + 1, rows.end()}};
+
+    // "Model 7" is a title, and "l460 16" is data with a typo.
+    const auto data = std::ranges::find_if_not(rows, [&](const Row& row) {
+        const std::string& first = row.cells[0];
+        const bool isName = isWord(first) && !(first.size() > 3 && looksNumeric(first.substr(1)));
+        return countNumbers(row.cells) <= (sheet.separator == ' ' && isName ? 1 : 0);
+    });
+    if (data == rows.end() && !rows.empty())
+        badInput("{} lists no tables: line {}, '{:.60}', does not have two whole numbers. {}", sheet.origin,
+                 rows.back().line, fmt::to_string(fmt::join(rows.back().cells, " ")), shapesAdvice);
+    if (data != rows.begin())
+        refuseUnknownHeader(sheet, data[-1], *data);
+    // NumPy writes the header as a comment, and a column of row numbers may be called "#".
+    std::optional<Row> commented;
+    for (const Row& comment : sheet.comments) {
+        const Row row = sheet.separator == ' ' ? withUnitsJoined(comment) : comment;
+        if (data == rows.end() || row.line > data->line || row.cells.size() != data->cells.size())
+            continue;
+        if (namesRowsAndWidth(row))
+            commented = row;
+        else if (findField(row.cells[0]) == 1U || findField(row.cells.back()) == 0U)
+            refuseUnknownHeader(sheet, row, *data);
+    }
+    return {commented, {data, rows.end()}};
+}
+
+/// Refuses lines that are ignored but may change the meaning: a table such as "#clicks", or a unit in a
+/// title.
+void refuseDoubtfulLines(const Sheet& sheet, const Row& data)
+{
+    for (const Row& row : sheet.comments) {
+        const bool isDisabledRow =
+            row.startsWithBlank || (looksNumeric(row.cells[0]) && looksNumeric(data.cells[0]));
+        if (!isDisabledRow && countNumbers(std::span(row.cells).subspan(1)) >= 2)
+            badInput("{}: '#{:.60}' may be a table's name or a comment. Put the name in quotes, or a space "
+                     "after the '#'.",
+                     sheet.placeOf(row), row.cells[0]);
+    }
+    for (const auto* rows : {&sheet.rows, &sheet.comments}) {
+        for (const Row& row : *rows) {
+            const std::string text =
+                row.line < data.line ? lowerCase(fmt::to_string(fmt::join(row.cells, " "))) : "";
+            if (!namesRowsAndWidth(row) && (text.find("in million") != std::string::npos ||
+                                            text.find("in thousand") != std::string::npos))
+                badInput("{} gives a unit. Move it into the header, as in 'rows (millions)'.",
+                         sheet.placeOf(row));
+        }
+    }
+}
+
+bool isNamedAsTotal(const Row& row)
+{
+    const auto name = std::ranges::find_if_not(row.cells, &std::string::empty);
+    return std::ranges::count(std::array{"total", "totals", "sum", "grandtotal", "subtotal"},
+                              bareName(*name)) > 0;
+}
+
+Shape shapeOfRow(const Sheet& sheet, const Row& row, const Layout& layout)
+{
+    Shape shape;
+    for (std::size_t field = 0; field < fieldCount; ++field) {
+        if (const std::string cell = layout.cell(row, field); !cell.empty())
+            setField(shape, field, sheet.count(cell, row), cell, sheet.placeOf(row));
+        else if (field < 2)
+            badInput("{}: the {} is missing. {}", sheet.placeOf(row), fieldTitle(field), shapesAdvice);
+    }
+    return shape;
 }
 
 } // namespace
 
-Shapes shapesFromSheet(const Sheet& sheet, const std::string& origin)
+Shapes shapesFromSheet(const Sheet& sheet)
 {
-    const auto placeOf = [&](const Sheet::Row& row) { return fmt::format("{}, line {}", origin, row.line); };
-    const auto headings = std::span(sheet.rows()).first(countHeadings(sheet));
-    const auto data = std::span(sheet.rows()).subspan(headings.size());
-    if (data.empty() && !headings.empty())
-        badInput("{} lists no tables: line {}, '{:.60}', does not have two whole numbers. {}", origin,
-                 headings.back().line, fmt::to_string(fmt::join(headings.back().cells, " ")), shapesAdvice);
+    const auto found = findHeader(sheet);
+    const std::optional<Row>& header = found.first;
+    const std::vector<Row>& data = found.second;
+    if (data.empty())
+        return {};
+    refuseDoubtfulLines(sheet, data.front());
+    const Layout named = header ? layoutOfHeader(*header, sheet.placeOf(*header)) : Layout();
+    const std::size_t leastWidth = std::ranges::min_element(data, {}, &Row::width)->width;
+    const auto layoutOf = [&](const Row& row) {
+        if (header)
+            requireFit(sheet, row, *header, named, leastWidth);
+        return header ? named : layoutByPosition(sheet, row, data.front(), row.width > leastWidth);
+    };
 
-    std::optional<FieldColumns> namedColumns;
-    // NumPy writes the header as a comment, and a column of numbers may be called "#".
-    if (const Sheet::Row& comment = sheet.lastCommentAboveRows();
-        !data.empty() && comment.cells.size() == data.front().cells.size() && namesRowsAndWidth(comment))
-        namedColumns = columnsFromHeader(comment, placeOf(comment));
-    for (const Sheet::Row& row : headings) {
-        if (const auto columns = columnsFromHeader(row, placeOf(row)))
-            namedColumns = columns;
+    std::int64_t tables = 0;
+    std::int64_t sum = 0;
+    std::int64_t largest = 0;
+    for (const Row& row : data) {
+        const std::int64_t rows = isNamedAsTotal(row) ? 0 : shapeOfRow(sheet, row, layoutOf(row)).rows;
+        tables += rows > 0 ? 1 : 0;
+        sum += rows;
+        largest = std::max(largest, rows);
     }
-    if (!namedColumns && !headings.empty())
-        refuseSlipOutOfOrder(headings.back(), placeOf(headings.back()));
-
-    const bool hasUnknownHeader =
-        !sheet.isSpaceSeparated() && !headings.empty() && headings.back().cells.size() >= fieldCount;
     Shapes shapes;
-    for (const Sheet::Row& row : data) {
-        const std::string name = bareName(row.cells[0]);
-        if (name == "total" || (&row == &data.back() && (name == "totals" || name == "sum")))
-            continue;
-        const std::string place = placeOf(row);
-        const FieldColumns columns =
-            namedColumns ? *namedColumns : columnsByPosition(row, hasUnknownHeader, place);
-        shapes.push_back(shapeFromRow(sheet, row, columns, place));
+    for (const Row& row : data) {
+        // A row called "total" is a table too, unless it lacks a size or adds up the others.
+        if (isNamedAsTotal(row)) {
+            const std::string cell = layoutOf(row).cell(row, 0);
+            if (!looksNumeric(cell) || !looksNumeric(layoutOf(row).cell(row, 1)) ||
+                (tables > 1 && sheet.count(cell, row) == sum))
+                continue;
+            if (bareName(row.cells[0]) == "subtotal" ||
+                (tables > 0 && &row == &data.back() && sheet.count(cell, row) >= largest))
+                badInput("{} may be a table or a total. Rename the table, or delete the total.",
+                         sheet.placeOf(row));
+        }
+        shapes.push_back(shapeOfRow(sheet, row, layoutOf(row)));
     }
     return shapes;
 }

@@ -7,6 +7,6 @@
 namespace tensorbench::embedding {
 
 /// A shape for each row, below any titles and a header. Throws BadInput, with the line.
-Shapes shapesFromSheet(const Sheet& sheet, const std::string& origin);
+Shapes shapesFromSheet(const Sheet& sheet);
 
 } // namespace tensorbench::embedding

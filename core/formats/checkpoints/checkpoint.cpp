@@ -7,11 +7,11 @@
 #include "core/base/input_file.h"
 #include "core/formats/checkpoints/checkpoint_folder.h"
 #include "core/formats/checkpoints/file_readers.h"
-#include "core/formats/checkpoints/large_json.h"
 #include "core/formats/checkpoints/weight_names.h"
 #include "core/formats/format_limits.h"
 
 #include <climits>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace tensorbench {
@@ -61,7 +61,7 @@ std::filesystem::path shardPath(const std::filesystem::path& index, const std::s
 }
 
 /// Normalises the name, so that spellings such as "./a" and "././a" do not read one shard many times.
-std::string shardName(const nlohmann::json& entry)
+std::string shardName(const Json& entry)
 {
     const auto& name = entry.get_ref<const std::string&>();
     if (name.find('/') == std::string::npos || name.size() > PATH_MAX || name.find("..") != std::string::npos)
@@ -70,10 +70,10 @@ std::string shardName(const nlohmann::json& entry)
 }
 
 /// The names of the tensors in each shard.
-std::map<std::string, std::vector<std::string>> shardContents(const nlohmann::json& weightMap,
+std::map<std::string, std::vector<std::string>> shardContents(const Json& weightMap,
                                                               const std::string& origin)
 {
-    const auto isText = [](const nlohmann::json& value) { return value.is_string(); };
+    const auto isText = [](const Json& value) { return value.is_string(); };
     if (!weightMap.is_object() || weightMap.empty() ||
         !std::all_of(weightMap.begin(), weightMap.end(), isText))
         badInput(
@@ -92,10 +92,12 @@ std::map<std::string, std::vector<std::string>> shardContents(const nlohmann::js
 Checkpoint openShards(const std::filesystem::path& indexPath)
 {
     const std::string origin = indexPath.string();
-    const nlohmann::json index = parseLargeJson(readDocumentText(indexPath, DocumentSize::Large), origin);
-    const nlohmann::json& weightMap = memberOf(index, "weight_map");
-    const auto contents = shardContents(weightMap, origin);
+    const Json index = readDocument(indexPath, DocumentSize::Large);
+    const auto contents = shardContents(memberOf(index, "weight_map"), origin);
+    std::unordered_map<std::string_view, std::string_view> homes;
     for (const auto& [name, promised] : contents) {
+        for (const std::string& tensor : promised)
+            homes.emplace(tensor, name);
         if (!isFile(shardPath(indexPath, name)))
             badInput("The shard {} is missing, one of {} that {} lists. Download it into the same folder.",
                      name, contents.size(), origin);
@@ -107,8 +109,8 @@ Checkpoint openShards(const std::filesystem::path& indexPath)
     for (const auto& [name, promised] : contents) {
         Checkpoint shard = openFile(shardPath(indexPath, name));
         for (TensorView& tensor : shard.tensors) {
-            const nlohmann::json& home = memberOf(weightMap, tensor.path);
-            if ((home.is_null() || shardName(home) == name) && found.insert(tensor.path).second)
+            const auto home = homes.find(tensor.path);
+            if ((home == homes.end() || home->second == name) && found.insert(tensor.path).second)
                 whole.tensors.push_back(std::move(tensor));
         }
         for (const std::string& tensor : promised) {

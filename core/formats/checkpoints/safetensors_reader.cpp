@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/json_text.h"
+#include "core/base/parsers.h"
 #include "core/formats/bytes.h"
 #include "core/formats/checkpoints/file_readers.h"
-#include "core/formats/checkpoints/large_json.h"
 #include "core/formats/checkpoints/weight_names.h"
 #include "core/formats/format_limits.h"
+
+#include <map>
 
 namespace tensorbench {
 
@@ -16,12 +20,12 @@ struct PlacedTensor {
     TensorView view;
 };
 
-std::optional<std::vector<std::int64_t>> readSizes(const nlohmann::json& list)
+std::optional<std::vector<std::int64_t>> readSizes(const Json& list)
 {
     if (!list.is_array())
         return std::nullopt;
     std::vector<std::int64_t> sizes;
-    for (const nlohmann::json& size : list) {
+    for (const Json& size : list) {
         if (!size.is_number_integer() || size.get<std::int64_t>() < 0)
             return std::nullopt;
         sizes.push_back(size.get<std::int64_t>());
@@ -29,9 +33,9 @@ std::optional<std::vector<std::int64_t>> readSizes(const nlohmann::json& list)
     return sizes;
 }
 
-PlacedTensor readHeaderEntry(const std::string& name, const nlohmann::json& entry, const std::string& origin)
+PlacedTensor readHeaderEntry(const std::string& name, const Json& entry, const std::string& origin)
 {
-    const nlohmann::json& typeName = memberOf(entry, "dtype");
+    const Json& typeName = memberOf(entry, "dtype");
     auto shape = readSizes(memberOf(entry, "shape"));
     const auto offsets = readSizes(memberOf(entry, "data_offsets"));
     if (!typeName.is_string() || !shape || !offsets || offsets->size() != 2)
@@ -79,15 +83,15 @@ void checkCoverage(const std::vector<PlacedTensor>& tensors, std::uint64_t dataB
                  dataBytes - covered);
 }
 
-Json readHeaderMetadata(const nlohmann::json& metadata)
+Json readHeaderMetadata(const Json& metadata)
 {
-    Json::object_t values;
+    // The safetensors library writes the keys in a random order.
+    std::map<std::string, Json> values;
     if (metadata.is_object()) {
-        values.reserve(metadata.size());
         for (const auto& [key, value] : metadata.items())
-            values.emplace_back(key, value.is_string() ? value.get<std::string>() : value.dump());
+            values.emplace(key, bareText(value));
     }
-    return values;
+    return Json::object_t(values.begin(), values.end());
 }
 
 } // namespace
@@ -104,7 +108,8 @@ Checkpoint readSafetensors(const Storage& file, const std::string& origin)
                  "again.",
                  origin);
 
-    const nlohmann::json header = parseLargeJson(file.text().substr(sizeof headerBytes, headerBytes), origin);
+    const Json header =
+        parseJsonSource({file.text().substr(sizeof headerBytes, headerBytes), "The header of " + origin});
     std::vector<PlacedTensor> tensors;
     for (const auto& [name, entry] : header.items()) {
         if (name != "__metadata__")

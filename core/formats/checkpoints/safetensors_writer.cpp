@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/atomic_output.h"
 #include "core/base/errors.h"
+#include "core/base/json_text.h"
 #include "core/formats/bytes.h"
 #include "core/formats/checkpoints/tensor_stream.h"
 
@@ -9,12 +10,6 @@ namespace tensorbench {
 namespace {
 
 using TensorList = std::vector<const TensorToWrite*>;
-
-template <typename AnyJson>
-std::string jsonText(const AnyJson& value, int indent = -1)
-{
-    return value.dump(indent, ' ', false, AnyJson::error_handler_t::replace);
-}
 
 std::uint64_t totalBytes(const std::vector<TensorToWrite>& tensors)
 {
@@ -31,8 +26,9 @@ std::string safetensorsHeader(const TensorList& tensors, const Json& metadata,
     nlohmann::json& strings = header["__metadata__"] = {{"format", "pt"}};
     for (auto member = metadata.begin(); member != metadata.end(); ++member) {
         Json value = *member;
-        makePortable(value);
-        strings[member.key()] = value.is_string() ? value.get<std::string>() : jsonText(value);
+        if (value.is_primitive()) // A config keeps its numbers as numbers.
+            makePortable(value);
+        strings[member.key()] = bareText(value);
     }
     std::uint64_t offset = 0;
     for (const TensorToWrite* tensor : tensors) {
@@ -48,7 +44,7 @@ std::string safetensorsHeader(const TensorList& tensors, const Json& metadata,
                                 {"data_offsets", {offset, offset + tensor->byteCount()}}};
         offset += tensor->byteCount();
     }
-    std::string text = jsonText(header);
+    std::string text = header.dump(-1, ' ', false, Json::error_handler_t::replace);
     text.resize((text.size() + 7) / 8 * 8, ' ');
     std::string bytes;
     appendLittleEndian<std::uint64_t>(bytes, text.size());
@@ -119,7 +115,8 @@ std::vector<std::filesystem::path> writeSafetensorsFolder(const std::filesystem:
         for (const TensorToWrite* tensor : shard)
             index["weight_map"][tensor->name] = name;
     }
-    writeFileAtomically(files.emplace_back(indexPath), jsonText(index, 2) + "\n");
+    writeFileAtomically(files.emplace_back(indexPath),
+                        index.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
     return files;
 }
 

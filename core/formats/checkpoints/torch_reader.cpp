@@ -19,7 +19,7 @@ namespace {
 std::string findArchiveFolder(const ZipReader& archive, const std::string& origin)
 {
     constexpr std::string_view pickleName = "data.pkl";
-    const std::vector<std::string_view> names = archive.names();
+    const std::vector<std::string_view>& names = archive.names();
     const auto anyEndsWith = [&](std::string_view end) {
         return std::ranges::any_of(names, [&](std::string_view name) { return name.ends_with(end); });
     };

@@ -6,45 +6,26 @@
 #include "core/base/units.h"
 #include "core/formats/bytes.h"
 #include "core/formats/format_limits.h"
-#include "core/formats/checkpoints/zip_format.h"
-
-#define ZLIB_CONST
-#include <zlib.h>
 
 namespace tensorbench {
-
 namespace {
 
-std::string_view findZip64Field(std::string_view extra)
-{
-    while (extra.size() >= sizeof(zip::ExtraField)) {
-        const auto field = loadUnaligned<zip::ExtraField>(extra);
-        extra.remove_prefix(sizeof field);
-        if (field.id == zip::zip64FieldId)
-            return extra.substr(0, field.length);
-        extra.remove_prefix(std::min<std::size_t>(field.length, extra.size()));
-    }
-    return {};
-}
+constexpr std::string_view repackAdvice =
+    "Repack it without compression (zip -0), which needs no memory to read.";
 
-/// True if the stream is whole and fills `out` exactly.
-bool inflateInto(std::span<const std::byte> packed, std::span<std::byte> out)
+/// libzip loads the whole directory before it tells the count. Only a Zip64 end record can pass the limit.
+std::uint64_t declaredEntries(std::string_view file)
 {
-    z_stream stream{};
-    if (inflateInit2(&stream, -MAX_WBITS) != Z_OK)
-        throw std::bad_alloc();
-    stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
-    stream.next_out = reinterpret_cast<Bytef*>(out.data());
-    constexpr std::uint64_t largestPiece = 1024 * limits::mebibyte; // zlib counts in 32 bits.
-    int status = Z_OK;
-    while (status == Z_OK) {
-        stream.avail_in = static_cast<uInt>(std::min(packed.size() - stream.total_in, largestPiece));
-        stream.avail_out = static_cast<uInt>(std::min(out.size() - stream.total_out, largestPiece));
-        status = inflate(&stream, Z_NO_FLUSH);
-    }
-    const bool isWhole = status == Z_STREAM_END && stream.total_out == out.size();
-    inflateEnd(&stream);
-    return isWhole;
+    constexpr std::size_t reach = 0x10000 + 100; // The end records, and the longest comment.
+    constexpr std::size_t countOffset = 32;
+    const std::string_view end = file.substr(file.size() - std::min(file.size(), reach));
+    const std::size_t locator = end.rfind("PK\6\7");
+    if (locator == std::string_view::npos || end.size() - locator < 24 ||
+        end.substr(locator + 20, 4) != "PK\5\6")
+        return 0;
+    const auto record = loadUnaligned<std::uint64_t>(end.substr(locator + 8));
+    const std::string_view fields = file.substr(std::min<std::uint64_t>(record, file.size()));
+    return fields.size() < countOffset + 8 ? 0 : loadUnaligned<std::uint64_t>(fields.substr(countOffset));
 }
 
 } // namespace
@@ -54,133 +35,85 @@ void ZipReader::damaged(std::string_view cause) const
     badInput("{} is a damaged zip archive: {}. Get the file again.", m_origin, cause);
 }
 
-Storage ZipReader::slice(std::uint64_t offset, std::uint64_t size) const
-{
-    if (offset > m_file.bytes.size() || size > m_file.bytes.size() - offset)
-        damaged("a part of it lies past the end of the file");
-    return m_file.slice(offset, size);
-}
-
-template <typename Record>
-Record ZipReader::record(std::uint64_t offset) const
-{
-    const auto found = loadUnaligned<Record>(slice(offset, sizeof(Record)).bytes.data());
-    if (found.signature != Record().signature)
-        damaged(fmt::format("there is no header at byte {}", offset));
-    return found;
-}
-
-std::uint64_t ZipReader::findEnd() const
-{
-    constexpr std::size_t reach = sizeof(zip::End) + 0xFFFF; // A comment may follow.
-    const std::string_view file = m_file.text();
-    const std::size_t start = file.size() - std::min(file.size(), reach);
-    const std::size_t found = file.substr(start).rfind("PK\x05\x06");
-    if (found == std::string_view::npos || start + found + sizeof(zip::End) > file.size())
-        badInput(
-            "{} is truncated: the zip archive lacks its directory, as after an unfinished download or an "
-            "interrupted save. Get the file again.",
-            m_origin);
-    return start + found;
-}
-
 ZipReader::ZipReader(Storage file, std::string origin) : m_file(std::move(file)), m_origin(std::move(origin))
 {
-    const std::uint64_t endOffset = findEnd();
-    const auto end = record<zip::End>(endOffset);
-    std::uint64_t count = end.entries;
-    std::uint64_t offset = end.directoryOffset;
-    const std::uint64_t locatorOffset = endOffset - std::min(endOffset, sizeof(zip::End64Locator));
-    if (m_file.text().substr(locatorOffset).starts_with("PK\x06\x07")) {
-        const auto end64 = record<zip::End64>(record<zip::End64Locator>(locatorOffset).offset);
-        count = end64.entries;
-        offset = end64.directoryOffset;
-    }
-    if (count > limits::zipEntries)
+    if (const std::uint64_t count = declaredEntries(m_file.text()); count > limits::zipEntries)
         damaged(fmt::format("its {} entries pass the limit of {}", count, limits::zipEntries));
-    for (; count > 0; --count)
-        offset = readEntry(offset);
-    checkInflatedSize();
-}
-
-std::uint64_t ZipReader::readEntry(std::uint64_t offset)
-{
-    const auto header = record<zip::CentralHeader>(offset);
-    const zip::EntryFields fields = header.fields;
-    const std::uint64_t nameOffset = offset + sizeof header;
-    const std::uint64_t extraOffset = nameOffset + fields.nameLength;
-    Entry entry{fields.method, (fields.flags & 1) != 0, fields.crc,
-                fields.size,   fields.packedSize,       header.headerOffset};
-
-    std::string_view wide = findZip64Field(slice(extraOffset, fields.extraLength).text());
-    for (std::uint64_t* value : {&entry.size, &entry.packedSize, &entry.headerOffset}) {
-        if (*value == zip::inZip64 && wide.size() >= sizeof *value) {
-            *value = loadUnaligned<std::uint64_t>(wide);
-            wide.remove_prefix(sizeof *value);
-        }
+    zip_error_t error{};
+    m_source = zip_source_buffer_create(m_file.bytes.data(), m_file.bytes.size(), 0, &error);
+    m_archive.reset(zip_open_from_source(m_source, ZIP_RDONLY, &error));
+    if (!m_archive) {
+        zip_source_free(m_source);
+        if (error.zip_err == ZIP_ER_NOZIP)
+            badInput(
+                "{} is truncated: the zip archive lacks its directory, as after an unfinished download or an "
+                "interrupted save. Get the file again.",
+                m_origin);
+        damaged("its directory cannot be read");
     }
-    m_entries.insert_or_assign(slice(nameOffset, fields.nameLength).text(), entry);
-    return extraOffset + fields.extraLength + header.commentLength;
-}
 
-void ZipReader::checkInflatedSize() const
-{
-    double total = 0;
-    for (const auto& [name, entry] : m_entries)
-        total += entry.method == zip::stored ? 0 : static_cast<double>(entry.size);
-    if (total <= limits::inflatedAllowance)
-        return;
-    constexpr std::string_view remedy =
-        "Repack it without compression (zip -0), which needs no memory to read.";
-    if (total > static_cast<double>(limits::inflatedAllowance + limits::inflatedRatio * m_file.bytes.size()))
+    double inflated = 0;
+    zip_stat_t entry;
+    while (zip_stat_index(m_archive.get(), m_names.size(), 0, &entry) == 0) {
+        m_names.emplace_back(entry.name);
+        inflated += entry.comp_method == ZIP_CM_STORE ? 0 : static_cast<double>(entry.size);
+    }
+    if (inflated >
+        static_cast<double>(limits::inflatedAllowance + limits::inflatedRatio * m_file.bytes.size()))
         badInput("{} would inflate to {}, past the limit of 256 MiB plus {} times its size. {}", m_origin,
-                 formatBytes(total), limits::inflatedRatio, remedy);
-    if (total > static_cast<double>(allocatableBytes()))
-        badInput("{} would inflate to {}, more than the free memory. {}", m_origin, formatBytes(total),
-                 remedy);
+                 formatBytes(inflated), limits::inflatedRatio, repackAdvice);
+    if (inflated > limits::inflatedAllowance && inflated > static_cast<double>(allocatableBytes()))
+        badInput("{} would inflate to {}, more than the free memory. {}", m_origin, formatBytes(inflated),
+                 repackAdvice);
 }
 
-std::vector<std::string_view> ZipReader::names() const
+bool ZipReader::contains(const std::string& name) const
 {
-    std::vector<std::string_view> names;
-    names.reserve(m_entries.size());
-    for (const auto& [name, entry] : m_entries)
-        names.push_back(name);
-    return names;
+    return zip_name_locate(m_archive.get(), name.c_str(), 0) >= 0;
 }
 
-Storage ZipReader::read(std::string_view name)
+Storage ZipReader::read(const std::string& name)
 {
-    const auto found = m_entries.find(name);
-    if (found == m_entries.end())
+    if (const auto known = m_contents.find(name); known != m_contents.end())
+        return known->second;
+    zip_stat_t entry;
+    if (zip_stat(m_archive.get(), name.c_str(), 0, &entry) != 0)
         damaged(fmt::format("it lacks the entry '{}'", name));
-    Entry& entry = found->second;
-    if (entry.content)
-        return *entry.content;
-    if (entry.encrypted || (entry.method != zip::stored && entry.method != zip::deflated))
-        badInput("{} is encrypted, or compressed by another method than deflate. Repack it with zip -0.",
-                 m_origin);
+    // With this flag libzip skips the checksum, which torch.save may leave out.
+    const bool isStored = entry.comp_method == ZIP_CM_STORE;
+    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> stream(
+        zip_fopen_index(m_archive.get(), entry.index, isStored ? ZIP_FL_COMPRESSED : 0), zip_fclose);
+    if (!stream)
+        badInput("{}: the entry '{}' cannot be read: {}. Repack the file with zip -0, or get it again.",
+                 m_origin, name, zip_strerror(m_archive.get()));
+    if (!isStored)
+        return m_contents[name] = inflate(stream.get(), entry);
+    if (entry.size == 0)
+        return m_file.slice(0, 0);
 
-    // Only the local header knows the padding, and only the directory knows the sizes.
-    const zip::EntryFields local = record<zip::LocalHeader>(entry.headerOffset).fields;
-    const Storage packed =
-        slice(entry.headerOffset + sizeof(zip::LocalHeader) + local.nameLength + local.extraLength,
-              entry.packedSize);
-    entry.content = entry.method == zip::stored ? packed : inflated(name, entry, packed);
-    return *entry.content;
+    // libzip has no call for an entry's offset. After one byte is read, its source stands just past that.
+    std::byte first{};
+    const std::int64_t offset = zip_fread(stream.get(), &first, 1) == 1 ? zip_source_tell(m_source) - 1 : -1;
+    if (offset < 0 || entry.size > m_file.bytes.size() - offset)
+        damaged(fmt::format("the entry '{}' lies past the end of the file", name));
+    return m_contents[name] = m_file.slice(offset, entry.size);
 }
 
-Storage ZipReader::inflated(std::string_view name, const Entry& entry, const Storage& packed) const
+Storage ZipReader::inflate(zip_file_t* stream, const zip_stat_t& entry) const
 {
-    const std::shared_ptr<std::byte[]> buffer(new (std::nothrow) std::byte[entry.size]);
+    // Asking for one byte more makes libzip reach the end, where it compares the checksum.
+    const std::shared_ptr<std::byte[]> buffer(new (std::nothrow) std::byte[entry.size + 1]);
     if (!buffer)
-        badInput("{} does not fit in memory once inflated. Repack it without compression (zip -0).",
-                 m_origin);
-    const std::span content(buffer.get(), entry.size);
-    if (!inflateInto(packed.bytes, content) ||
-        crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()) != entry.crc)
-        damaged(fmt::format("the entry '{}' does not inflate to what was packed", name));
-    return {buffer, content};
+        badInput("{} does not fit in memory once inflated. {}", m_origin, repackAdvice);
+    constexpr std::uint64_t largestPiece = 1024 * limits::mebibyte; // zlib counts in 32 bits.
+    std::uint64_t size = 0;
+    std::int64_t count = 0;
+    while ((count = zip_fread(stream, buffer.get() + size, std::min(entry.size + 1 - size, largestPiece))) >
+           0)
+        size += count;
+    if (count < 0 || size != entry.size)
+        damaged(fmt::format("the entry '{}' does not inflate to what was packed", entry.name));
+    return {buffer, std::span(buffer.get(), size)};
 }
 
 } // namespace tensorbench

@@ -2,43 +2,36 @@
 #include "core/formats/checkpoints/zip_writer.h"
 
 #include "core/formats/bytes.h"
-#include "core/formats/checkpoints/zip_format.h"
 
 #include <zlib.h>
 
+// The records follow PKWARE's APPNOTE, section 4.3. Sizes and offsets always go into the Zip64 fields.
 namespace tensorbench {
-
 namespace {
 
-template <typename Narrow>
-Narrow clampedTo(std::uint64_t value)
+using U16 = std::uint16_t;
+using U32 = std::uint32_t;
+using U64 = std::uint64_t;
+
+constexpr U16 zipVersion = 45;
+constexpr U16 zip64Field = 1;
+constexpr U32 seeZip64 = 0xFFFFFFFF;
+
+template <typename... Fields>
+std::string packFields(Fields... fields)
 {
-    return static_cast<Narrow>(std::min<std::uint64_t>(value, std::numeric_limits<Narrow>::max()));
+    std::string bytes;
+    (appendLittleEndian(bytes, fields), ...);
+    return bytes;
 }
 
-/// Holds those of the values that their own fields cannot.
-std::string zip64Field(std::initializer_list<std::uint64_t> values)
+/// The part that the local and the central header share: version, flags, method, time, date, checksum, both
+/// sizes, and the lengths of what follows.
+std::string entryFields(uLong crc, const std::string& name, const std::string& extra)
 {
-    std::string wide;
-    for (const std::uint64_t value : values) {
-        if (value >= zip::inZip64)
-            appendLittleEndian(wide, value);
-    }
-    std::string field;
-    if (!wide.empty())
-        appendLittleEndian(field,
-                           zip::ExtraField{zip::zip64FieldId, static_cast<std::uint16_t>(wide.size())});
-    return field + wide;
-}
-
-std::string paddingField(std::uint64_t position)
-{
-    constexpr std::uint64_t alignment = 64;
-    constexpr std::uint16_t torchPaddingId = 0x4246;
-    const auto length = static_cast<std::uint16_t>(-(position + sizeof(zip::ExtraField)) % alignment);
-    std::string field;
-    appendLittleEndian(field, zip::ExtraField{torchPaddingId, length});
-    return field.append(length, '\0');
+    constexpr U16 earliestDate = 0x21;
+    return packFields(zipVersion, U16{0}, U16{0}, U16{0}, earliestDate, static_cast<U32>(crc), seeZip64,
+                      seeZip64, static_cast<U16>(name.size()), static_cast<U16>(extra.size()));
 }
 
 } // namespace
@@ -46,29 +39,28 @@ std::string paddingField(std::uint64_t position)
 void ZipWriter::add(const std::string& name, std::uint64_t size,
                     const std::function<void(const ByteSink&)>& produce)
 {
-    const std::uint64_t offset = m_file.size();
-    std::string extra = zip64Field({size, size});
-    extra += paddingField(offset + sizeof(zip::LocalHeader) + name.size() + extra.size());
-    zip::LocalHeader local{.fields = {.packedSize = clampedTo<std::uint32_t>(size),
-                                      .size = clampedTo<std::uint32_t>(size),
-                                      .nameLength = static_cast<std::uint16_t>(name.size()),
-                                      .extraLength = static_cast<std::uint16_t>(extra.size())}};
-    m_file.write(std::string(sizeof local, '\0') + name + extra);
-
+    constexpr U16 torchPaddingField = 0x4246;
+    constexpr U64 alignment = 64;
+    const U64 offset = m_file.size();
+    std::string extra = packFields(zip64Field, U16{16}, size, size, torchPaddingField);
     uLong crc = 0;
+    const auto localHeader = [&] { return "PK\3\4" + entryFields(crc, name, extra) + name + extra; };
+    const auto padding = static_cast<U16>(-(offset + localHeader().size() + sizeof(U16)) % alignment);
+    extra += packFields(padding) + std::string(padding, '\0');
+
+    m_file.write(localHeader());
     produce([&](std::span<const std::byte> bytes) {
         if (!bytes.empty())
             crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
         m_file.write(bytes);
     });
-    local.fields.crc = static_cast<std::uint32_t>(crc);
-    m_file.writeAt(offset, std::as_bytes(std::span(&local, 1)));
+    const std::string header = localHeader();
+    m_file.writeAt(offset, std::as_bytes(std::span(header)));
 
-    extra = zip64Field({size, size, offset});
-    zip::CentralHeader central{.fields = local.fields, .headerOffset = clampedTo<std::uint32_t>(offset)};
-    central.fields.extraLength = static_cast<std::uint16_t>(extra.size());
-    appendLittleEndian(m_directory, central);
-    m_directory += name + extra;
+    // The zeros are the comment's length, the disk and the attributes.
+    extra = packFields(zip64Field, U16{24}, size, size, offset);
+    m_directory += "PK\1\2" + packFields(zipVersion) + entryFields(crc, name, extra) +
+                   packFields(U16{0}, U16{0}, U16{0}, U32{0}, seeZip64) + name + extra;
     ++m_entries;
 }
 
@@ -79,19 +71,14 @@ void ZipWriter::add(const std::string& name, std::string_view content)
 
 void ZipWriter::commit()
 {
-    const std::uint64_t offset = m_file.size();
-    const std::uint64_t size = m_directory.size();
-    std::string end;
-    appendLittleEndian(end, zip::End64{.entriesOnDisk = m_entries,
-                                       .entries = m_entries,
-                                       .directorySize = size,
-                                       .directoryOffset = offset});
-    appendLittleEndian(end, zip::End64Locator{.offset = offset + size});
-    appendLittleEndian(end, zip::End{.entriesOnDisk = clampedTo<std::uint16_t>(m_entries),
-                                     .entries = clampedTo<std::uint16_t>(m_entries),
-                                     .directorySize = clampedTo<std::uint32_t>(size),
-                                     .directoryOffset = clampedTo<std::uint32_t>(offset)});
-    m_file.write(m_directory + end);
+    // The Zip64 end record, its locator, and the plain end record. The zeros are disk numbers.
+    const U64 offset = m_file.size();
+    const U64 size = m_directory.size();
+    m_file.write(m_directory);
+    m_file.write("PK\6\6" + packFields(U64{44}, zipVersion, zipVersion, U32{0}, U32{0}, m_entries, m_entries,
+                                       size, offset));
+    m_file.write("PK\6\7" + packFields(U32{0}, offset + size, U32{1}));
+    m_file.write("PK\5\6" + packFields(U16{0}, U16{0}, U16{0xFFFF}, U16{0xFFFF}, seeZip64, seeZip64, U16{0}));
     m_file.commit();
 }
 

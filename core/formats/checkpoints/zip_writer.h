@@ -7,6 +7,7 @@
 namespace tensorbench {
 
 /// Writes a zip archive as torch.save does: uncompressed, with data aligned for mapping, and with no dates.
+/// libzip can do neither the alignment nor data that arrives piece by piece.
 class ZipWriter {
 public:
     explicit ZipWriter(const std::filesystem::path& path) : m_file(path) {}

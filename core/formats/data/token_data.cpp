@@ -20,8 +20,7 @@ constexpr std::size_t idsPerPiece = 4096;
 bool looksLikeText(std::string_view content, const std::filesystem::path& path)
 {
     const std::string extension = lowerCase(path.extension().string());
-    const bool hasByteOrderMark = content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff");
-    if (hasByteOrderMark && extension != ".bin")
+    if (hasUtf16Mark(content) && extension != ".bin")
         return true;
     constexpr std::size_t sampleBytes = 65536;
     const std::string_view sample = content.substr(0, sampleBytes);
@@ -43,7 +42,9 @@ TensorView encodeTextFile(const Storage& file, const DataRequest& request)
                  origin);
     if (file.bytes.size() > limits::textBytes)
         badInput("{} passes the limit of 1 GiB of text. Give a part of it, or a token file.", origin);
-    const std::string text = decodeText(file.text());
+    const std::string text = decodeText(file.text(), origin);
+    if (text.substr(0, 2).find('\0') != std::string::npos)
+        badInput("{} is binary, or UTF-16 without a byte order mark. Save it as UTF-8.", origin);
     if (const auto position = findInvalidUtf8(text))
         badInput(
             "{} is not UTF-8 on line {}. Save it as UTF-8 or, if it holds token ids, give --data-format.",
@@ -70,7 +71,7 @@ TokenData::TokenData(const DataRequest& request)
     if (request.format == DataFormat::Auto) {
         if (const auto wrongFile = describeWrongFile(file.text()))
             badInput("{} {}", m_path.string(), *wrongFile);
-        m_isText = !file.text().starts_with("\x93NUMPY") && looksLikeText(file.text(), m_path);
+        m_isText = sniffFormat(file.text()) != FileFormat::NumPy && looksLikeText(file.text(), m_path);
     }
     m_ids = m_isText ? encodeTextFile(file, request) : readTokenFile(file, request);
     checkVocabulary();

@@ -53,7 +53,7 @@ Json describeGpu(const c10::Device& device)
 Json answerRequest(const std::string& line)
 {
     try {
-        const Json request = Json::parse(line);
+        const Json request = parseJson(line).value();
         const c10::Device device(request.at("device").get<std::string>());
         // Loading this is what registers the GPU's operators.
         if (device.is_cuda() && !dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_GLOBAL))

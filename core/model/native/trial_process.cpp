@@ -41,7 +41,7 @@ std::optional<Json> askTrialProgram(const RunContext& context, const Json& reque
         context.throwIfStopped();
         const std::optional<ChildProcess::Line> line = process.readLine(std::chrono::milliseconds(50));
         if (line && !line->fromStandardError && line->text.starts_with('{'))
-            reply = Json::parse(line->text, nullptr, false);
+            reply = parseJson(line->text).value_or(nullptr);
         else if (line)
             context.log(line->text);
     }
