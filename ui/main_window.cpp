@@ -11,6 +11,7 @@
 
 #include <QActionGroup>
 #include <QApplication>
+#include <QDir>
 #include <QDropEvent>
 #include <QMenuBar>
 #include <QMimeData>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/embedding/kernels/reference.h"
 #include "core/embedding/names.h"
 #include "core/embedding/tables/quantisation.h"
-#include "core/embedding/kernels/reference.h"
 
 #include <fmt/format.h>
 

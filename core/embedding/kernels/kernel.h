@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/embedding/tables/row_format.h"
 #include "core/embedding/kernels/row_stream.h"
+#include "core/embedding/tables/row_format.h"
 
 namespace tensorbench::embedding {
 
