@@ -3,7 +3,6 @@
 
 #include "core/base/atomic_output.h"
 #include "core/base/errors.h"
-#include "core/base/file_kind.h"
 #include "ui/export/report_pdf.h"
 #include "ui/main_window.h"
 #include "ui/pages/file_opener.h"
@@ -60,9 +59,6 @@ int runWindow(const std::vector<std::filesystem::path>& files)
 
 int renderPdf(const std::filesystem::path& output, const std::vector<std::filesystem::path>& reports)
 {
-    if (std::filesystem::is_regular_file(output) && identifyFile(output) == FileKind::Report)
-        badInput("{} is a report, and the PDF would replace it. Name the PDF first.", output.string());
-    requireWritable(output);
     const Catalog catalog = Catalog::discover();
     Report report = readOrCompare(catalog, reports);
 

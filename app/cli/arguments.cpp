@@ -57,6 +57,8 @@ Arguments parseArguments(const Manifest& tool, std::vector<std::string> words)
     parser.allow_extras();
     parser.add_flag("-h,--help", options.help);
     parser.add_flag("-q,--quiet", options.quiet);
+    if (!tool.findParameter("force"))
+        parser.add_flag("--force", options.force);
     parser.add_option("--json", options.json);
     parser.add_option("--csv", options.csv);
     parser.add_option("--pdf", options.pdf);
@@ -78,10 +80,11 @@ std::vector<std::string> flagsOf(const Manifest& tool)
 {
     std::vector<std::string> flags;
     for (const Parameter& parameter : tool.parameters) {
-        if (!parameter.positional)
+        if (!parameter.positional && parameter.name != "force")
             flags.push_back(parameter.flag());
     }
-    flags.insert(flags.end(), {"--json", "--csv", "--pdf", "--on", "--save-job", "--quiet", "--help"});
+    flags.insert(flags.end(),
+                 {"--json", "--csv", "--pdf", "--on", "--save-job", "--force", "--quiet", "--help"});
     return flags;
 }
 

@@ -106,7 +106,7 @@ int runDoctor()
             finding = fmt::format("PROBLEM: {}", error.what());
             ++problems;
         }
-        std::cout << fmt::format("{:14}{}\n", subject, finding) << std::flush;
+        std::cout << printable(fmt::format("{:14}{}\n", subject, finding)) << std::flush;
     };
     show("Tensorbench", [] { return fmt::format("{}, in {}", programVersion(), programFolder().string()); });
     show("Processor", [] { return fmt::format("{}, {} usable", processorName(), usableProcessorCount()); });

@@ -2,118 +2,82 @@
 #include "app/cli/exports.h"
 
 #include "core/base/atomic_output.h"
-#include "core/base/child_process.h"
 #include "core/base/errors.h"
-#include "core/base/file_kind.h"
-#include "core/base/installation.h"
-#include "core/base/temporary_folder.h"
+#include "core/base/stop_signals.h"
 #include "core/base/text.h"
+#include "core/job/pdf_export.h"
 #include "core/report/csv.h"
 
-#include <algorithm>
 #include <iostream>
 
 namespace tensorbench::cli {
-namespace {
 
 namespace fs = std::filesystem;
 
-fs::path windowProgram()
-{
-    return programFolder() / "tensorbench-gui";
-}
-
-/// Whether the file is the input, or is another part of the model that the input names.
-bool belongsTo(const fs::path& file, const fs::path& input)
-{
-    std::error_code missing;
-    const std::string name = lowerCase(file.filename().string());
-    const bool isPartOfModel =
-        isNamedAsWeights(file) || name == "config.json" || name == "tokenizer.json" || isShardIndexName(file);
-    const bool namesModelFile = isNamedAsWeights(input) || isShardIndexName(input);
-    const fs::path folder =
-        namesModelFile && !fs::is_directory(input, missing) ? fs::absolute(input).parent_path() : input;
-    return fs::equivalent(file, input, missing) ||
-           (isPartOfModel && fs::exists(file, missing) &&
-            fs::equivalent(fs::absolute(file).parent_path(), folder, missing));
-}
-
-void writeJson(const Report& report, const std::string& file)
-{
-    if (file != "-")
-        writeFileAtomically(file, reportToJson(report));
-    else if (!(std::cout << reportToJson(report) << std::flush))
-        runFailed("The report could not be written to standard output.");
-}
-
-void writePdf(const Report& report, const std::string& file)
-{
-    const TemporaryFolder folder;
-    const fs::path reportFile = folder.path() / "report.json";
-    writeFileAtomically(reportFile, reportToJson(report));
-    renderPdf({reportFile}, file);
-}
-
-} // namespace
-
-void checkExportFile(const std::string& file, const std::vector<fs::path>& inputs)
-{
-    if (file.empty() || file == "-")
-        return;
-    requireWritable(file);
-    if (std::ranges::any_of(inputs, [&](const fs::path& input) { return belongsTo(file, input); }))
-        badInput("{} is an input of this run, and would be overwritten. Choose another name.", file);
-}
-
-void checkExports(const CommonOptions& options, const std::vector<fs::path>& inputs)
+Exports::Exports(const CommonOptions& options, Paths inputs, std::vector<OutputFile> toolOutputs)
+    : m_options(options), m_spared(std::move(inputs))
 {
     if (!options.pdf.empty() && !fs::exists(windowProgram()))
         badInput("--pdf needs tensorbench-gui, which this build lacks. Use --json, and export that on a "
                  "workstation.");
     if (options.pdf == "-" || options.csv == "-")
         badInput("Only --json writes to standard output. Give --csv a folder and --pdf a file.");
-    for (const std::string& file : {options.json, options.pdf, options.saveJob})
-        checkExportFile(file, inputs);
-    if (!options.csv.empty())
-        requireWritable(fs::path(options.csv) / "summary.csv");
+    std::vector<OutputFile> files{{"--json", options.json == "-" ? "" : options.json, "report"},
+                                  {"--pdf", options.pdf, "pdf"},
+                                  {"--save-job", options.saveJob, "job"}};
+    for (const char* name : {summaryCsvName, runCsvName})
+        files.push_back({"--csv", options.csv.empty() ? "" : fs::path(options.csv) / name, "csv"});
+    std::erase_if(files, [](const OutputFile& file) { return file.path.empty(); });
+
+    toolOutputs.insert(toolOutputs.end(), files.begin(), files.end());
+    requireDistinct(toolOutputs, {});
+    for (const OutputFile& file : files)
+        m_guards.emplace_back(file.flag, OutputGuard(file, m_spared, options.force));
+    for (const OutputFile& file : toolOutputs)
+        m_spared.push_back(file.path);
 }
 
-bool writeExports(const Report& report, const CommonOptions& options)
+Status Exports::write(const Report& report, const Paths& reportFiles) const
 {
-    bool allWritten = true;
-    const auto attempt = [&](const std::string& destination, const auto& write) {
+    Status outcome = Status::Ok;
+    const auto attempt = [&](const std::string& flag, const std::string& destination, const auto& write) {
+        // A refused job has no result, and must not replace the exports of an earlier one.
+        if (destination.empty() || (report.status == Status::BadInput && reportFiles.empty()))
+            return;
         try {
-            if (!destination.empty())
-                write(report, destination);
+            for (const auto& [guarded, guard] : m_guards) {
+                if (guarded == flag)
+                    guard.recheck();
+            }
+            write(destination);
+        } catch (const Cancelled&) {
+            std::cerr << printable(fmt::format("Cancelled, so {} was not written.\n", destination));
+            outcome = Status::Cancelled;
         } catch (const std::exception& error) {
             std::cerr << "error: " << printable(error.what()) << '\n';
-            allWritten = false;
+            outcome = dynamic_cast<const BadInput*>(&error) ? Status::BadInput : Status::Failed;
         }
     };
-    // A refused job has no result, and must not replace the exports of an earlier one.
-    if (report.status == Status::BadInput) {
-        attempt(options.json == "-" ? "-" : "", writeJson);
-        return allWritten;
+    if (m_options.json == "-" && !(std::cout << reportToJson(report) << std::flush)) {
+        std::cerr << "error: The report could not be written to standard output.\n";
+        outcome = Status::Failed;
+        std::cout.clear();
+    } else if (m_options.json != "-") {
+        attempt("--json", m_options.json,
+                [&](const fs::path& file) { writeFileAtomically(file, reportToJson(report)); });
     }
-    attempt(options.json, writeJson);
-    attempt(options.csv, writeCsvFolder);
-    attempt(options.pdf, writePdf);
-    return allWritten;
-}
-
-void renderPdf(const std::vector<std::string>& reportFiles, const std::string& pdf)
-{
-    std::vector<std::string> command{windowProgram(), "--render-pdf", fs::absolute(pdf)};
-    for (const std::string& file : reportFiles)
-        command.push_back(fs::absolute(file));
-    ChildProcess renderer({command, {{"QT_QPA_PLATFORM", "offscreen"}}});
-    std::string said;
-    while (!renderer.outputEnded()) {
-        if (const auto line = renderer.readLine(std::chrono::seconds(1)))
-            said += '\n' + line->text;
-    }
-    if (const ExitStatus status = renderer.wait(); !status.succeeded())
-        runFailed("{} was not written ({}).{}", pdf, status.describe(), said);
+    attempt("--csv", m_options.csv, [&](const fs::path& folder) {
+        for (const std::string& note : writeCsvFolder(report, folder, m_spared, m_options.force))
+            std::cerr << "warning: " << printable(note) << '\n';
+    });
+    attempt("--pdf", m_options.pdf, [&](const fs::path& file) {
+        // Only a new Ctrl-C abandons the PDF. After SIGTERM, a scheduler leaves time to save the results.
+        int interrupt = SIGINT;
+        stopSignal.compare_exchange_strong(interrupt, SIGTERM);
+        const auto shouldStop = [] { return stopSignal == SIGINT; };
+        reportFiles.empty() ? writePdf(report, file, shouldStop) : renderPdf(reportFiles, file, shouldStop);
+    });
+    return outcome == Status::Ok && stopSignal != 0 ? Status::Cancelled : outcome;
 }
 
 } // namespace tensorbench::cli

@@ -2,18 +2,25 @@
 #pragma once
 
 #include "app/cli/arguments.h"
+#include "core/job/outputs.h"
 #include "core/report/report.h"
 
 namespace tensorbench::cli {
 
-/// Throws BadInput for an export that could not be written, so that no run is wasted on it.
-void checkExportFile(const std::string& file, const std::vector<std::filesystem::path>& inputs);
-void checkExports(const CommonOptions& options, const std::vector<std::filesystem::path>& inputs);
+/// The files that --json, --csv, --pdf and --save-job write.
+class Exports {
+public:
+    /// Throws BadInput for an export that is not allowed or could not be written, so that no run is wasted.
+    Exports(const CommonOptions& options, Paths inputs, std::vector<OutputFile> toolOutputs);
 
-/// Writes every export that can be written. Reports the others, and returns false if there are any.
-bool writeExports(const Report& report, const CommonOptions& options);
+    /// Writes every export that can be written, and reports the others. The PDF shows `reportFiles` if there
+    /// are any. Returns the status to exit with, or Ok if the exports do not change it.
+    Status write(const Report& report, const Paths& reportFiles = {}) const;
 
-/// One PDF of these report files: a comparison where there are several.
-void renderPdf(const std::vector<std::string>& reportFiles, const std::string& pdf);
+private:
+    CommonOptions m_options;
+    Paths m_spared; ///< The inputs and the other outputs, which no table's CSV file may replace.
+    std::vector<std::pair<std::string, OutputGuard>> m_guards; ///< By flag.
+};
 
 } // namespace tensorbench::cli

@@ -87,7 +87,7 @@ std::string parameterSection(const Manifest& tool, const char* title, bool advan
 {
     std::string text;
     for (const Parameter& parameter : tool.parameters) {
-        if (parameter.advanced == advanced)
+        if (parameter.advanced == advanced && !(advanced && parameter.name == "force"))
             text += entry(term(parameter), explanation(parameter));
     }
     return text.empty() ? text : fmt::format("\n{}:\n{}", title, text);
@@ -101,6 +101,8 @@ std::string commonOptionsHelp()
            entry("--pdf FILE", "Write the report, with its plots, as a PDF.") +
            entry("--on TARGET", "Run on a remote target from targets.yaml.") +
            entry("--save-job FILE", "Write a job file for `tensorbench run`, and do not run.") +
+           entry("--force", "Let an output replace a file that is not an earlier output. Inputs and "
+                            "read-only files are never replaced.") +
            entry("-q, --quiet", "Show no progress and no log.");
 }
 
@@ -113,7 +115,8 @@ std::string programHelp(const Catalog& catalog)
                        "Usage: tensorbench TOOL [ARGUMENTS]\n       tensorbench TOOL --help\n\nTools:\n";
     for (const Manifest& tool : catalog.tools)
         text += entry(tool.name, tool.question, indent);
-    return text + "\nOther commands:\n" + entry("run JOB.yaml", "Run a saved job.", indent) +
+    return text + "\nOther commands:\n" +
+           entry("run JOB.yaml", "Run a saved job, or repeat a report.", indent) +
            entry("report REPORT.json", "Show or export a saved report.", indent) +
            entry("doctor", "Report devices, versions and what is missing.", indent) +
            entry("setup", "Install LibTorch for this user.", indent) + commonOptionsHelp() +

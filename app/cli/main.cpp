@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/cli/doctor.h"
-#include "app/cli/exports.h"
 #include "app/cli/help.h"
 #include "app/cli/terminal_run.h"
 #include "core/base/errors.h"
@@ -9,6 +8,10 @@
 #include "core/job/parameters.h"
 #include "core/job/worker_host.h"
 #include "core/report/report.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <iostream>
@@ -28,10 +31,10 @@ Manifest fileCommand(const std::string& name)
                    .isList = !isRun,
                    .positional = true,
                    .required = true};
-    file.help = isRun ? "A job file, from --save-job or the window's Save job."
+    file.help = isRun ? "A job file, from --save-job or the window's Save job, or a report to repeat."
                       : "A report, from --json or the window's history. --pdf compares several.";
     return {.name = name,
-            .question = isRun ? "Run a saved job." : "Show or export a saved report.",
+            .question = isRun ? "Run a saved job, or repeat a report." : "Show or export a saved report.",
             .parameters = {file}};
 }
 
@@ -54,7 +57,7 @@ int printHelp(const Words& words)
     const Catalog catalog = Catalog::discover();
     std::cout << programHelp(catalog);
     for (const std::string& problem : catalog.problems)
-        std::cerr << "warning: " << problem << '\n';
+        std::cerr << "warning: " << printable(problem) << '\n';
     return 0;
 }
 
@@ -78,32 +81,38 @@ int printCompletions(const Words& words)
     return 0;
 }
 
-int start(const Manifest& tool, JobRequest request, const CommonOptions& options)
+int start(const Manifest& tool, JobRequest request, const CommonOptions& options, const Paths& jobFiles)
 {
+    if (options.force && request.parameters.value("force", Json()).is_boolean())
+        request.parameters["force"] = true;
     if (!options.target.empty())
         request.target = options.target;
     if (request.target.empty() && options.saveJob.empty() && tool.moduleFor(request.parameters).needsTorch)
         offerSetup();
-    return runInTerminal(tool, std::move(request), options);
+    return runInTerminal(tool, std::move(request), options, jobFiles);
 }
 
 int runCommand(const std::string& command, const Words& words)
 {
     const Manifest tool = manifestOf(command);
-    const auto [given, options] = parseArguments(tool, words);
+    auto [given, options] = parseArguments(tool, words);
     if (options.help)
         return printHelp({command});
     const Json parameters = resolveParameters(tool, given);
+    // Exports obey the flag alone, and not the `force` in a job file.
+    options.force |= parameters.value("force", Json()) == true;
+    // --json /dev/stdout, where the shell has redirected that to a file.
+    if (std::error_code missing; std::filesystem::equivalent(options.json, "/dev/stdout", missing) &&
+                                 std::filesystem::is_regular_file(options.json))
+        options.json = "-";
     if (!isFileCommand(command))
-        return start(tool, {tool.name, parameters}, options);
+        return start(tool, {tool.name, parameters}, options, {});
     if (command == "report")
-        return showReports(parameters.at("file").get<Words>(), options);
+        return showReports(parameters.at("file").get<Paths>(), options);
     const Catalog catalog = Catalog::discover();
     const auto jobFile = parameters.at("file").get<std::string>();
     const JobRequest request = readJobFile(catalog, jobFile);
-    for (const std::string& file : {options.json, options.pdf})
-        checkExportFile(file, {jobFile});
-    return start(catalog.require(request.tool), request, options);
+    return start(catalog.require(request.tool), request, options, {jobFile});
 }
 
 int dispatch(const std::string& command, const Words& words)
@@ -127,6 +136,16 @@ int dispatch(const std::string& command, const Words& words)
     return command == "doctor" ? runDoctor() : runSetup();
 }
 
+/// A reader that closed its pipe, as `head` does, has what it wanted. Any other failed write is an error.
+int afterFlushing(int status)
+{
+    pollfd output{STDOUT_FILENO, 0, 0};
+    if (std::cout.flush() || (::poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP)) != 0))
+        return status;
+    std::cerr << "error: Writing to standard output failed.\n";
+    return status > exitCode(Status::CheckFailed) ? status : exitCode(Status::Failed);
+}
+
 } // namespace
 } // namespace tensorbench::cli
 
@@ -136,9 +155,14 @@ int main(int argc, char** argv)
     // A closed pipe, as after `| head`, or a file size limit must not cost the exports.
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+    // The next file that is opened would otherwise take the number of a closed standard stream.
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (::fcntl(stream, F_GETFD) < 0)
+            ::open("/dev/null", O_RDONLY);
+    }
     try {
         if (argc > 1)
-            return cli::dispatch(argv[1], {argv + 2, argv + argc});
+            return cli::afterFlushing(cli::dispatch(argv[1], {argv + 2, argv + argc}));
         std::cerr << cli::programHelp(Catalog::discover());
         return exitCode(Status::BadInput);
     } catch (const std::bad_alloc&) {

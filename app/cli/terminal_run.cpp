@@ -3,56 +3,17 @@
 
 #include "app/cli/exports.h"
 #include "app/cli/progress_line.h"
-#include "core/base/atomic_output.h"
 #include "core/base/errors.h"
+#include "core/base/stop_signals.h"
 #include "core/base/text.h"
-#include "core/job/parameters.h"
 #include "core/job/worker.h"
 #include "core/report/text_report.h"
 
-#include <csignal>
 #include <iostream>
 #include <thread>
 
 namespace tensorbench::cli {
 namespace {
-
-/// While it lives, Ctrl-C and its kin ask the job to stop and do not end this process.
-class StopOnSignal {
-public:
-    StopOnSignal()
-    {
-        sigemptyset(&m_signals);
-        for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-            // Under nohup, a hang-up stays ignored.
-            struct sigaction current{};
-            if (signal != SIGHUP ||
-                (::sigaction(signal, nullptr, &current) == 0 && current.sa_handler != SIG_IGN))
-                sigaddset(&m_signals, signal);
-        }
-        pthread_sigmask(SIG_BLOCK, &m_signals, nullptr);
-        m_waiter = std::jthread([this] {
-            int received = 0;
-            sigwait(&m_signals, &received);
-            m_source.request_stop();
-        });
-    }
-    StopOnSignal(const StopOnSignal&) = delete;
-    StopOnSignal& operator=(const StopOnSignal&) = delete;
-    ~StopOnSignal()
-    {
-        pthread_kill(m_waiter.native_handle(), SIGINT);
-        m_waiter.join();
-        pthread_sigmask(SIG_UNBLOCK, &m_signals, nullptr);
-    }
-
-    std::stop_token token() const { return m_source.get_token(); }
-
-private:
-    sigset_t m_signals{};
-    std::stop_source m_source;
-    std::jthread m_waiter;
-};
 
 void showLive(const Json& event, const CommonOptions& options, ProgressLine& progress)
 {
@@ -75,14 +36,23 @@ Report runJob(const JobRequest& request, const CommonOptions& options)
 {
     Report report;
     ProgressLine progress;
-    const StopOnSignal stop;
+    // A signal handler may not request a stop itself.
+    std::stop_source stop;
+    const std::jthread watcher([&stop](const std::stop_token& ended) {
+        while (!ended.stop_requested() && stopSignal == 0)
+            std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        stop.request_stop();
+    });
     const auto receive = [&](const Json& event) {
         const std::size_t warningsBefore = report.warnings.size();
         report.apply(event);
         if (event.at("event") != "warning" || report.warnings.size() > warningsBefore)
             showLive(event, options, progress);
     };
-    Worker().run(request, receive, stop.token());
+    Worker().run(request, receive, stop.get_token());
+    // A signal that is sent to all of the job's processes may end one of them before the job can stop.
+    if (stopSignal != 0 && report.status == Status::Failed)
+        report.status = Status::Cancelled;
     progress.clear();
     return report;
 }
@@ -95,7 +65,8 @@ void printResult(const Report& report, const Manifest* tool, const CommonOptions
         std::cout << (report.text.empty() || result.empty() ? "" : "\n") << result << std::flush;
     }
     if (report.status == Status::Cancelled)
-        std::cerr << "Cancelled.\n";
+        std::cerr << printable(
+            fmt::format("Cancelled.{}{}\n", report.error.empty() ? "" : " ", report.error));
     else if (!report.error.empty())
         std::cerr << (report.status == Status::CheckFailed ? "check failed: " : "error: ")
                   << printable(report.error) << '\n';
@@ -103,44 +74,51 @@ void printResult(const Report& report, const Manifest* tool, const CommonOptions
 
 } // namespace
 
-int runInTerminal(const Manifest& tool, JobRequest request, const CommonOptions& options)
+int runInTerminal(const Manifest& tool, JobRequest request, const CommonOptions& options,
+                  const Paths& jobFiles)
 {
-    checkExports(options, inputPaths(tool, request.parameters));
+    const std::vector<OutputFile> outputs = outputsOf(tool, request.parameters);
+    requireDistinct(outputs, jobFiles);
+    Paths inputs = filesRead(tool, request.parameters);
+    inputs.insert(inputs.end(), jobFiles.begin(), jobFiles.end());
+    const Exports exports(options, std::move(inputs), outputs);
     if (!options.saveJob.empty()) {
-        const Json parameters = withAbsolutePaths(tool, request.parameters, std::filesystem::current_path());
-        writeFileAtomically(options.saveJob, jobFileText({tool.name, parameters, request.target}));
+        writeJobFile(tool, request, options.saveJob);
         return 0;
     }
     if (options.json.empty() && options.csv.empty() && options.pdf.empty())
         request.parameters.update(tool.withoutExport);
+    // Signals stay caught until the exit, since `timeout` sends two. They still interrupt a blocked write.
+    catchStopSignals(0);
     const Report report = runJob(request, options);
     printResult(report, &tool, options);
-    const bool exported = writeExports(report, options);
-    return exitCode(exported ? report.status : Status::Failed);
+    const Status exported = exports.write(report);
+    return exitCode(exported == Status::Ok ? report.status : exported);
 }
 
-int showReports(const std::vector<std::string>& files, const CommonOptions& options)
+int showReports(const Paths& files, const CommonOptions& options)
 {
     if (files.size() > 1 && !(options.json.empty() && options.csv.empty()))
         badInput("--json and --csv take one report at a time. Only --pdf compares several.");
-    checkExports(options, {files.begin(), files.end()});
     const Catalog catalog = Catalog::discover();
-    CommonOptions withoutPdf = options;
-    withoutPdf.pdf.clear();
-    bool exported = true;
-    for (const std::string& file : files) {
-        const Report report = readReport(file);
-        for (const std::string& warning : report.warnings)
-            std::cerr << "warning: " << printable(warning) << '\n';
-        if (options.json != "-")
-            std::cout << (files.size() > 1 ? fmt::format("==> {} <==\n", file) : "")
-                      << printable(report.text);
-        printResult(report, catalog.find(report.tool), options);
-        exported &= writeExports(report, withoutPdf);
+    Paths inputs = files;
+    std::vector<Report> reports;
+    for (const std::filesystem::path& file : files) {
+        const Report& report = reports.emplace_back(readReport(file));
+        if (const Manifest* tool = catalog.find(report.tool))
+            std::ranges::move(filesRead(*tool, report.parameters), std::back_inserter(inputs));
     }
-    if (!options.pdf.empty())
-        renderPdf(files, options.pdf);
-    return exitCode(exported ? Status::Ok : Status::Failed);
+    const Exports exports(options, std::move(inputs), {});
+    for (std::size_t i = 0; i < files.size(); ++i) {
+        for (const std::string& warning : reports[i].warnings)
+            std::cerr << "warning: " << printable(warning) << '\n';
+        const std::string title = fmt::format("==> {} <==\n", replaceAll(files[i].string(), "\n", "\\n"));
+        if (options.json != "-")
+            std::cout << printable((files.size() > 1 ? title : "") + reports[i].text);
+        printResult(reports[i], catalog.find(reports[i].tool), options);
+    }
+    catchStopSignals(0);
+    return exitCode(exports.write(reports.back(), files));
 }
 
 } // namespace tensorbench::cli

@@ -5,6 +5,7 @@
 #include "core/base/units.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -27,7 +28,8 @@ fs::path nearestExistingParent(const fs::path& path)
 
 fs::path temporaryBeside(const fs::path& path)
 {
-    return path.parent_path() / fmt::format(".tensorbench-{:08x}.partial", std::random_device()());
+    return path.parent_path() /
+           fmt::format(".tensorbench-{:08x}.partial-{}", std::random_device()(), ::getpid());
 }
 
 /// A device or a pipe, such as /dev/null, must be written to and not replaced.
@@ -53,7 +55,7 @@ AtomicFile::AtomicFile(const fs::path& path) : m_path(path), m_isStream(isStream
         m_file = Descriptor(::open(path.c_str(), flags));
     } else {
         // Replacing a symbolic link would cut it, so replace the file that it names.
-        m_path = fs::weakly_canonical(fs::absolute(path));
+        m_path = realPath(path);
         std::error_code reportedByOpen;
         fs::create_directories(m_path.parent_path(), reportedByOpen);
         // A file without a name leaves nothing behind when the process is killed.
@@ -65,6 +67,11 @@ AtomicFile::AtomicFile(const fs::path& path) : m_path(path), m_isStream(isStream
     }
     if (!m_file)
         badInput("{}: cannot be written: {}. Choose another place.", path.string(), std::strerror(errno));
+    if (struct stat earlier{}; !m_isStream && ::stat(m_path.c_str(), &earlier) == 0) {
+        // Only root may keep another user's ownership, while any member may keep the group.
+        std::ignore = ::fchown(m_file.get(), ::geteuid() == 0 ? earlier.st_uid : ::geteuid(), earlier.st_gid);
+        ::fchmod(m_file.get(), earlier.st_mode & ACCESSPERMS);
+    }
 }
 
 AtomicFile::~AtomicFile()
@@ -93,9 +100,9 @@ void AtomicFile::writeAt(std::uint64_t offset, std::span<const std::byte> bytes)
     m_size = std::max(m_size, offset);
 }
 
-void AtomicFile::commit()
+void AtomicFile::stage()
 {
-    if (m_isStream)
+    if (m_isStream || !m_file)
         return;
     if (::fsync(m_file.get()) != 0)
         failWriting(m_path);
@@ -105,10 +112,15 @@ void AtomicFile::commit()
         if (::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, m_temporary.c_str(), AT_SYMLINK_FOLLOW) != 0)
             failWriting(m_path);
     }
-    if (std::rename(m_temporary.c_str(), m_path.c_str()) != 0)
+    m_file.close();
+}
+
+void AtomicFile::commit()
+{
+    stage();
+    if (!m_isStream && std::rename(m_temporary.c_str(), m_path.c_str()) != 0)
         failWriting(m_path);
     m_temporary.clear();
-    m_file.close();
 }
 
 void writeFileAtomically(const fs::path& path, std::string_view content)
@@ -118,6 +130,32 @@ void writeFileAtomically(const fs::path& path, std::string_view content)
     file.commit();
 }
 
+fs::path realPath(const fs::path& path)
+{
+    std::error_code error;
+    fs::path real = fs::absolute(path);
+    // weakly_canonical() leaves a link to a missing file unresolved.
+    for (int hops = 0; hops < 40 && fs::is_symlink(real, error); ++hops)
+        real = real.parent_path() / fs::read_symlink(real, error);
+    const fs::path canonical = fs::weakly_canonical(real, error);
+    return error ? real : canonical;
+}
+
+void removePartialOutput(const fs::path& path, pid_t process)
+{
+    const fs::path real = realPath(path.has_filename() ? path : path.parent_path());
+    const std::string suffix = fmt::format(".partial-{}", process);
+    for (const fs::path& folder : {real, real.parent_path()}) {
+        std::error_code error;
+        for (fs::directory_iterator entry(folder, error); !error && entry != end(entry);
+             entry.increment(error)) {
+            const std::string name = entry->path().filename();
+            if (std::error_code ignored; name.starts_with('.') && name.ends_with(suffix))
+                fs::remove_all(entry->path(), ignored);
+        }
+    }
+}
+
 void requireWritable(const fs::path& path)
 {
     std::error_code ignored;
@@ -125,13 +163,17 @@ void requireWritable(const fs::path& path)
         badInput("{}: this is a folder. Name a file to write.", path.string());
     if (isStream(path))
         return;
-    const fs::path folder = nearestExistingParent(path);
+    const fs::path folder = nearestExistingParent(realPath(path));
     if (!fs::is_directory(folder, ignored))
         badInput("{}: cannot be written, because {} is not a folder.", path.string(), folder.string());
     if (::access(folder.c_str(), W_OK | X_OK) != 0) {
         badInput("{}: cannot write in {}: {}. Choose another place.", path.string(), folder.string(),
                  std::strerror(errno));
     }
+    // A rename would succeed regardless, and access() lets root write to any file.
+    if (struct stat earlier{}; ::stat(path.c_str(), &earlier) == 0 &&
+                               ((earlier.st_mode & 0222) == 0 || ::access(path.c_str(), W_OK) != 0))
+        badInput("{} is read-only. Choose another name, or make it writable.", path.string());
 }
 
 void requireDiskSpace(const fs::path& path, std::uint64_t bytes)

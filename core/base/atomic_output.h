@@ -16,7 +16,7 @@ namespace tensorbench {
 /// A file that takes its name on commit(). Until then an earlier file of that name is untouched.
 class AtomicFile {
 public:
-    /// Creates the parent folders.
+    /// Creates the parent folders. A file that is replaced passes on its permissions.
     explicit AtomicFile(const std::filesystem::path& path);
     AtomicFile(const AtomicFile&) = delete;
     AtomicFile& operator=(const AtomicFile&) = delete;
@@ -27,6 +27,8 @@ public:
     /// Overwrites bytes that were written earlier.
     void writeAt(std::uint64_t offset, std::span<const std::byte> bytes);
     std::uint64_t size() const { return m_size; }
+    /// Finishes the file under a temporary name, so that several can be committed together.
+    void stage();
     void commit();
 
 private:
@@ -38,6 +40,12 @@ private:
 };
 
 void writeFileAtomically(const std::filesystem::path& path, std::string_view content);
+
+/// The absolute path without symbolic links, also where the file does not exist yet.
+std::filesystem::path realPath(const std::filesystem::path& path);
+
+/// Removes what a killed process had staged for this file or folder: hidden entries named *.partial-PID.
+void removePartialOutput(const std::filesystem::path& path, pid_t process);
 
 /// Throws BadInput unless a file could be written there. Creates nothing.
 void requireWritable(const std::filesystem::path& path);

@@ -168,6 +168,9 @@ void ChildProcess::receive(std::size_t streamIndex)
         received.remove_prefix(end + 1);
     }
     stream.unfinishedLine.append(received);
+    // A progress bar never ends its line. Standard output is not cut, because it carries messages.
+    if (streamIndex == 1 && stream.unfinishedLine.size() > buffer.size())
+        m_lines.push_back({std::exchange(stream.unfinishedLine, {}), true});
 }
 
 void ChildProcess::endStream(std::size_t streamIndex)

@@ -1,26 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/inspection/export.h"
 
-#include "core/base/atomic_output.h"
 #include "core/base/errors.h"
 #include "core/inspection/value_pieces.h"
 
 namespace tensorbench::inspection {
-
-void checkExportPath(const Checkpoint& checkpoint, const std::filesystem::path& path, bool mayReplace)
-{
-    std::vector<std::filesystem::path> inputs = checkpoint.files;
-    inputs.insert(inputs.end(), {checkpoint.path, checkpoint.configPath});
-    std::error_code ignored;
-    for (const std::filesystem::path& input : inputs) {
-        if (std::filesystem::equivalent(input, path, ignored))
-            badInput("{} is part of the input, which is never overwritten. Export to another file.",
-                     path.string());
-    }
-    requireWritable(path);
-    if (!mayReplace && std::filesystem::is_regular_file(path, ignored))
-        badInput("{} already exists. Export to another file, or replace it with --force.", path.string());
-}
 
 std::vector<TensorToWrite> exportTensors(const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,
                                          const std::filesystem::path& path, const WriteProgress& progress)

@@ -6,9 +6,6 @@
 
 namespace tensorbench::inspection {
 
-/// Throws BadInput for a file of the checkpoint itself, and for any existing file unless `mayReplace`.
-void checkExportPath(const Checkpoint& checkpoint, const std::filesystem::path& path, bool mayReplace);
-
 /// Writes these tensors of the checkpoint, with its metadata, as one safetensors file. A type that the format
 /// lacks is stored as another with the same bytes. Returns how each tensor was stored, in the same order.
 std::vector<TensorToWrite> exportTensors(const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,

@@ -15,45 +15,50 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The files at or below a path, or none when together they are too large to send.
-std::vector<fs::path> filesIfSmall(const fs::path& input)
+constexpr std::uintmax_t costOfName = 1024;
+
+bool fitTogether(const Paths& files)
 {
-    std::error_code ignored;
-    if (fs::is_regular_file(input, ignored))
-        return fs::file_size(input) <= largestAttachment ? std::vector{input} : std::vector<fs::path>();
-    std::vector<fs::path> files;
     std::uintmax_t bytes = 0;
-    for (const auto& entry : fs::recursive_directory_iterator(input, ignored)) {
-        if (!entry.is_regular_file())
-            continue;
-        constexpr std::uintmax_t costOfName = 1024;
-        bytes += entry.file_size() + costOfName;
-        if (bytes > largestAttachment)
-            return {};
-        files.push_back(entry.path());
-    }
-    return files;
+    for (const fs::path& file : files)
+        bytes += fs::file_size(file) + (files.size() > 1 ? costOfName : 0);
+    return bytes <= largestAttachment;
 }
 
-void packInput(PackedInputs& packed, const std::string& pointer, const std::string& given)
+/// The copy keeps the whole path, so that the files of one input keep their places relative to each other.
+std::string attachedName(const fs::path& path)
 {
-    fs::path input = fs::absolute(given).lexically_normal();
-    input = input.has_filename() ? input : input.parent_path();
-    Json files = Json::array();
-    for (const fs::path& file : filesIfSmall(input)) {
-        std::string hex;
-        boost::algorithm::hex(InputFile(file).read(), std::back_inserter(hex));
-        files.push_back({{"name", file.lexically_relative(input.parent_path())}, {"hex", std::move(hex)}});
-    }
-    if (!files.empty()) {
-        packed.notes.push_back(fmt::format("Sending {}.", given));
-        packed.attachments.push_back(
-            {{"parameter", pointer}, {"name", input.filename()}, {"files", std::move(files)}});
-    } else if (fs::exists(input)) {
+    return fs::absolute(path).lexically_normal().relative_path();
+}
+
+void packInput(PackedInputs& packed, const NamedPath& input, const Json& values)
+{
+    const std::string given = input.path;
+    const std::string limit = formatBytes(largestAttachment);
+    Paths files = filesReadFor(input, values);
+    const bool isModel = std::ranges::count(input.parameter->opens, "checkpoint") > 0;
+    if (files.empty() && !isModel)
+        files = visibleFilesIn(input.path, largestAttachment / costOfName + 1);
+    if (!fitTogether(files) && fs::is_regular_file(input.path) && fitTogether({input.path})) {
         packed.notes.push_back(
-            fmt::format("{} is empty or over {}, so it is read from that path on the target.", given,
-                        formatBytes(largestAttachment)));
+            fmt::format("The files that go with {} are over {}, and are not sent.", given, limit));
+        files = {input.path};
     }
+    if (files.empty() || !fitTogether(files)) {
+        packed.notes.push_back(
+            fmt::format("{} is empty or over {}, so it is read from that path on the target.", given, limit));
+        return;
+    }
+    Json attached = Json::array();
+    for (const fs::path& file : files) {
+        const std::string bytes = InputFile(file).read();
+        attached.push_back({{"name", attachedName(file)}, {"hex", boost::algorithm::hex(bytes)}});
+        packed.notes.push_back(
+            fmt::format("Sending {} ({}).", file.string(), formatBytes(static_cast<double>(bytes.size()))));
+    }
+    packed.attachments.push_back({{"parameter", input.place.to_string()},
+                                  {"name", attachedName(input.path)},
+                                  {"files", std::move(attached)}});
 }
 
 fs::path pathInside(const fs::path& folder, const fs::path& name)
@@ -68,30 +73,33 @@ fs::path pathInside(const fs::path& folder, const fs::path& name)
 PackedInputs packInputs(const Manifest& tool, const Json& parameters)
 {
     PackedInputs packed;
-    for (const Parameter& parameter : tool.parameters) {
-        if (parameter.type != ParameterType::Path || parameter.isOutput || parameter.opens.empty())
+    for (NamedPath& input : namedPaths(tool, parameters)) {
+        if (std::error_code missing; !isInput(*input.parameter) || !fs::exists(input.path, missing))
             continue;
-        const Json value = parameters.value(parameter.name, Json());
-        if (value.is_string())
-            packInput(packed, "/" + parameter.name, value.get<std::string>());
-        for (std::size_t i = 0; value.is_array() && i < value.size(); ++i)
-            packInput(packed, fmt::format("/{}/{}", parameter.name, i), value[i].get<std::string>());
+        // Python looks for a linked script's modules beside the link's target.
+        if (input.parameter->executes && fs::is_symlink(input.path))
+            input.path = realPath(input.path);
+        packInput(packed, input, parameters);
     }
     return packed;
 }
 
-void unpackInputs(const Json& attachments, const fs::path& destination, Json& parameters)
+Paths unpackInputs(const Json& attachments, const fs::path& destination, Json& parameters)
 {
+    Paths originals;
     for (std::size_t i = 0; i < attachments.size(); ++i) {
         const Json& input = attachments[i];
         const fs::path folder = destination / std::to_string(i);
         for (const Json& file : input.at("files")) {
-            writeFileAtomically(pathInside(folder, file.at("name").get<std::string>()),
+            const auto name = file.at("name").get<std::string>();
+            writeFileAtomically(pathInside(folder, name),
                                 boost::algorithm::unhex(file.at("hex").get<std::string>()));
+            originals.emplace_back("/" + name);
         }
         parameters[Json::json_pointer(input.at("parameter").get<std::string>())] =
             pathInside(folder, input.at("name").get<std::string>());
     }
+    return originals;
 }
 
 } // namespace tensorbench

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/job/manifest.h"
+#include "core/job/job_files.h"
 
 // Small inputs that travel with a job to another machine.
 namespace tensorbench {
@@ -16,7 +16,8 @@ struct PackedInputs {
 
 PackedInputs packInputs(const Manifest& tool, const Json& parameters);
 
-/// Writes the files into a folder, and points their parameters at them.
-void unpackInputs(const Json& attachments, const std::filesystem::path& destination, Json& parameters);
+/// Writes the files into a folder, and points their parameters at them. Returns the paths that the files have
+/// on the sender, which may share its file system with this machine.
+Paths unpackInputs(const Json& attachments, const std::filesystem::path& destination, Json& parameters);
 
 } // namespace tensorbench

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/job/input_watch.h"
 
-#include "core/base/file_kind.h"
 #include "core/base/units.h"
-#include "core/job/parameters.h"
+#include "core/job/job_files.h"
 
 #include <fmt/format.h>
 
@@ -11,40 +10,15 @@ namespace tensorbench {
 
 InputWatch::InputWatch(const Manifest& tool, const Json& parameters)
 {
-    for (const std::filesystem::path& input : inputPaths(tool, parameters)) {
-        if (std::error_code ignored; std::filesystem::is_directory(input, ignored))
-            watchWeightsIn(input);
-        else
-            watch(input, false);
+    for (const std::filesystem::path& file : filesRead(tool, parameters)) {
+        if (struct stat status{}; ::stat(file.c_str(), &status) == 0)
+            m_files.emplace_back(file, status);
     }
 }
 
-void InputWatch::watch(const std::filesystem::path& file, bool isInFolder)
+std::optional<std::string> InputWatch::describeChange() const
 {
-    Watched watched{file, isInFolder};
-    if (::stat(file.c_str(), &watched.status) == 0 && S_ISREG(watched.status.st_mode))
-        m_files.push_back(std::move(watched));
-}
-
-void InputWatch::watchWeightsIn(const std::filesystem::path& folder)
-{
-    // Deep enough for the Hugging Face cache, and quick for a folder of a million images.
-    constexpr int deepest = 2;
-    constexpr int mostEntries = 2000;
-    std::error_code error;
-    std::filesystem::recursive_directory_iterator entry(
-        folder, std::filesystem::directory_options::skip_permission_denied, error);
-    for (int seen = 0; !error && entry != end(entry) && seen < mostEntries; ++seen, entry.increment(error)) {
-        if (entry.depth() == deepest)
-            entry.disable_recursion_pending();
-        if (isNamedAsWeights(entry->path()))
-            watch(entry->path(), true);
-    }
-}
-
-std::optional<std::string> InputWatch::describeChange(bool isSuspected) const
-{
-    for (const auto& [path, isInFolder, before] : m_files) {
+    for (const auto& [path, before] : m_files) {
         struct stat now{};
         if (::stat(path.c_str(), &now) != 0 || now.st_ino != before.st_ino)
             continue;
@@ -55,7 +29,7 @@ std::optional<std::string> InputWatch::describeChange(bool isSuspected) const
         const bool wasWritten = now.st_size != before.st_size ||
                                 now.st_mtim.tv_sec != before.st_mtim.tv_sec ||
                                 now.st_mtim.tv_nsec != before.st_mtim.tv_nsec;
-        if (wasWritten && (isSuspected || !isInFolder))
+        if (wasWritten)
             return fmt::format("{} was written to while it was open.", path.string());
     }
     return std::nullopt;

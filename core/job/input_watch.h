@@ -14,21 +14,11 @@ public:
     InputWatch() = default;
     InputWatch(const Manifest& tool, const Json& parameters);
 
-    /// A sentence on the first file that has changed. The job need not have read all of a folder, so a
-    /// file that only grew there counts if `isSuspected`.
-    std::optional<std::string> describeChange(bool isSuspected) const;
+    /// A sentence on the first file that has changed.
+    std::optional<std::string> describeChange() const;
 
 private:
-    struct Watched {
-        std::filesystem::path path;
-        bool isInFolder = false;
-        struct stat status{};
-    };
-
-    void watch(const std::filesystem::path& file, bool isInFolder);
-    void watchWeightsIn(const std::filesystem::path& folder);
-
-    std::vector<Watched> m_files;
+    std::vector<std::pair<std::filesystem::path, struct stat>> m_files;
 };
 
 } // namespace tensorbench

@@ -87,6 +87,7 @@ Parameter parseParameter(const Json& entry, const std::string& file)
     parameter.required = fields.get<bool>("required");
     parameter.advanced = fields.get<bool>("advanced");
     parameter.isOutput = fields.get<bool>("output");
+    parameter.replaces = fields.get<std::string>("replaces");
     parameter.isFolder = fields.get<bool>("folder");
     parameter.executes = fields.get<bool>("executes");
     try {
@@ -203,6 +204,14 @@ Manifest readManifest(const fs::path& folder)
         if (tool.findParameter(parameter.name))
             badInput("{}: the parameter '{}' is listed twice.", file, parameter.name);
         tool.parameters.push_back(std::move(parameter));
+    }
+    if (std::ranges::any_of(tool.parameters, &Parameter::isOutput) && !tool.findParameter("force")) {
+        tool.parameters.push_back({.name = "force",
+                                   .type = ParameterType::Flag,
+                                   .label = "Replace any file",
+                                   .help = "Let an output replace a file that is not an earlier output.",
+                                   .defaultValue = false,
+                                   .advanced = true});
     }
     for (const Parameter& parameter : tool.parameters)
         checkNeeds(tool, parameter, file);

@@ -28,7 +28,8 @@ struct Parameter {
     std::string unit;
     std::string placeholder; ///< What happens when it is left empty.
     std::string editor;
-    Json defaultValue; ///< Null where there is none.
+    std::string replaces; ///< For an output: the kind of file that it may replace without --force.
+    Json defaultValue;    ///< Null where there is none.
     std::optional<double> minimum;
     std::optional<double> maximum;
     std::vector<std::string> choices;

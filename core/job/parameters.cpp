@@ -274,35 +274,6 @@ std::string parameterText(const Parameter& parameter, const Json& value)
     return listItems(parameter, joined) == items ? joined : jsonText(value);
 }
 
-Json withAbsolutePaths(const Manifest& tool, Json values, const std::filesystem::path& base)
-{
-    for (const Parameter& parameter : tool.parameters) {
-        if (parameter.type != ParameterType::Path || !isSet(values, parameter.name))
-            continue;
-        // Iterating over a single value visits that value.
-        for (Json& value : values[parameter.name]) {
-            const auto path = std::filesystem::absolute(base / value.get<std::string>());
-            std::error_code ignored;
-            if (parameter.isOutput || std::filesystem::exists(path, ignored))
-                value = path.string();
-        }
-    }
-    return values;
-}
-
-std::vector<std::filesystem::path> inputPaths(const Manifest& tool, const Json& values)
-{
-    std::vector<std::filesystem::path> paths;
-    for (const Parameter& parameter : tool.parameters) {
-        const bool mayNameFile = parameter.type == ParameterType::Path || !parameter.opens.empty();
-        if (!mayNameFile || parameter.isOutput || !isSet(values, parameter.name))
-            continue;
-        for (const Json& value : values.at(parameter.name))
-            paths.emplace_back(exactCell(value));
-    }
-    return paths;
-}
-
 bool isSet(const Json& values, const std::string& name)
 {
     const auto value = values.find(name);

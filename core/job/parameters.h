@@ -29,13 +29,6 @@ Json resolveValue(const Parameter& parameter, const Json& given);
 /// A resolved value as text that resolves to the same value.
 std::string parameterText(const Parameter& parameter, const Json& value);
 
-/// Resolves relative paths against a folder, so that the job means the same from anywhere.
-/// An input that is not in that folder, such as a preset's name, stays as it is.
-Json withAbsolutePaths(const Manifest& tool, Json values, const std::filesystem::path& base);
-
-/// The files and folders that a job reads.
-std::vector<std::filesystem::path> inputPaths(const Manifest& tool, const Json& values);
-
 /// True for a value that is present and not false or empty.
 bool isSet(const Json& values, const std::string& name);
 /// True when these values would run the user's own code.

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/job/request.h"
 
+#include "core/base/atomic_output.h"
 #include "core/base/documents.h"
 #include "core/base/json_text.h"
 #include "core/job/fields.h"
+#include "core/job/outputs.h"
 #include "core/job/parameters.h"
 #include "core/report/cells.h"
+#include "core/report/report.h"
 
 namespace tensorbench {
 namespace {
@@ -29,6 +32,12 @@ void appendOption(std::vector<std::string>& words, const Parameter& parameter, c
 
 JobRequest readJobFile(const Catalog& catalog, const std::filesystem::path& path)
 {
+    if (isEarlierOutput(path, "report")) {
+        const Report report = readReport(path);
+        const Manifest& tool = catalog.require(report.tool);
+        return {tool.name, resolveParameters(tool, report.parameters),
+                report.environment.value("target", "")};
+    }
     const Json document =
         readDocument(path, DocumentSize::Typed, 2); // A parameter's type decides what its text means.
     Fields fields(document, path);
@@ -42,25 +51,34 @@ JobRequest readJobFile(const Catalog& catalog, const std::filesystem::path& path
     fields.refuseOthers();
     try {
         const Manifest& tool = catalog.require(toolName);
-        return {tool.name, withAbsolutePaths(tool, resolveParameters(tool, given), path.parent_path()),
-                target};
+        JobRequest request{
+            tool.name, withAbsolutePaths(tool, resolveParameters(tool, given), path.parent_path()), target};
+        const Json fromHere = withAbsolutePaths(tool, request.parameters, ".");
+        for (const NamedPath& input : namedPaths(tool, request.parameters)) {
+            if (fromHere.at(input.place) != request.parameters.at(input.place))
+                request.warnings.push_back(
+                    fmt::format("{} is not beside {}, so it is taken from the working folder.",
+                                input.path.string(), path.string()));
+        }
+        return request;
     } catch (const BadInput& error) {
         badInput("{}: {}", path.string(), error.what());
     }
 }
 
 // JSON is valid YAML, and its quoting keeps "007" and "true" as text.
-std::string jobFileText(const JobRequest& request)
+void writeJobFile(const Manifest& tool, const JobRequest& request, const std::filesystem::path& path)
 {
+    const Json parameters = withRelativePaths(tool, request.parameters, path.parent_path());
     std::string text = fmt::format("format: {}\ntool: {}\n", jobFileFormat, request.tool);
     if (!request.target.empty())
         text += fmt::format("target: {}\n", jsonText(request.target));
     text += "parameters:\n";
-    for (const auto& [name, value] : request.parameters.items()) {
+    for (const auto& [name, value] : parameters.items()) {
         if (!value.is_null())
             text += fmt::format("  {}: {}\n", name, jsonText(value));
     }
-    return text;
+    writeFileAtomically(path, text);
 }
 
 std::string commandLine(const Manifest& tool, const JobRequest& request)

@@ -8,13 +8,15 @@ namespace tensorbench {
 /// What to run, and where.
 struct JobRequest {
     std::string tool;
-    Json parameters = Json::object(); ///< Resolved.
-    std::string target{};             ///< A remote target's name. Empty: this machine.
+    Json parameters = Json::object();    ///< Resolved.
+    std::string target{};                ///< A remote target's name. Empty: this machine.
+    std::vector<std::string> warnings{}; ///< From reading the job's file.
 };
 
-/// Throws BadInput. Relative paths are taken from the file's folder.
+/// Reads a job file, or the job that a report repeats. Throws BadInput. A relative path is looked for beside
+/// a job file, and then in the working folder.
 JobRequest readJobFile(const Catalog& catalog, const std::filesystem::path& path);
-std::string jobFileText(const JobRequest& request);
+void writeJobFile(const Manifest& tool, const JobRequest& request, const std::filesystem::path& path);
 /// A shell command that repeats the job.
 std::string commandLine(const Manifest& tool, const JobRequest& request);
 

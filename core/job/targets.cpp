@@ -48,7 +48,8 @@ std::vector<std::string> Target::workerCommand() const
     std::vector<std::string> ssh{"ssh", "-T"};
     ssh.insert(ssh.end(), sshOptions.begin(), sshOptions.end());
     ssh.insert(ssh.end(), {"-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=10",
-                           "-oServerAliveCountMax=3", "--", host, "exec " + shellCommand(command)});
+                           "-oServerAliveCountMax=3", "-oRemoteCommand=none", "--", host,
+                           "exec " + shellCommand(command)});
     return ssh;
 }
 

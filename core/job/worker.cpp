@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/job/worker.h"
 
+#include "core/base/atomic_output.h"
 #include "core/base/child_process.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
@@ -8,6 +9,7 @@
 #include "core/base/text.h"
 #include "core/job/attachments.h"
 #include "core/job/input_watch.h"
+#include "core/job/outputs.h"
 #include "core/job/protocol.h"
 #include "core/job/targets.h"
 #include "core/report/report.h"
@@ -23,6 +25,49 @@ namespace tensorbench {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// Passes a job's events on, but of a long log only the start and the end.
+class BoundedLog {
+public:
+    explicit BoundedLog(const EventSink& sink) : m_sink(sink) {}
+
+    void operator()(const Json& event)
+    {
+        constexpr std::size_t firstLines = 10'000;
+        constexpr std::size_t firstBytes = 1'000'000;
+        constexpr std::size_t lastLines = 200;
+        if (event.at("event") != "log")
+            return m_sink(event);
+        std::string line = shortened(event.at("text").get_ref<const std::string&>(), 4000);
+        m_bytes += line.size();
+        if (++m_lines <= firstLines && m_bytes <= firstBytes)
+            return send(line);
+        if (m_tail.empty())
+            send(fmt::format("The log is long, so only its last {} lines will follow.", lastLines));
+        m_tail.push_back(std::move(line));
+        if (m_tail.size() > lastLines) {
+            m_tail.pop_front();
+            ++m_dropped;
+        }
+    }
+
+    void flush() const
+    {
+        if (m_dropped > 0)
+            send(fmt::format("[{} lines are left out]", m_dropped));
+        for (const std::string& line : m_tail)
+            send(line);
+    }
+
+private:
+    void send(const std::string& line) const { m_sink({{"event", "log"}, {"text", line}}); }
+
+    const EventSink& m_sink;
+    std::size_t m_lines = 0;
+    std::size_t m_bytes = 0;
+    std::size_t m_dropped = 0;
+    std::deque<std::string> m_tail;
+};
 
 /// One job's exchange with the child.
 class Conversation {
@@ -162,7 +207,7 @@ private:
 void reportChanges(const InputWatch& inputs, Json& finished, const EventSink& sink)
 {
     const bool hasFailed = finished["status"] == "failed" || finished["status"] == "bad_input";
-    const auto change = inputs.describeChange(hasFailed);
+    const auto change = inputs.describeChange();
     if (change && hasFailed)
         finished["error"] = fmt::format("{} Run this again once the file is whole.\n{}", *change,
                                         finished.value("error", ""));
@@ -206,12 +251,19 @@ void Worker::run(const JobRequest& request, const EventSink& sink, const std::st
           {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))}});
     if (!request.target.empty())
         sink({{"event", "environment"}, {"key", "target"}, {"value", request.target}});
+    for (const std::string& warning : request.warnings)
+        sink({{"event", "warning"}, {"text", warning}});
 
     Json finished;
     InputWatch inputs;
+    std::vector<OutputFile> outputs;
+    BoundedLog log(sink);
     try {
-        if (request.target.empty())
-            inputs = InputWatch(requireTool(request.tool), request.parameters);
+        if (request.target.empty()) {
+            const Manifest tool = requireTool(request.tool);
+            inputs = InputWatch(tool, request.parameters);
+            outputs = outputsOf(tool, request.parameters);
+        }
         while (m_child && m_child->readLine(0ms)) {
         }
         if (m_child && (m_target != request.target || m_child->outputEnded()))
@@ -220,17 +272,21 @@ void Worker::run(const JobRequest& request, const EventSink& sink, const std::st
         m_target = request.target;
         if (!isWarm)
             m_child = std::make_unique<ChildProcess>(ChildProcess::Options{commandFor(m_target), {}, true});
-        finished = Conversation(*m_child, request, sink).run(isWarm, stop);
+        finished = Conversation(*m_child, request, std::ref(log)).run(isWarm, stop);
         if (finished.is_null())
             throw Cancelled();
     } catch (const std::exception& error) {
+        const pid_t killed = m_child ? m_child->pid() : 0;
         dismissChild();
+        for (const OutputFile& output : outputs)
+            removePartialOutput(output.path, killed);
         if (dynamic_cast<const Cancelled*>(&error))
             finished = protocol::finishedEvent("cancelled", "");
         else
             finished = protocol::finishedEvent(dynamic_cast<const BadInput*>(&error) ? "bad_input" : "failed",
                                                error.what());
     }
+    log.flush();
     reportChanges(inputs, finished, sink);
     finished["seconds"] = stopwatch.seconds();
     sink(finished);

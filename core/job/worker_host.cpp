@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/job/worker_host.h"
 
+#include "core/base/atomic_output.h"
+#include "core/base/child_process.h"
 #include "core/base/descriptor.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
 #include "core/base/machine.h"
+#include "core/base/stop_signals.h"
 #include "core/base/temporary_folder.h"
 #include "core/job/attachments.h"
 #include "core/job/catalog.h"
 #include "core/job/dependencies.h"
 #include "core/job/loaded_module.h"
+#include "core/job/outputs.h"
 #include "core/job/parameters.h"
 #include "core/job/protocol.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/utsname.h>
 
 #include <array>
@@ -60,11 +65,13 @@ public:
             runJob(job);
             lock.lock();
             m_received.reset();
-            ++m_jobsFinished;
-            m_stateChanged.notify_all();
+            m_outputs.clear();
             lock.unlock();
             static_cast<void>(std::fflush(nullptr));
             write(std::exchange(m_lastEvent, {}));
+            lock.lock();
+            ++m_jobsFinished;
+            m_stateChanged.notify_all();
         }
     }
 
@@ -83,7 +90,11 @@ private:
     /// "finished" is held back until the clean-up is done, since the caller may kill us on reading it.
     void relay(std::string_view event)
     {
-        if (event.starts_with(R"({"event":"finished")"))
+        if (stopSignal != 0 && event.starts_with(R"({"event":"finished","status":"cancelled")"))
+            m_lastEvent = protocol::line(protocol::finishedEvent(
+                "failed", fmt::format("The job was stopped by {}. Results so far are kept.",
+                                      ExitStatus{.signal = stopSignal}.describe())));
+        else if (event.starts_with(R"({"event":"finished")"))
             m_lastEvent = std::string(event) + '\n';
         else
             write(std::string(event) + '\n');
@@ -103,6 +114,24 @@ private:
             write(protocol::line({{"event", "environment"}, {"key", key}, {"value", value}}));
     }
 
+    /// Unpacks the inputs that were sent along, and refuses an output that would destroy a file.
+    void prepareFiles(const Manifest& tool, const Json& job, Json& parameters)
+    {
+        const std::vector<OutputFile> outputs = outputsOf(tool, parameters);
+        Paths inputs;
+        {
+            const std::scoped_lock lock(m_stateMutex);
+            m_outputs = outputs;
+            if (isSet(job, "attachments"))
+                inputs = unpackInputs(job.at("attachments"), m_received.emplace().path(), parameters);
+        }
+        if (!outputs.empty())
+            std::ranges::move(filesRead(tool, parameters), std::back_inserter(inputs));
+        requireDistinct(outputs, {});
+        for (const OutputFile& output : outputs)
+            const OutputGuard allowed(output, inputs, isSet(parameters, "force"));
+    }
+
     void runJob(const Json& job)
     {
         try {
@@ -111,10 +140,7 @@ private:
             Json parameters = resolveParameters(tool, job.at("parameters"));
             for (const std::string& warning : unusedParameterWarnings(tool, parameters))
                 write(protocol::line({{"event", "warning"}, {"text", warning}}));
-            if (isSet(job, "attachments")) {
-                const std::scoped_lock lock(m_stateMutex);
-                unpackInputs(job.at("attachments"), m_received.emplace().path(), parameters);
-            }
+            prepareFiles(tool, job, parameters);
             const TensorbenchHost host{
                 this, [](void* self, const char* event) { static_cast<WorkerHost*>(self)->relay(event); },
                 [](void* self) -> int { return static_cast<WorkerHost*>(self)->m_stopRequested; }};
@@ -132,6 +158,10 @@ private:
         std::array<char, 1 << 16> buffer;
         std::size_t end = m_unread.find('\n');
         while (end == std::string::npos) {
+            if (stopSignal != 0)
+                return std::nullopt;
+            if (pollfd input{m_input.get(), POLLIN, 0}; ::poll(&input, 1, 50) <= 0)
+                continue;
             const auto count = ::read(m_input.get(), buffer.data(), buffer.size());
             if (count == 0 || (count < 0 && errno != EINTR))
                 return std::nullopt;
@@ -178,6 +208,17 @@ private:
                                     [this] { return m_jobsFinished >= m_jobsAccepted; }))
             return;
         m_received.reset();
+        // Partial outputs can be removed only once the tool has stopped writing, so a copy of us does it.
+        const pid_t self = ::getpid();
+        if (const pid_t cleaner = m_outputs.empty() ? -1 : ::fork(); cleaner > 0) {
+            ::setpgid(cleaner, cleaner);
+        } else if (cleaner == 0) {
+            while (::getppid() == self)
+                ::usleep(1000);
+            for (const OutputFile& output : m_outputs)
+                removePartialOutput(output.path, self);
+            ::_exit(0);
+        }
         ::kill(0, SIGKILL);
     }
 
@@ -194,6 +235,7 @@ private:
     int m_jobsAccepted = 0;
     int m_jobsFinished = 0;
     std::optional<TemporaryFolder> m_received;
+    std::vector<OutputFile> m_outputs;
 };
 
 } // namespace
@@ -203,6 +245,8 @@ void serveJobs()
     // Signals to our group must not reach the shell, ssh or Slurm process that started us.
     ::setpgid(0, 0);
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    // A scheduler signals every process of a job. The tool then stops as it does for Ctrl-C.
+    catchStopSignals(SA_RESTART);
     // A write past the file size limit then fails, and is reported as any other.
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
     // When memory runs out, the kernel should take this process and not the window.

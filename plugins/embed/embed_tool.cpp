@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/embed/embed_tool.h"
 
-#include "core/base/atomic_output.h"
 #include "core/base/errors.h"
 #include "core/base/json_text.h"
 #include "core/base/machine.h"
@@ -17,28 +16,6 @@
 
 namespace tensorbench::embedding {
 namespace {
-
-bool isSameFile(const std::filesystem::path& first, const std::filesystem::path& second)
-{
-    std::error_code missing;
-    return std::filesystem::equivalent(first, second, missing);
-}
-
-void requireSafeOutputs(const Job& job)
-{
-    for (const char* output : {"output", "save_sample"}) {
-        const auto path = job.find<std::string>(output);
-        if (!path)
-            continue;
-        for (const char* input : {"shapes_file", "trace", "benchmark_path"}) {
-            if (job.has(input) && isSameFile(*path, job.get<std::string>(input)))
-                badInput(
-                    "{} is one of the inputs, and would be overwritten. Choose another name for the output.",
-                    *path);
-        }
-        requireWritable(*path);
-    }
-}
 
 std::uint64_t hostBytes(const Job& job)
 {
@@ -304,7 +281,6 @@ void runTool(const Job& job, const Platform& platform)
         refusal = experiment.whyTooLarge(*platform.deviceBytes, "the GPU's memory");
     if (refusal)
         throw BadInput(*refusal);
-    requireSafeOutputs(job);
     if (script)
         runScript(job, experiment, *script);
     else

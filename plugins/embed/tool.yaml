@@ -214,12 +214,14 @@ parameters:
     label: Log file
     advanced: true
     output: true
+    replaces: timings
     help: Also write the result lines to this file, as they come.
   - name: save_sample
     type: path
     label: Sample file
     advanced: true
     output: true
+    replaces: sample
     help: Write the tables, the last batch and its output to this safetensors file, to check them elsewhere.
   - name: dry_run
     type: flag

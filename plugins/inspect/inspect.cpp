@@ -161,11 +161,6 @@ void inspect(Job& job)
     const TensorView* chosen =
         job.has("tensor") ? &findTensor(checkpoint, job.get<std::string>("tensor")) : nullptr;
     const auto exportPath = job.find<std::string>("export");
-    if (exportPath) {
-        checkExportPath(checkpoint, *exportPath, job.get<bool>("force"));
-        if (other)
-            checkExportPath(*other, *exportPath, true);
-    }
 
     const Inventory inventory = takeInventory(checkpoint);
     std::string answer = reportOverview(job, checkpoint, inventory);

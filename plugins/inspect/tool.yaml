@@ -21,7 +21,7 @@ parameters:
      help: 'One tensor to measure and plot. In the window, double-click it in the tree.'}
   - {name: compare, type: path, label: Compare with, opens: [checkpoint], placeholder: nothing,
      help: A second checkpoint. Weights are paired by name however each file wraps them.}
-  - {name: export, type: path, output: true, label: Export to, placeholder: nothing,
+  - {name: export, type: path, output: true, replaces: nothing, label: Export to, placeholder: nothing,
      help: A safetensors file to write.}
   - {name: weights_only, type: flag, advanced: true, label: Weights only,
      help: "Leaves out optimizer state, and gives the weights the model's own names, without wrapper prefixes."}

@@ -51,6 +51,7 @@ parameters:
   - name: save
     type: path
     output: true
+    replaces: tree
     label: Save tree as
     help: Write the network, its path and its slices as JSON that cotengra can load.
   - name: index
@@ -102,6 +103,7 @@ parameters:
   - name: save_result
     type: path
     output: true
+    replaces: result
     advanced: true
     label: Save result as
     help: Contract the tree, and write the tensor "result" to this .pt or .safetensors file.

@@ -121,7 +121,6 @@ void runTimedTree(Job& job)
     useThreads(job.find<int>("threads"));
     const c10::Device device = chooseDevice(job.get<std::string>("device"));
     job.environment("device", describeDevice(device));
-    requireSafeOutput(job, "save_result");
     const auto resultPath = job.find<std::filesystem::path>("save_result");
 
     Tree tree = openTree(job);

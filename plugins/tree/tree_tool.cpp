@@ -121,7 +121,6 @@ ElementType elementTypeOf(const Job& job)
 
 Tree openTree(const Job& job)
 {
-    requireSafeOutput(job, "save");
     Tree tree = readTree(job);
     job.summary("path_source", lacksPath(tree) ? "greedy" : "file");
     if (lacksPath(tree))
@@ -153,19 +152,6 @@ Study studyTree(const Job& job, Tree tree, const ElementType& type)
     reportGain(job, search, given.analysis, found.analysis);
     job.throwIfStopped();
     return found;
-}
-
-void requireSafeOutput(const Job& job, const std::string& parameter)
-{
-    const auto output = job.find<std::string>(parameter);
-    if (!output)
-        return;
-    for (const char* input : {"file", "tensors"}) {
-        std::error_code ignored;
-        if (job.has(input) && std::filesystem::equivalent(job.get<std::string>(input), *output, ignored))
-            badInput("{}: this is an input, which is never overwritten. Save under another name.", *output);
-    }
-    requireWritable(*output);
 }
 
 } // namespace tensorbench::contraction

@@ -37,7 +37,4 @@ Tree openTree(const Job& job);
 /// Slices, optimizes and saves the tree as the job asks, then reports its costs.
 Study studyTree(const Job& job, Tree tree, const ElementType& type);
 
-/// Throws BadInput if the file that `parameter` names cannot be written, or would overwrite an input.
-void requireSafeOutput(const Job& job, const std::string& parameter);
-
 } // namespace tensorbench::contraction

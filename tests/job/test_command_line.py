@@ -147,11 +147,12 @@ def test_an_export_never_replaces_an_input(tensorbench, tmp_path):
 def test_a_failed_write_or_a_refused_job_keeps_the_earlier_export(tensorbench, tmp_path):
     export = tmp_path / "report.json"
     export.write_text("earlier")
-    tensorbench.refusal("stunt", "--act", "refuse", "--json", export)
+    tensorbench.refusal("stunt", "--act", "refuse", "--json", export, "--force")
     result = tensorbench.run(
         "stunt",
         "--json",
         export,
+        "--force",
         status=3,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)),
     )

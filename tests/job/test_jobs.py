@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from support import BUILD, is_running, rows, wait_until
+from support import BUILD, RESOURCES, is_running, rows, wait_until
 
 
 def test_a_saved_job_repeats_the_run_from_any_folder(tensorbench, tmp_path):
@@ -17,6 +17,52 @@ def test_a_saved_job_repeats_the_run_from_any_folder(tensorbench, tmp_path):
     repeated = tensorbench.report("run", tmp_path / "job.yaml", cwd="/")
     assert repeated["parameters"] == {**direct["parameters"], "file": str(tmp_path / "daten é 模型.txt")}
     assert repeated["summary"] == direct["summary"]
+
+
+def test_a_saved_job_moves_with_its_project(tensorbench, tmp_path):
+    old = tmp_path / "old"
+    shutil.copytree(RESOURCES / "examples" / "tiny-llama", old / "models" / "base")
+    (old / "larger.yaml").write_text("num_hidden_layers: 9")
+    flags = ["--base", old / "models" / "base", "--config", "larger.yaml", "--ckpt", "out"]
+    tensorbench.run("grow", *flags, "--save-job", "jobs/grow.yaml", cwd=old)
+    new = old.rename(tmp_path / "new")
+    (tmp_path / "larger.yaml").write_text("num_hidden_layers: 7")
+    assert tensorbench.report("run", "new/jobs/grow.yaml", cwd=tmp_path)["warnings"] == []
+    assert json.loads((new / "out" / "config.json").read_text())["num_hidden_layers"] == 9
+
+
+def test_a_saved_job_keeps_other_paths_and_names_as_they_are(tensorbench, tmp_path):
+    (tmp_path / "deep" / "jobs").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("deep/jobs")
+    (tmp_path / "input").write_text("content")
+    for given, job, saved in [
+        ("input", "job.yaml", "input"),
+        ("org/name", "deep/job.yaml", "org/name"),
+        ("input", "link/job.yaml", tmp_path / "input"),
+        ("/proc/version", "job.yaml", "/proc/version"),
+    ]:
+        tensorbench.run("stunt", given, "--save-job", job, cwd=tmp_path)
+        assert f'  file: "{saved}"\n' in (tmp_path / job).read_text()
+
+
+def test_a_path_is_looked_for_beside_the_job_and_then_in_the_working_folder(tensorbench, tmp_path):
+    (tmp_path / "jobs").mkdir()
+    (tmp_path / "jobs" / "job.yaml").write_text("tool: stunt\nparameters: {file: input}")
+    (tmp_path / "input").write_text("here")
+    report = tensorbench.report("run", "jobs/job.yaml", cwd=tmp_path)
+    assert report["summary"]["content"] == "here" and "working folder" in report["warnings"][0]
+    (tmp_path / "jobs" / "input").write_text("beside")
+    report = tensorbench.report("run", "jobs/job.yaml", cwd=tmp_path)
+    assert (report["summary"]["content"], report["warnings"]) == ("beside", [])
+
+
+def test_run_repeats_a_report(tensorbench, tmp_path):
+    (tmp_path / "input").write_text("first")
+    tensorbench.run("stunt", "input", "--sizes", 1, 2, "--no-tidy", "--json", "out/r.json", cwd=tmp_path)
+    (tmp_path / "input").write_text("second")
+    again = tensorbench.report("run", "out/r.json", cwd=tmp_path)
+    assert again["parameters"] == json.loads((tmp_path / "out" / "r.json").read_text())["parameters"]
+    assert again["summary"]["content"] == "second"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from job.servers import LOOPBACK, free_port, slurm_cluster, slurm_output, ssh_server
-from support import BUILD, PROGRAM, is_running, rows, wait_until
+from support import BUILD, PROGRAM, RESOURCES, is_running, rows, wait_until
 
 AWKWARD = 'it\'s a "name" $(touch pwned); `x`'
 
@@ -75,6 +76,54 @@ def test_a_job_runs_there_with_its_inputs_past_a_banner(tensorbench, define, rou
     assert "Last login: never" in report["log"]
     assert report["tables"] == tensorbench.report("stunt")["tables"]
     assert not list(tmp_path.rglob("pwned")) and not (Path.home() / "pwned").exists()
+
+
+def sent(report):
+    return {line.split()[1] for line in report["log"] if line.startswith("Sending ")}
+
+
+def test_only_what_the_job_reads_is_sent(tensorbench, define, ssh, tmp_path):
+    define(ssh)
+    model = shutil.copytree(RESOURCES / "examples" / "tiny-llama", tmp_path / "run" / "checkpoint-2")
+    wanted = {f"run/checkpoint-2/{file.name}" for file in model.iterdir()}
+    shutil.copytree(model, tmp_path / "run" / "checkpoint-1")
+    for name in (".env", ".git/config", "notes.txt", "optimizer.pt", "modeling.py"):
+        (model / name).parent.mkdir(exist_ok=True)
+        (model / name).write_text("private")
+    files = {
+        "larger.yaml": "num_hidden_layers: 9",
+        "words.json": "{}",
+        "code/train.py": "import layers\nfrom parts.attention import Attention  # import secrets",
+        "code/layers.py": "import norms, torch",
+        "code/norms.py": "",
+        "code/parts/attention.py": "",
+    }
+    for name, text in {**files, "code/secrets.py": "", "code/parts/notes.txt": ""}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    flags = ["--config", "larger.yaml", "--tokenizer", "words.json", "--script", "code/train.py", "--plan"]
+    report = tensorbench.report("grow", "--base", "run", *flags, "--on", "far", cwd=tmp_path)
+    assert sent(report) == {*wanted, *files} and "9 layers" in report["answer"]
+
+
+def test_a_folder_of_data_is_sent_without_its_hidden_files(tensorbench, define, ssh, tmp_path):
+    # A login that starts tmux or a shell would refuse any other command.
+    (tmp_path / "config").write_text("RemoteCommand false\n")
+    define(ssh, ssh_options=[*ssh["ssh_options"], "-F", str(tmp_path / "config")])
+    for name in ("inner/part.txt", ".env", ".git/config"):
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / name).write_text("content")
+    assert sent(tensorbench.report("stunt", "in", "--on", "far", cwd=tmp_path)) == {"in/inner/part.txt"}
+
+
+def test_an_output_on_the_target_obeys_the_rule(tensorbench, define, ssh, tmp_path):
+    define(ssh)
+    mine = tmp_path / "mine"
+    mine.write_text("precious")
+    command = ["tree", "--equation", "a,a->", "--shapes", 2, 2, "--save", mine, "--on", "far"]
+    assert "--force" in tensorbench.refusal(*command)
+    tensorbench.run(*command, "--force")
+    assert "never overwritten" in tensorbench.refusal("tree", mine, "--save", mine, "--on", "far")
 
 
 def test_a_large_input_is_named_and_not_sent(tensorbench, define, ssh, tmp_path):

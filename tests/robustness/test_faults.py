@@ -13,14 +13,14 @@ EXAMPLES = RESOURCES / "examples"
 OWN_MOUNTS = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
 # Each writes to disk/out.
 WRITERS = {
-    "export": ["inspect", EXAMPLES / "tiny-llama", "--force", "--export"],
+    "export": ["inspect", EXAMPLES / "tiny-llama", "--export"],
     "tree": ["tree", EXAMPLES / "tree" / "circuit.json", "--save"],
     "sample": ["embed", "--shapes", "9 4", "--iters", "1", "--save-sample"],
     "json": ["inspect", EXAMPLES / "tiny-llama", "--json"],
     "pdf": ["inspect", EXAMPLES / "tiny-llama", "--pdf"],
     "job": ["inspect", EXAMPLES / "tiny-llama", "--save-job"],
     "csv": ["inspect", EXAMPLES / "tiny-llama", "--csv"],
-    "grow": ["grow", "--base", EXAMPLES / "tiny-llama", "--layers", "9", "--force", "--ckpt"],
+    "grow": ["grow", "--base", EXAMPLES / "tiny-llama", "--layers", "9", "--ckpt"],
 }
 FAULTS = {
     "full": ("head -c 99999 /dev/zero >disk/filler 2>/dev/null", ("No space left", "its disk has 0 B free")),
@@ -40,7 +40,7 @@ def test_a_disk_that_takes_nothing_keeps_what_it_had(tmp_path, writer, fault):
     earlier = {"csv": "disk/out/summary.csv", "grow": "disk/out/config.json"}.get(writer, "disk/out")
     cause, messages = FAULTS[fault]
     steps = f"""{mount}; mkdir -p $(dirname {earlier}); echo earlier >{earlier}; {cause}
-        "$@" disk/out; status=$?; cp -r disk after; exit $status"""
+        "$@" disk/out --force; status=$?; cp -r disk after; exit $status"""
     command = [*OWN_MOUNTS, "sh", "-c", steps, "sh", PROGRAM, *WRITERS[writer]]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
 

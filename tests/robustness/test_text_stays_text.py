@@ -57,7 +57,13 @@ def test_a_tables_name_gives_a_csv_file_inside_the_folder(tensorbench, tmp_path)
     )
     tensorbench.run("report", tmp_path / "report.json", "--csv", tmp_path / "new")
     written = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file()}
-    assert written == {"report.json", "new/.._out.csv", "new/.profile_.csv", "new/summary.csv"}
+    assert written == {
+        "report.json",
+        "new/.._out.csv",
+        "new/.profile_.csv",
+        "new/summary.csv",
+        "new/run-parameters.csv",
+    }
 
 
 @pytest.mark.parametrize("name", ["it's $(touch ran)", '`touch ran`; "x"\n& *'])

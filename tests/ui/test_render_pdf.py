@@ -79,7 +79,7 @@ def test_odd_charts_do_not_stop_it(tmp_path, kind):
 def test_bad_report_leaves_the_earlier_file(tmp_path):
     (tmp_path / "out.pdf").write_text("earlier")
     (tmp_path / "bad.json").write_text("{")
-    assert "bad.json" in render(tmp_path / "out.pdf", tmp_path / "bad.json", status=2).stderr
+    assert "bad.json" in render(tmp_path / "out.pdf", tmp_path / "bad.json", "--force", status=2).stderr
     assert (tmp_path / "out.pdf").read_text() == "earlier"
 
 

@@ -12,6 +12,7 @@
 #include "ui/support/strings.h"
 
 #include <QClipboard>
+#include <QFileDialog>
 #include <QProcess>
 #include <QSplitter>
 #include <QTableWidget>
@@ -226,6 +227,21 @@ private slots:
         user.click("Run it");
         user.waitForJobs();
         QCOMPARE(user.report().answer, "Drew 4 points.");
+    }
+
+    void savingAsksBeforeItReplacesAnotherKindOfFile()
+    {
+        const Driver user;
+        user.runSketch({{"points", 2}});
+        // This skips the dialog's own question, which it asks about any file that exists.
+        user.click("Export Report");
+        emit user.find<QFileDialog>().fileSelected(fromPath(user.write("model.pt", "precious")));
+        user.find<QFileDialog>().reject();
+        user.waitUntil([&] { return user.shows("would be lost"); });
+        QCOMPARE(readTextFile(user.file("model.pt")), "precious");
+        user.click("Replace it");
+        user.waitUntil([&] { return user.shows("Saved "); });
+        QCOMPARE(readReport(user.file("model.pt")).answer, "Drew 2 points.");
     }
 
     void commandAndJobRepeatTheForm()

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/export/report_pdf.h"
 
-#include "core/base/atomic_output.h"
-#include "core/base/child_process.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
-#include "core/base/temporary_folder.h"
 #include "core/base/units.h"
 #include "core/report/cells.h"
 #include "ui/export/chart_pictures.h"
@@ -150,23 +147,6 @@ std::string reportPdf(const Catalog& catalog, Report report)
     }
     printOutput(flow, *shared);
     return flow.finish();
-}
-
-void writePdfInChild(const Report& report, const std::filesystem::path& path)
-{
-    const TemporaryFolder folder;
-    const std::filesystem::path source = folder.path() / "report.json";
-    writeFileAtomically(source, reportToJson(report));
-    ChildProcess child({.command = {programFolder() / "tensorbench-gui", "--render-pdf", path, source}});
-    std::string lastWords;
-    while (!child.outputEnded()) {
-        if (const auto line = child.readLine(std::chrono::seconds(1)))
-            lastWords = line->text;
-    }
-    if (const ExitStatus status = child.wait(); !status.succeeded())
-        runFailed("{}", status.signal == 0
-                            ? lastWords
-                            : fmt::format("Drawing {} ended with {}.", path.string(), status.describe()));
 }
 
 } // namespace tensorbench::ui

@@ -10,7 +10,4 @@ namespace tensorbench::ui {
 /// widgets, so it is for the GUI thread of a program that has nothing else to do.
 std::string reportPdf(const Catalog& catalog, Report report);
 
-/// Has `tensorbench-gui --render-pdf` write the file. For any thread; blocks until that is done.
-void writePdfInChild(const Report& report, const std::filesystem::path& path);
-
 } // namespace tensorbench::ui

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/pages/tool_panel.h"
 
-#include "core/base/atomic_output.h"
+#include "core/job/job_files.h"
 #include "core/report/cells.h"
 #include "ui/export/saving.h"
 #include "ui/pages/routing.h"
@@ -335,8 +335,11 @@ void ToolPanel::openJob(const JobRequest& request, const QString& origin)
 {
     setValues(request.parameters);
     m_targets->setTarget(request.target);
+    QString text = "The form now holds " + origin + ".";
+    for (const std::string& warning : request.warnings)
+        text += "\n" + toQt(warning);
     if (!warnOfCode("This job"))
-        notice().post(Notice::Tone::Info, "The form now holds " + origin + ".", {{"Run", [this] { run(); }}});
+        notice().post(Notice::Tone::Info, text, {{"Run", [this] { run(); }}});
 }
 
 void ToolPanel::openRun(const RunPointer& run)
@@ -373,9 +376,10 @@ void ToolPanel::saveJob()
         askAndSave(
             notice(),
             {PathQuestion::Kind::SaveFile, "Save job", fileNameFor(toQt(m_tool.name) + " job", "yaml")},
-            [text = jobFileText(*wanted)](const std::filesystem::path& path) {
-                writeFileAtomically(path, text);
-            });
+            [tool = m_tool, job = *wanted](const std::filesystem::path& path) {
+                writeJobFile(tool, job, path);
+            },
+            "job", *wanted);
     }
 }
 

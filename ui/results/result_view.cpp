@@ -3,9 +3,9 @@
 
 #include "core/base/atomic_output.h"
 #include "core/base/units.h"
+#include "core/job/pdf_export.h"
 #include "core/report/cells.h"
 #include "core/report/csv.h"
-#include "ui/export/report_pdf.h"
 #include "ui/export/saving.h"
 #include "ui/results/chart_grid.h"
 #include "ui/results/data_pane.h"
@@ -192,17 +192,21 @@ void ResultView::exportAs(Format format)
     const auto report = m_run->sharedReport();
     const QString title = runTitle(m_catalog, *report);
     if (format == Format::Pdf) {
-        askAndSave(m_outcome, {Kind::SaveFile, "Export PDF", fileNameFor(title, "pdf")},
-                   [report](const std::filesystem::path& path) { writePdfInChild(*report, path); });
+        askAndSave(
+            m_outcome, {Kind::SaveFile, "Export PDF", fileNameFor(title, "pdf")},
+            [report](const std::filesystem::path& path) { writePdf(*report, path); }, "pdf");
     } else if (format == Format::Csv) {
-        askAndSave(m_outcome,
-                   {Kind::SaveFile, "Export CSV: name a folder for the tables", fileNameFor(title, "")},
-                   [report](const std::filesystem::path& path) { writeCsvFolder(*report, path); });
+        askAndSave(
+            m_outcome, {Kind::SaveFile, "Export CSV: name a folder for the tables", fileNameFor(title, "")},
+            [report, job = m_run->request()](const std::filesystem::path& path) {
+                writeCsvFolder(*report, path, filesReadBy({job}), false);
+            },
+            "csv");
     } else {
-        askAndSave(m_outcome, {Kind::SaveFile, "Save the report", fileNameFor(title, "json")},
-                   [report](const std::filesystem::path& path) {
-                       writeFileAtomically(path, reportToJson(*report));
-                   });
+        askAndSave(
+            m_outcome, {Kind::SaveFile, "Save the report", fileNameFor(title, "json")},
+            [report](const std::filesystem::path& path) { writeFileAtomically(path, reportToJson(*report)); },
+            "report");
     }
 }
 

@@ -22,6 +22,13 @@ void linger(const Job& job, bool heedsStop)
     throw Cancelled();
 }
 
+void flood(const Job& job)
+{
+    for (int line = 0; line < job.get<int>("count"); ++line)
+        job.log(fmt::format("line {}", line));
+    job.log(std::string(1 << 20, 'x'));
+}
+
 void perform(Job& job)
 {
     job.table("cells", "Cells", {{"name"}, {"value"}});
@@ -36,6 +43,11 @@ void perform(Job& job)
     if (const auto file = job.find<std::filesystem::path>("file"))
         job.summary("content", readTextFile(is_directory(*file) ? *file / "inner/part.txt" : *file));
 
+    // Stages a folder in the way that grow does.
+    if (const auto out = job.find<std::filesystem::path>("out"))
+        create_directories(out->parent_path() /
+                           fmt::format(".{}.partial-{}/inner", out->filename().string(), ::getpid()));
+
     const auto act = job.get<std::string>("act");
     if (act == "fail_check")
         job.failCheck("it wobbles");
@@ -47,6 +59,8 @@ void perform(Job& job)
         static_cast<void>(std::raise(SIGKILL));
     else if (act == "bad_row")
         job.row("cells", {1, 2, 3});
+    else if (act == "flood")
+        flood(job);
     else if (act == "wait" || act == "hang")
         linger(job, act == "wait");
 }
