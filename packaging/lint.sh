@@ -18,7 +18,7 @@ files() {
 
 check_quickly() {
     echo "== clang-format"
-    files '*.cpp' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror
+    files '*.cpp' '*.h' | xargs -0 clang-format-19 --dry-run --Werror
     echo "== ruff"
     "$tools/ruff" check .
     "$tools/ruff" format --check .
@@ -44,7 +44,7 @@ check_cpp() {
 
 case ${1:-} in
 --fix)
-    files '*.cpp' '*.h' '*.cu' '*.cuh' | xargs -0 -r clang-format-19 -i
+    files '*.cpp' '*.h' | xargs -0 -r clang-format-19 -i
     "$tools/ruff" check --quiet --fix-only .
     "$tools/ruff" format --quiet .
     ;;

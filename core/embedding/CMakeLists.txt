@@ -13,8 +13,10 @@ tensorbench_library(embedding
     LINK base formats Boost::headers "${CSV_LIBRARY}")
 
 tensorbench_library(embedding_torch TORCH
-    SOURCES kernels/cuda_lookup.cpp rivals/fbgemm_lookup.cpp rivals/torch_lookup.cpp torch_platform.cpp
-    LINK embedding)
+    SOURCES
+        kernels/cuda_kernel.cpp kernels/cuda_lookup.cpp rivals/fbgemm_lookup.cpp rivals/torch_lookup.cpp
+        torch_platform.cpp
+    LINK embedding ${CMAKE_DL_LIBS})
 if(NOT TARGET embedding_torch)
     return()
 endif()
@@ -32,17 +34,12 @@ if(LIBTORCH_HAS_FBGEMM)
     set_source_files_properties(rivals/fbgemm_lookup.cpp PROPERTIES COMPILE_DEFINITIONS TENSORBENCH_HAS_FBGEMM)
 endif()
 
-# The GPU kernel is optional: without it, or where nvcc refuses this compiler, LibTorch's operators run.
-find_program(TENSORBENCH_NVCC nvcc PATHS /usr/local/cuda/bin DOC "Builds the fused embedding kernel; OFF for none")
-if(TENSORBENCH_NVCC)
-    set(folder lib/tensorbench/plugins/embed)
-    set(kernel "${PROJECT_BINARY_DIR}/${folder}/fused_kernel.so")
-    add_custom_command(OUTPUT fused_kernel.stamp
-        COMMAND "${CMAKE_COMMAND}" "-DNVCC=${TENSORBENCH_NVCC}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${kernel}"
-                -P "${CMAKE_CURRENT_SOURCE_DIR}/kernels/build_fused_kernel.cmake"
-        COMMAND "${CMAKE_COMMAND}" -E touch fused_kernel.stamp
-        DEPENDS kernels/build_fused_kernel.cmake kernels/fused_kernel.cu kernels/fused_lookup.h tables/row_format.h
-        COMMENT "Building the fused embedding kernel" VERBATIM)
-    add_custom_target(fused_kernel ALL DEPENDS fused_kernel.stamp)
-    install(PROGRAMS "${kernel}" DESTINATION "${folder}" COMPONENT cli OPTIONAL)
-endif()
+# NVRTC compiles the GPU kernel at run time, so the library holds the text of its headers.
+set(entries "")
+foreach(header core/embedding/kernels/fused_lookup.h core/embedding/tables/row_format.h core/formats/small_floats.h)
+    file(READ "${PROJECT_SOURCE_DIR}/${header}" text)
+    string(APPEND entries "{\"${header}\", R\"header(${text})header\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${header}")
+endforeach()
+file(CONFIGURE OUTPUT generated/kernel_headers.inc CONTENT "@entries@" @ONLY)
+target_include_directories(embedding_torch PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

@@ -26,7 +26,7 @@ Platform cpuPlatform(bool portable);
 
 /// Adds FBGEMM's kernels and PyTorch's operators.
 Platform comparingCpuPlatform(bool portable);
-/// The fused kernel if it was built and starts, else LibTorch's operators. Nothing without that GPU.
+/// The fused kernel, and PyTorch's operators if `compare`. Empty if there is no such GPU.
 std::optional<Platform> gpuPlatform(int deviceIndex, bool compare);
 
 } // namespace tensorbench::embedding

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/units.h"
 #include "core/embedding/kernels/cuda_lookup.h"
-#include "core/embedding/rivals/fbgemm_lookup.h"
 #include "core/embedding/platform.h"
+#include "core/embedding/rivals/fbgemm_lookup.h"
 #include "core/embedding/rivals/torch_lookup.h"
 
 #include <ATen/Context.h>
@@ -25,10 +25,10 @@ void addFbgemm(Lineup& lineup, const Problem& problem, ThreadTeam& team)
     lineup.entrants.push_back(std::move(entrant));
 }
 
-Entrant torchEntrant(Role role, const Problem& problem, c10::Device device)
+Entrant torchEntrant(const Problem& problem, c10::Device device)
 {
     const TorchRoute route = usualRoute(problem, device);
-    return {role,
+    return {Role::PyTorch,
             route == TorchRoute::Composed ? "pytorch_composed" : "pytorch",
             {[&problem, device, route] { return torchLookup(problem, device, route); }},
             Arithmetic::Half};
@@ -44,7 +44,7 @@ Platform comparingCpuPlatform(bool portable)
         at::set_num_threads(team.size());
         const auto copy = static_cast<double>(repackedBytes(problem.layout()));
         if (copy == 0 || copy <= spareBytes)
-            all.entrants.push_back(torchEntrant(Role::PyTorch, problem, c10::kCPU));
+            all.entrants.push_back(torchEntrant(problem, c10::kCPU));
         else
             all.warnings.push_back(
                 fmt::format("PyTorch is not in the race: its operators need a copy of the tables in "
@@ -65,19 +65,13 @@ std::optional<Platform> gpuPlatform(int deviceIndex, bool compare)
 
     const auto lineup = [device, compare](const Problem& problem, ThreadTeam&, double) {
         Lineup all;
-        if (const auto obstacle = whyNoFusedKernel(device)) {
-            all.warnings.push_back(
-                fmt::format("These are LibTorch's operators, one call a table, because {}.", *obstacle));
-            all.entrants.push_back(torchEntrant(Role::Ours, problem, device));
-        } else {
-            all.entrants.push_back(
-                {Role::Ours, "cuda", {[&problem, device] { return cudaLookup(problem, device); }}});
-            if (compare)
-                all.entrants.push_back(torchEntrant(Role::PyTorch, problem, device));
-        }
-        if (compare)
+        all.entrants.push_back(
+            {Role::Ours, "cuda", {[&problem, device] { return cudaLookup(problem, device); }}});
+        if (compare) {
+            all.entrants.push_back(torchEntrant(problem, device));
             all.warnings.emplace_back(
                 "FBGEMM's GPU kernels are not in LibTorch. To time them, use --benchmark-path.");
+        }
         return all;
     };
     // In a comparison, each of the two has its own copy of the tables.

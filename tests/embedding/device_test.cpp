@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/embedding/kernels/cuda_kernel.h"
 #include "core/embedding/kernels/cuda_lookup.h"
 #include "core/embedding/rivals/torch_lookup.h"
 #include "tests/embedding/random_problem.h"
 
 #include <ATen/Context.h>
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 namespace tensorbench::embedding {
@@ -43,6 +45,23 @@ TEST(FusedKernel, EqualsTheReferenceWhenItsThreadsRunOnTheCpu)
     }
 }
 
+/// Registers the GPU's operators. It must come before LibTorch's first question about CUDA, whose answer is
+/// kept.
+const bool hasTorchCuda = dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_GLOBAL) != nullptr;
+
+TEST(FusedKernel, CompilesWithoutAGpu)
+{
+    if (!hasTorchCuda)
+        GTEST_SKIP() << "This LibTorch was built without CUDA.";
+    const std::array architectures{75, 80, 86, 89, 90, 120};
+    for (std::size_t type = 0; type < architectures.size(); ++type) {
+        const std::string code = compileFusedKernel(static_cast<WeightType>(type), architectures.at(type));
+        EXPECT_TRUE(code.starts_with("\177ELF"));
+        EXPECT_NE(code.find(".text.fusedKernel"), std::string::npos);
+    }
+    EXPECT_THROW(compileFusedKernel(WeightType::Fp16, 11), std::runtime_error);
+}
+
 void expectBothRoutesAgree(c10::Device device)
 {
     for (std::uint64_t seed = 0; seed < 200; ++seed) {
@@ -65,8 +84,6 @@ TEST(Gpu, TheFusedKernelAndTheOperatorsEqualTheReference)
         GTEST_SKIP() << "There is no GPU.";
     const c10::Device device(c10::kCUDA, 0);
     expectBothRoutesAgree(device);
-    if (const auto obstacle = whyNoFusedKernel(device))
-        GTEST_SKIP() << *obstacle;
     for (std::uint64_t seed = 0; seed < 300; ++seed) {
         const RandomProblem random(seed, gpuRowAlignment);
         ASSERT_TRUE(random.check(*cudaLookup(random.problem, device)).withinRounding) << random.description;

@@ -1,26 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/embedding/kernels/cuda_lookup.h"
 
-#include "core/base/errors.h"
-#include "core/base/installation.h"
+#include "core/embedding/kernels/cuda_kernel.h"
 #include "core/embedding/rivals/torch_lookup.h"
 
 #include <ATen/ATen.h>
-#include <dlfcn.h>
+#include <ATen/DeviceAccelerator.h>
 
 namespace tensorbench::embedding {
 namespace {
-
-using Launcher = const char* (*)(const FusedLookup*, int device);
-
-/// Null where nvcc was missing or failed. The library stays loaded, as CUDA's runtime requires.
-Launcher findLauncher()
-{
-    void* const library =
-        dlopen((builtInPluginsFolder() / "embed" / "fused_kernel.so").c_str(), RTLD_NOW | RTLD_LOCAL);
-    return library != nullptr ? reinterpret_cast<Launcher>(dlsym(library, "tensorbenchFusedLookup"))
-                              : nullptr;
-}
 
 std::vector<Chunk> chunksOf(const Problem& problem)
 {
@@ -36,7 +24,7 @@ std::vector<Chunk> chunksOf(const Problem& problem)
     return chunks;
 }
 
-/// LibTorch holds the memory and the clock.
+/// LibTorch allocates the memory and times the launches.
 class DeviceLookup : public Lookup {
 public:
     DeviceLookup(const Problem& problem, c10::Device device, std::function<void(const FusedLookup&)> launch)
@@ -116,23 +104,10 @@ private:
 
 } // namespace
 
-std::optional<std::string> whyNoFusedKernel(c10::Device device)
-{
-    const Launcher launcher = findLauncher();
-    if (launcher == nullptr)
-        return "the fused kernel was not built (put nvcc on PATH and build again)";
-    const FusedLookup nothing;
-    if (const char* const error = launcher(&nothing, device.index()))
-        return fmt::format("the fused kernel does not start ({})", error);
-    return std::nullopt;
-}
-
 std::unique_ptr<Lookup> cudaLookup(const Problem& problem, c10::Device device)
 {
-    return fusedLookup(problem, device, [launcher = findLauncher(), device](const FusedLookup& lookup) {
-        if (const char* const error = launcher(&lookup, device.index()))
-            runFailed("The fused kernel failed on {}: {}.", device.str(), error);
-    });
+    at::accelerator::synchronizeDevice(device.index()); // Creates the context that the kernel is loaded into.
+    return fusedLookup(problem, device, fusedKernelLauncher(problem.layout().format.type, device.index()));
 }
 
 std::unique_ptr<Lookup> fusedLookup(const Problem& problem, c10::Device device,

@@ -8,11 +8,10 @@
 
 namespace tensorbench::embedding {
 
-/// Tries an empty launch. The reason completes a sentence that ends in "because".
-std::optional<std::string> whyNoFusedKernel(c10::Device device);
+/// Throws if the kernel cannot be compiled or loaded for this GPU.
 std::unique_ptr<Lookup> cudaLookup(const Problem& problem, c10::Device device);
 
-/// cudaLookup() with another way to launch, by which the tests run all but the launch itself on the CPU.
+/// cudaLookup() with a custom launcher, which lets the tests run the kernel's threads on the CPU.
 std::unique_ptr<Lookup> fusedLookup(const Problem& problem, c10::Device device,
                                     std::function<void(const FusedLookup&)> launch);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-// The whole work of one GPU thread. It uses nothing of CUDA's, so the tests also run it on the CPU.
+// The work of one GPU thread, which NVRTC compiles at run time (cuda_kernel.cpp). It is plain C++, so the
+// tests also run it on the CPU.
 
 #include "core/embedding/tables/row_format.h"
 
@@ -36,7 +37,7 @@ struct FusedLookup {
     int outputWidth = 0;
     OutputType outputType = OutputType::Fp32;
 
-    TENSORBENCH_ANY_DEVICE std::int64_t threadCount() const { return std::int64_t{batchSize} * chunkCount; }
+    std::int64_t threadCount() const { return std::int64_t{batchSize} * chunkCount; }
 };
 
 template <int Bytes>
@@ -45,14 +46,13 @@ struct alignas(Bytes) AlignedBytes {
 };
 
 template <int Bytes>
-TENSORBENCH_ANY_DEVICE AlignedBytes<Bytes> loadAligned(const std::uint8_t* source)
+AlignedBytes<Bytes> loadAligned(const std::uint8_t* source)
 {
     return *reinterpret_cast<const AlignedBytes<Bytes>*>(source);
 }
 
 template <WeightType Type>
-TENSORBENCH_ANY_DEVICE void addChunk(const std::uint8_t* row, int column, float weight, Fp8Format fp8,
-                                     float (&sums)[chunkColumns])
+void addChunk(const std::uint8_t* row, int column, float weight, Fp8Format fp8, float (&sums)[chunkColumns])
 {
     float scale = weight;
     float bias = 0;
@@ -68,8 +68,8 @@ TENSORBENCH_ANY_DEVICE void addChunk(const std::uint8_t* row, int column, float 
 }
 
 template <WeightType Type>
-TENSORBENCH_ANY_DEVICE void poolChunk(const FusedLookup& lookup, const Chunk& chunk, std::int32_t begin,
-                                      std::int32_t end, std::int64_t outputRow)
+void poolChunk(const FusedLookup& lookup, const Chunk& chunk, std::int32_t begin, std::int32_t end,
+               std::int64_t outputRow)
 {
     float sums[chunkColumns] = {};
     for (std::int32_t position = begin; position < end; ++position)
@@ -86,7 +86,7 @@ TENSORBENCH_ANY_DEVICE void poolChunk(const FusedLookup& lookup, const Chunk& ch
 }
 
 template <WeightType Type>
-TENSORBENCH_ANY_DEVICE void runFusedThread(const FusedLookup& lookup, std::int64_t thread)
+void runFusedThread(const FusedLookup& lookup, std::int64_t thread)
 {
     if (thread >= lookup.threadCount())
         return;

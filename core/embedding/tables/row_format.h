@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-// FBGEMM's row layouts and the output types. nvcc compiles this too, so it keeps to C++17.
+// FBGEMM's row layouts and the output types. NVRTC compiles this too, without a standard library.
 
 #include "core/formats/small_floats.h"
 
 #include <cstdint>
 #include <cstring>
-
-#ifdef __CUDACC__
-#define TENSORBENCH_ANY_DEVICE __host__ __device__ inline
-#else
-#define TENSORBENCH_ANY_DEVICE inline
-#endif
 
 namespace tensorbench::embedding {
 
@@ -31,7 +25,7 @@ struct RowFormat {
     Fp8Format fp8{};
 };
 
-TENSORBENCH_ANY_DEVICE constexpr int bitsOf(WeightType type)
+constexpr int bitsOf(WeightType type)
 {
     switch (type) {
     case WeightType::Fp32:
@@ -47,36 +41,36 @@ TENSORBENCH_ANY_DEVICE constexpr int bitsOf(WeightType type)
     }
 }
 
-TENSORBENCH_ANY_DEVICE constexpr int bytesOf(OutputType type)
+constexpr int bytesOf(OutputType type)
 {
     return type == OutputType::Fp32 ? 4 : 2;
 }
 
 /// An integer row begins with an fp16 scale and an fp16 bias. Its codes are unsigned, lowest bits first.
-TENSORBENCH_ANY_DEVICE constexpr int headerBytes(WeightType type)
+constexpr int headerBytes(WeightType type)
 {
     return type == WeightType::Int8 || type == WeightType::Int4 || type == WeightType::Int2 ? 4 : 0;
 }
 
-TENSORBENCH_ANY_DEVICE constexpr int rowBytes(WeightType type, int dim)
+constexpr int rowBytes(WeightType type, int dim)
 {
     return headerBytes(type) + (dim * bitsOf(type) + 7) / 8;
 }
 
 template <typename T>
-TENSORBENCH_ANY_DEVICE T loadAs(const void* source)
+T loadAs(const void* source)
 {
     T value;
     memcpy(&value, source, sizeof value);
     return value;
 }
 
-TENSORBENCH_ANY_DEVICE float floatFromBits(std::uint32_t bits)
+inline float floatFromBits(std::uint32_t bits)
 {
     return loadAs<float>(&bits);
 }
 
-TENSORBENCH_ANY_DEVICE float fp8ToFloat(std::uint32_t code, Fp8Format format)
+inline float fp8ToFloat(std::uint32_t code, Fp8Format format)
 {
     const float unbiased = floatFromBits((code & 0x80U) << 24 | (code & 0x7FU) << (16 + format.exponentBits));
     return unbiased * floatFromBits(static_cast<std::uint32_t>(254 - format.exponentBias) << 23);
@@ -84,7 +78,7 @@ TENSORBENCH_ANY_DEVICE float fp8ToFloat(std::uint32_t code, Fp8Format format)
 
 /// Value number `column` of the bytes that follow a row's header, before any scale and bias.
 template <WeightType Type>
-TENSORBENCH_ANY_DEVICE float storedValue(const std::uint8_t* values, int column, Fp8Format fp8)
+float storedValue(const std::uint8_t* values, int column, Fp8Format fp8)
 {
     if constexpr (Type == WeightType::Fp32) {
         return loadAs<float>(values + 4 * column);
@@ -98,7 +92,7 @@ TENSORBENCH_ANY_DEVICE float storedValue(const std::uint8_t* values, int column,
     }
 }
 
-TENSORBENCH_ANY_DEVICE void storeOutput(void* output, std::int64_t position, OutputType type, float value)
+inline void storeOutput(void* output, std::int64_t position, OutputType type, float value)
 {
     if (type == OutputType::Fp32)
         static_cast<float*>(output)[position] = value;

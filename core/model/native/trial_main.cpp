@@ -2,6 +2,7 @@
 // batch-trial: answers one line of JSON with another, and ends. Each real trial of a native model runs in
 // one.
 
+#include "core/base/cuda_driver.h"
 #include "core/base/json_text.h"
 #include "core/model/native/builtin_steps.h"
 
@@ -19,35 +20,18 @@
 namespace tensorbench::memory {
 namespace {
 
-/// LibTorch tells a card's name and capability only through CUDA's headers, so the driver is asked.
-void addDriverFacts(Json& card, int index)
-{
-    void* driver = dlopen("libcuda.so.1", RTLD_NOW);
-    if (!driver)
-        return;
-    const auto getDevice = reinterpret_cast<int (*)(int*, int)>(dlsym(driver, "cuDeviceGet"));
-    const auto getName = reinterpret_cast<int (*)(char*, int, int)>(dlsym(driver, "cuDeviceGetName"));
-    const auto getAttribute =
-        reinterpret_cast<int (*)(int*, int, int)>(dlsym(driver, "cuDeviceGetAttribute"));
-    int device = 0;
-    if (!getDevice || !getName || !getAttribute || getDevice(&device, index) != 0)
-        return;
-    if (std::array<char, 256> name{}; getName(name.data(), name.size() - 1, device) == 0)
-        card["name"] = name.data();
-    constexpr int capabilityMajor = 75, capabilityMinor = 76;
-    int major = 0, minor = 0;
-    if (getAttribute(&major, capabilityMajor, device) == 0 &&
-        getAttribute(&minor, capabilityMinor, device) == 0)
-        card["capability"] = major + minor / 10.0;
-}
-
 Json describeGpu(const c10::Device& device)
 {
-    at::ones({1}, device); // Creates the context, whose memory then shows as used.
+    // The context grows as cuBLAS and the kernels are loaded, so it is measured after some typical work.
+    const at::Tensor x = at::ones({1, 2, 64, 64}, at::device(device).dtype(at::kHalf)).requires_grad_();
+    at::scaled_dot_product_attention(x, x, x.matmul(x)).sum().backward();
     const auto [free, total] = at::accelerator::getMemoryInfo(device.index());
-    Json card{{"name", "GPU"}, {"capability", 8.0}, {"free_bytes", free}, {"total_bytes", total}};
-    addDriverFacts(card, device.index());
-    return card;
+    const auto reserved = at::accelerator::getDeviceStats(device.index()).reserved_bytes.front().current;
+    const GpuModel gpu = gpuModel(device.index());
+    return {{"name", gpu.name},
+            {"capability", gpu.major + gpu.minor / 10.0},
+            {"free_bytes", free + reserved},
+            {"total_bytes", total}};
 }
 
 Json answerRequest(const std::string& line)
