@@ -1,7 +1,13 @@
 tensorbench_library(memory
     SOURCES
-        allocator/caching_allocator.cpp allocator/cards.cpp allocator/target.cpp
+        allocator/caching_allocator.cpp allocator/cards.cpp allocator/cuda_rules.cpp allocator/target.cpp
         search/advice.cpp search/forecast.cpp search/search.cpp
         trace/breakdown.cpp trace/scaling.cpp trace/trace.cpp
         trial.cpp
     LINK base)
+
+set(rules "${PROJECT_SOURCE_DIR}/python/tensorbench/engine/cuda_rules.json")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${rules}")
+file(READ "${rules}" text)
+file(CONFIGURE OUTPUT generated/cuda_rules.inc CONTENT "R\"json(@text@)json\"" @ONLY)
+set_property(SOURCE allocator/cuda_rules.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")

@@ -68,10 +68,10 @@ Question questionOf(const Job& job)
     if (!target.isGpu())
         question.expectedSeconds = [=](const Trace& trace) { return expectedCpuSeconds(trace, precision); };
     else if (target.capability < 8 && precision != "fp32")
-        job.warn(
-            fmt::format("The {} has no bf16 arithmetic and no FlashAttention. Train with fp16 there, which "
-                        "takes the same memory.",
-                        target.name));
+        job.warn(fmt::format(
+            "The {} has no bf16 arithmetic, so attention takes the math kernel, which stores every "
+            "score. Training with fp16 there is faster and needs less memory than this.",
+            target.name));
     return question;
 }
 

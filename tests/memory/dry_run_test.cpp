@@ -2,16 +2,22 @@
 // A real trial through the command line costs a process, so the whole grid of settings is compared here.
 
 #include "core/memory/trace/breakdown.h"
-#include "core/model/native/builtin_steps.h"
 #include "core/memory/trace/scaling.h"
+#include "core/model/native/builtin_steps.h"
 
 #include <ATen/Parallel.h>
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
 namespace tensorbench::memory {
 namespace {
+
+// With bf16 instructions, oneDNN takes some KB of scratch memory, which shows in models this tiny. It reads
+// this setting once. test_processors.py checks a larger model on the processor's own instruction set.
+[[maybe_unused]] const int instructionSetIsFixed = setenv("ONEDNN_MAX_CPU_ISA", "AVX2", 1);
 
 Target cpu(std::int64_t limit = 1 << 30)
 {
@@ -96,14 +102,6 @@ TEST(RealSteps, FitToTheByte)
     const Trial refused = measured(config, {32}, 4, cpu(peak - 1));
     EXPECT_FALSE(refused.fits);
     EXPECT_EQ(refused.usage->allocated, peak);
-}
-
-TEST(RealSteps, TakeCudaLibrariesFailuresForLackOfMemory)
-{
-    EXPECT_TRUE(
-        suggestsOutOfMemory("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"));
-    EXPECT_TRUE(suggestsOutOfMemory("cuDNN error: CUDNN_STATUS_NOT_INITIALIZED"));
-    EXPECT_FALSE(suggestsOutOfMemory("mat1 and mat2 shapes cannot be multiplied"));
 }
 
 } // namespace

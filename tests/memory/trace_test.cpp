@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/memory/trace/breakdown.h"
 #include "core/memory/allocator/caching_allocator.h"
+#include "core/memory/trace/breakdown.h"
 #include "core/memory/trace/scaling.h"
 
 #include <gtest/gtest.h>
@@ -119,6 +119,18 @@ TEST(CachingAllocator, TakesTheSmallestSufficientBlockOfItsOwnPool)
     allocator.allocate(512);
     EXPECT_EQ(allocator.allocate(12 * mebibyte), blocks[1]);
     EXPECT_EQ(allocator.peakReserved(), 54 * mebibyte);
+}
+
+TEST(CachingAllocator, BreaksTiesByAddress)
+{
+    using enum CachingAllocator::SegmentOrder;
+    for (const auto order : {Rising, Falling}) {
+        CachingAllocator allocator(plenty, order);
+        const std::array blocks{allocator.allocate(12 * mebibyte), allocator.allocate(12 * mebibyte)};
+        for (const auto address : blocks)
+            allocator.free(address);
+        EXPECT_EQ(allocator.allocate(12 * mebibyte), blocks[order == Rising ? 0 : 1]);
+    }
 }
 
 TEST(CachingAllocator, ReleasesOnlyWhollyFreeSegmentsWhenFull)

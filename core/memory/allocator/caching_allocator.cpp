@@ -78,8 +78,9 @@ CachingAllocator::Address CachingAllocator::reserveSegment(std::int64_t bytes, b
 {
     if (m_reserved + bytes > m_capacity)
         releaseFreeSegments();
-    const Address address = m_nextSegment;
-    m_nextSegment += bytes;
+    m_addressesUsed += bytes;
+    const Address address =
+        m_order == SegmentOrder::Rising ? m_addressesUsed - bytes : INT64_MAX - m_addressesUsed;
     m_pieces.emplace(address, Piece{bytes, address, isSmall});
     m_reserved += bytes;
     m_peakReserved = std::max(m_peakReserved, m_reserved);

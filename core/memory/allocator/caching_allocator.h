@@ -13,8 +13,15 @@ class CachingAllocator {
 public:
     using Address = std::int64_t;
 
-    /// Where `capacity` is not enough the allocator goes on beyond it, so peakReserved() tells the need.
-    explicit CachingAllocator(std::int64_t capacity) : m_capacity(capacity) {}
+    /// Best fit breaks ties by address, so the order in which the driver places segments affects
+    /// fragmentation.
+    enum class SegmentOrder : std::uint8_t { Falling, Rising };
+
+    /// Allocation continues past `capacity`, so that peakReserved() gives the amount needed.
+    explicit CachingAllocator(std::int64_t capacity, SegmentOrder order = SegmentOrder::Falling)
+        : m_capacity(capacity), m_order(order)
+    {
+    }
 
     Address allocate(std::int64_t bytes);
     void free(Address address);
@@ -39,9 +46,10 @@ private:
     void absorbNext(Pieces::iterator piece);
 
     std::int64_t m_capacity;
+    SegmentOrder m_order;
     Pieces m_pieces;
     Pool m_smallPool, m_largePool;
-    Address m_nextSegment = 0;
+    std::int64_t m_addressesUsed = 0;
     std::int64_t m_allocated = 0, m_peakAllocated = 0;
     std::int64_t m_reserved = 0, m_peakReserved = 0;
 };

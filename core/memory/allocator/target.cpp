@@ -2,9 +2,10 @@
 #include "core/memory/allocator/target.h"
 
 #include "core/base/machine.h"
-#include "core/memory/trace/breakdown.h"
 #include "core/memory/allocator/caching_allocator.h"
+#include "core/memory/trace/breakdown.h"
 
+#include <algorithm>
 #include <set>
 
 namespace tensorbench::memory {
@@ -15,16 +16,16 @@ std::int64_t cublasWorkspaceBytes(double capability)
     return capability >= 9 ? 32 << 20 : 8'519'680;
 }
 
-Usage replayOnGpu(const Target& target, const Trace& trace)
+Usage replayOnGpu(const Target& target, const Trace& trace, const std::vector<Block>& blocks,
+                  CachingAllocator::SegmentOrder order)
 {
-    const std::vector<Block> blocks = classifyBlocks(trace);
-    // A model is built on the host, and only what lasts is moved to the card.
+    // A model is built on the host, and only its weights are moved to the card.
     const auto reachesCard = [&](std::size_t block) {
         return trace.spans[blocks[block].span].phase != Phase::Build || blocks[block].role == Role::Weights;
     };
     // The backward pass runs on a thread of its own, and each thread has a cuBLAS handle.
     std::set<Phase> lackingWorkspace{Phase::Forward, Phase::Backward};
-    CachingAllocator allocator(target.tensorLimit());
+    CachingAllocator allocator(target.tensorLimit(), order);
     std::vector<CachingAllocator::Address> addresses;
     for (std::size_t span = 0; span < trace.spans.size(); ++span) {
         if (lackingWorkspace.erase(trace.spans[span].phase) > 0)
@@ -54,8 +55,14 @@ Target cpuTarget(std::optional<std::int64_t> limit)
 
 Usage usageOn(const Target& target, const Trace& trace)
 {
-    if (target.isGpu())
-        return replayOnGpu(target, trace);
+    if (target.isGpu()) {
+        // The driver mostly gives falling addresses, but does not promise to. The larger result is the safe
+        // one.
+        const std::vector<Block> blocks = classifyBlocks(trace);
+        const Usage falling = replayOnGpu(target, trace, blocks, CachingAllocator::SegmentOrder::Falling);
+        const Usage rising = replayOnGpu(target, trace, blocks, CachingAllocator::SegmentOrder::Rising);
+        return {falling.allocated, std::max(falling.reserved, rising.reserved)};
+    }
     const std::int64_t peak = peakOf(trace).total();
     return {peak, peak};
 }

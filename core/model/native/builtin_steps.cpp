@@ -2,10 +2,10 @@
 #include "core/model/native/builtin_steps.h"
 
 #include "core/base/stopwatch.h"
-#include "core/base/text.h"
+#include "core/memory/allocator/cuda_rules.h"
 #include "core/model/native/meta_kernels.h"
-#include "core/model/native/recorder.h"
 #include "core/model/native/optimizer.h"
+#include "core/model/native/recorder.h"
 #include "core/model/native/weights.h"
 
 #include <ATen/ATen.h>
@@ -22,24 +22,9 @@ struct Steps {
     std::int64_t batch = 0;
     c10::Device device = c10::kCPU;
     bool isCuda = false; ///< The device is CUDA, or stands for it.
-    double capability = 0;
     std::uint64_t seed = 0;
     std::vector<std::int64_t> tokens{};
 };
-
-/// What scaled_dot_product_attention chooses on that hardware.
-AttentionKernel attentionFor(const Steps& steps)
-{
-    if (!steps.device.is_meta())
-        return AttentionKernel::Automatic;
-    if (!steps.isCuda)
-        return steps.config.attentionDropout > 0 ? AttentionKernel::Math : AttentionKernel::CpuFlash;
-    if (steps.settings.precision != "fp32" && steps.capability >= 8 && steps.config.headDim <= 256)
-        return AttentionKernel::CudaFlash;
-    // The memory-efficient kernel does not take grouped heads.
-    const bool isGrouped = steps.config.kvHeads != steps.config.heads;
-    return isGrouped ? AttentionKernel::Math : AttentionKernel::CudaEfficient;
-}
 
 at::Tensor makeBatch(const Steps& steps)
 {
@@ -76,7 +61,6 @@ std::vector<double> runSteps(const Steps& steps, Recorder* recorder)
     };
     NetworkOptions options{.device = steps.device,
                            .precision = parsePrecision(steps.settings.precision),
-                           .attention = attentionFor(steps),
                            .imitatesCuda = steps.isCuda,
                            .checkpointing = steps.settings.checkpointing};
     if (recorder) {
@@ -127,11 +111,6 @@ Trace describedTrace(const Recorder& recorder, const Steps& steps)
     return trace;
 }
 
-std::string firstLineOf(const std::exception& error)
-{
-    return split(error.what(), "\n").front();
-}
-
 Json measureOnCpu(const Steps& steps, std::int64_t limit)
 {
     Recorder recorder(c10::kCPU, limit);
@@ -143,29 +122,31 @@ Json measureOnCpu(const Steps& steps, std::int64_t limit)
     } catch (const std::exception& error) {
         if (const std::optional<std::int64_t> total = recorder.refusedTotal())
             return {{"failure", "stopped at the limit; it needs at least this much"}, {"peak_bytes", *total}};
-        if (!suggestsOutOfMemory(error.what()))
-            throw;
-        return {{"failure", firstLineOf(error)}};
+        if (const auto failure = lackOfMemory(error.what()))
+            return {{"failure", *failure}};
+        throw;
     }
 }
 
-Json measureOnGpu(const Steps& steps)
+Json measureOnGpu(const Steps& steps, std::int64_t limit)
 {
     at::globalContext().lazyInitDevice(c10::kCUDA);
     at::accelerator::setDeviceIndex(steps.device.index());
-    try {
-        const std::vector<double> seconds = runSteps(steps, nullptr);
+    const auto peak = [&] {
         const auto statistics = at::accelerator::getDeviceStats(steps.device.index());
         constexpr auto bothPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+        return Usage{statistics.allocated_bytes[bothPools].peak, statistics.reserved_bytes[bothPools].peak};
+    };
+    try {
+        const std::vector<double> seconds = runSteps(steps, nullptr);
         return {{"seconds_per_step", seconds.back()},
-                {"peak_bytes", statistics.allocated_bytes[bothPools].peak},
-                {"reserved_bytes", statistics.reserved_bytes[bothPools].peak}};
-    } catch (const c10::OutOfMemoryError&) {
-        return {{"failure", "out of memory"}};
+                {"peak_bytes", peak().allocated},
+                {"reserved_bytes", peak().reserved}};
     } catch (const std::exception& error) {
-        if (!suggestsOutOfMemory(error.what()))
-            throw;
-        return {{"failure", "probably out of memory: " + firstLineOf(error)}};
+        const double fullness = static_cast<double>(peak().reserved) / static_cast<double>(limit);
+        if (const auto failure = lackOfMemory(error.what(), fullness))
+            return {{"failure", *failure}};
+        throw;
     }
 }
 
@@ -174,8 +155,8 @@ Json measureOnGpu(const Steps& steps)
 Trace traceSteps(const ModelConfig& config, const Settings& settings, std::int64_t batch,
                  const Target& target)
 {
-    const Steps steps{config, settings, batch, c10::kMeta, target.isGpu(), target.capability};
-    const Simulation simulation(target.isGpu() ? Hardware::Cuda : Hardware::Cpu);
+    const Steps steps{config, settings, batch, c10::kMeta, target.isGpu()};
+    const Simulation simulation(target);
     Recorder recorder(c10::kMeta);
     runSteps(steps, &recorder);
     Trace trace = describedTrace(recorder, steps);
@@ -186,20 +167,10 @@ Trace traceSteps(const ModelConfig& config, const Settings& settings, std::int64
 Json measureSteps(const ModelConfig& config, const Json& request)
 {
     const c10::Device device(request.at("device").get<std::string>());
-    const Steps steps{
-        config,           settingsOfRequest(request), request.at("batch"), device,
-        device.is_cuda(), request.at("capability"),   request.at("seed"),  request.at("tokens")};
+    const Steps steps{config,           settingsOfRequest(request), request.at("batch"), device,
+                      device.is_cuda(), request.at("seed"),         request.at("tokens")};
     at::manual_seed(steps.seed);
-    return device.is_cuda() ? measureOnGpu(steps) : measureOnCpu(steps, request.at("limit"));
-}
-
-bool suggestsOutOfMemory(const std::string& message)
-{
-    const std::string text = lowerCase(message);
-    const std::array signs{"out of memory",           "can't allocate memory", "bad_alloc",
-                           "cublas_status_",          "cudnn_status_",         "illegal memory access",
-                           "unable to find an engine"};
-    return std::ranges::any_of(signs, [&](const char* sign) { return text.find(sign) != std::string::npos; });
+    return (device.is_cuda() ? measureOnGpu : measureOnCpu)(steps, request.at("limit"));
 }
 
 double expectedCpuSeconds(const Trace& trace, const std::string& precision)

@@ -16,9 +16,6 @@ Trace traceSteps(const ModelConfig& config, const Settings& settings, std::int64
 /// After a failure the process may hold leaked memory or a broken CUDA context, so it should end.
 Json measureSteps(const ModelConfig& config, const Json& request);
 
-/// cuDNN and cuBLAS allocate outside PyTorch, and have their own ways to say that memory ran out.
-bool suggestsOutOfMemory(const std::string& message);
-
 /// A rough time for a trace's work on this CPU, from a brief measurement of its speed.
 double expectedCpuSeconds(const Trace& trace, const std::string& precision);
 

@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/model/native/meta_kernels.h"
 
+#include "core/memory/allocator/cuda_rules.h"
+#include "core/model/native/recorder.h"
+
 #include <ATen/ATen.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/add_meta_dispatch.h>
+#include <ATen/ops/addmm_meta_dispatch.h>
+#include <ATen/ops/mm_meta_dispatch.h>
 #include <ATen/ops/mul_meta_dispatch.h>
 #include <ATen/record_function.h>
+#include <torch/csrc/autograd/custom_function.h>
 #include <torch/csrc/autograd/graph_task.h>
+#include <torch/headeronly/version.h>
 #include <torch/library.h>
 
 namespace tensorbench::memory {
@@ -17,8 +24,10 @@ using at::Tensor;
 using MaybeTensor = std::optional<Tensor>;
 using ThreeTensors = std::tuple<Tensor, Tensor, Tensor>;
 
-// Kernels are bare functions. A backward pass on meta tensors runs on the thread that starts it.
+// Kernels are plain functions, so their state is here. A backward pass on meta tensors stays on its thread.
 thread_local bool simulatesCpu = false;
+thread_local bool sumsInFloatCopy = false;
+thread_local double simulatedCapability = 0;
 thread_local bool betweenBackwardNodes = false;
 
 Tensor floats(at::IntArrayRef shape)
@@ -36,7 +45,7 @@ std::int64_t roundUpTo(std::int64_t value, std::int64_t multiple)
     return (value + multiple - 1) / multiple * multiple;
 }
 
-/// The CPU converts an operand of another type in a copy, where CUDA converts as it reads.
+/// The CPU copies an operand to convert its type. CUDA converts it while reading.
 Tensor promotionCopy(const Tensor& operand, at::ScalarType common)
 {
     const bool copied = simulatesCpu && operand.is_meta() && operand.scalar_type() != common;
@@ -45,7 +54,8 @@ Tensor promotionCopy(const Tensor& operand, at::ScalarType common)
 
 Tensor add(const Tensor& a, const Tensor& b, const at::Scalar& alpha)
 {
-    // Autograd sums two gradients in place when it alone holds the first, but it never does so on meta.
+    // Autograd adds gradients in place if it holds the only reference to the first, except on the meta
+    // device.
     if (betweenBackwardNodes && torch::autograd::get_current_graph_task_id() >= 0 && a.use_count() == 1 &&
         a.storage().use_count() == 1 && a.is_non_overlapping_and_dense())
         return a;
@@ -59,6 +69,34 @@ Tensor multiply(const Tensor& a, const Tensor& b)
     const at::ScalarType common = at::native::result_type(a, b);
     const std::array copies{promotionCopy(a, common), promotionCopy(b, common)};
     return at::meta::mul(a, b);
+}
+
+/// With AVX-512 but no bf16 instructions, oneDNN sums a bf16 product in a float32 copy of the whole result. A
+/// real product shows whether this processor does, whatever oneDNN's settings are.
+bool cpuSumsInFloatCopy()
+{
+    const Tensor operand = at::ones({256, 32}, at::kBFloat16);
+    const Recorder recorder(c10::kCPU);
+    const auto floatBytes = static_cast<double>(4 * operand.mm(operand.t()).numel());
+    return std::abs(recorder.trace().turnover() / floatBytes - 1.5) < 0.1;
+}
+
+Tensor withProductScratch(Tensor product)
+{
+    const bool isCopied = sumsInFloatCopy && product.scalar_type() == at::kBFloat16;
+    const Tensor sums = isCopied ? floats(product.sizes()) : Tensor();
+    return product;
+}
+
+Tensor matrixProduct(const Tensor& a, const Tensor& b)
+{
+    return withProductScratch(at::meta::mm(a, b));
+}
+
+Tensor biasedProduct(const Tensor& bias, const Tensor& a, const Tensor& b, const at::Scalar& beta,
+                     const at::Scalar& alpha)
+{
+    return withProductScratch(at::meta::addmm(bias, a, b, beta, alpha));
 }
 
 Tensor sameShape(const Tensor& x)
@@ -175,53 +213,67 @@ ThreeTensors cpuFlashBackward(const Tensor& gradient, const Tensor& q, const Ten
     return results;
 }
 
-std::tuple<Tensor, Tensor, Tensor, Tensor, c10::SymInt, c10::SymInt, Tensor, Tensor, Tensor>
-cudaFlash(const Tensor& q, const Tensor& k, const Tensor&, double, bool, bool, std::optional<double>)
+/// Allocates what a fused CUDA kernel does. cuda_operators.py has the Python counterpart.
+struct CudaAttention : torch::autograd::Function<CudaAttention> {
+    static Tensor forward(torch::autograd::AutogradContext* context, const Tensor& q, const Tensor& k,
+                          const Tensor& v, const FusedAttention& rule)
+    {
+        const bool isEfficient = rule.kernel == "efficient";
+        Tensor output = isEfficient ? positionMajor(q) : at::empty_like(q);
+        context->saved_data["efficient"] = isEfficient;
+        context->saved_data["rows"] = q.size(0) * q.size(1) * roundUpTo(q.size(2), rule.rowMultiple);
+        context->saved_data["columns"] = roundUpTo(q.size(3), rule.columnMultiple);
+        context->save_for_backward({q, k, v, output, floats(q.sizes().slice(0, 3))});
+        return output;
+    }
+
+    static std::vector<Tensor> backward(torch::autograd::AutogradContext* context,
+                                        const std::vector<Tensor>& gradients)
+    {
+        const std::vector<Tensor> saved = context->get_saved_variables();
+        const Tensor &q = saved[0], &k = saved[1], &output = saved[3];
+        const Tensor copy = gradients[0].strides() == output.strides() ? Tensor() : dense(output);
+        std::vector<Tensor> results(4);
+        for (std::size_t input = 0; input < 3; ++input)
+            results[input] = context->saved_data["efficient"].toBool() ? positionMajor(saved[input])
+                                                                       : at::empty_like(saved[input]);
+        const std::int64_t rows = context->saved_data["rows"].toInt();
+        const std::array accumulators{floats({rows}), floats({rows, context->saved_data["columns"].toInt()})};
+        // Grouped keys and values get a gradient for each query head, and these are then summed.
+        const bool isGrouped = k.size(1) != q.size(1);
+        const std::array perHead{isGrouped ? dense(q) : Tensor(), isGrouped ? dense(q) : Tensor()};
+        return results;
+    }
+};
+
+/// Chooses the kernel as the target would. The built-in models pass no mask.
+Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const MaybeTensor& mask, double dropout,
+                 bool isCausal, std::optional<double> scale, bool isGrouped)
 {
-    return {at::empty_like(q),
-            floats({q.size(0), q.size(1), q.size(2)}),
-            {},
-            {},
-            q.size(2),
-            k.size(2),
-            floats({4}),
-            floats({2}),
-            floats({0})};
+    if (simulatesCpu && dropout == 0)
+        return std::get<0>(
+            at::_scaled_dot_product_flash_attention_for_cpu(q, k, v, 0, isCausal, mask, scale));
+    const char* const type = q.dtype() == at::kFloat  ? "float32"
+                             : q.dtype() == at::kHalf ? "float16"
+                                                      : "bfloat16";
+    const AttentionCall call{
+        simulatedCapability, {TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR}, type, q.size(3), isGrouped, dropout};
+    const std::optional<FusedAttention> rule = simulatesCpu ? std::nullopt : fusedAttentionFor(call);
+    if (!rule)
+        return std::get<0>(
+            at::_scaled_dot_product_attention_math(q, k, v, mask, dropout, isCausal, {}, scale, isGrouped));
+    const std::int64_t padding = rule->kernel == "flash" ? roundUpTo(q.size(3), 8) - q.size(3) : 0;
+    if (padding == 0)
+        return CudaAttention::apply(q, k, v, *rule);
+    const auto padded = [&](const Tensor& x) { return at::constant_pad_nd(x, {0, padding}); };
+    return CudaAttention::apply(padded(q), padded(k), padded(v), *rule).slice(3, 0, q.size(3));
 }
 
-ThreeTensors cudaFlashBackward(const Tensor& gradient, const Tensor& q, const Tensor& k, const Tensor& v,
-                               const Tensor& output, const Tensor&, const Tensor&, const Tensor&,
-                               std::int64_t, std::int64_t, double, bool, const Tensor&, const Tensor&,
-                               std::optional<double>)
+Tensor softmaxBackward(const Tensor& gradient, const Tensor&, std::int64_t, at::ScalarType type)
 {
-    const std::array copies{gradient.transpose(1, 2).contiguous(), output.transpose(1, 2).contiguous()};
-    ThreeTensors results{at::empty_like(q), at::empty_like(k), at::empty_like(v)};
-    const std::int64_t rows = q.size(0) * q.size(1) * roundUpTo(q.size(2), 128);
-    const std::array accumulators{floats({rows}), floats({rows, roundUpTo(q.size(3), 32)})};
-    // Grouped keys and values get a gradient for each query head, which are then summed.
-    const bool isGrouped = k.size(1) != q.size(1);
-    const std::array perHead{isGrouped ? dense(q) : Tensor(), isGrouped ? dense(q) : Tensor()};
-    return results;
-}
-
-std::tuple<Tensor, Tensor, Tensor, Tensor> cudaEfficient(const Tensor& q, const Tensor&, const Tensor&,
-                                                         const MaybeTensor&, bool keepsLogSum, double, bool,
-                                                         std::optional<double>)
-{
-    return {positionMajor(q), floats({q.size(0), q.size(1), keepsLogSum ? roundUpTo(q.size(2), 32) : 0}),
-            floats({0}), floats({0})};
-}
-
-std::tuple<Tensor, Tensor, Tensor, Tensor>
-cudaEfficientBackward(const Tensor& gradient, const Tensor& q, const Tensor& k, const Tensor& v,
-                      const Tensor&, const Tensor&, const Tensor&, const Tensor&, const Tensor&, double,
-                      std::array<bool, 4>, bool, std::optional<double>)
-{
-    const Tensor copy = gradient.transpose(1, 2).contiguous();
-    std::tuple results{positionMajor(q), positionMajor(k), positionMajor(v), Tensor()};
-    const std::int64_t rows = q.size(0) * q.size(1) * roundUpTo(q.size(2), 64);
-    const std::array accumulators{floats({rows}), floats({rows, roundUpTo(q.size(3), 64)})};
-    return results;
+    Tensor result = at::empty(gradient.sizes(), gradient.options().dtype(type));
+    const Tensor product = simulatesCpu ? Tensor() : dense(gradient);
+    return result;
 }
 
 void inPlaceOnly(const c10::OperatorHandle&, torch::jit::Stack* arguments)
@@ -233,7 +285,7 @@ struct IgnoredWarnings final : c10::WarningHandler {
     void process(const c10::Warning&) override {}
 };
 
-torch::Library registerKernels()
+std::array<torch::Library, 2> registerKernels()
 {
     // LibTorch warns of each kernel that is replaced.
     IgnoredWarnings ignored;
@@ -241,6 +293,8 @@ torch::Library registerKernels()
     torch::Library aten(torch::Library::IMPL, "aten", c10::DispatchKey::Meta, __FILE__, __LINE__);
     aten.impl("add.Tensor", &add);
     aten.impl("mul.Tensor", &multiply);
+    aten.impl("mm", &matrixProduct);
+    aten.impl("addmm", &biasedProduct);
     aten.impl("relu", &sameShape);
     aten.impl("logical_not", &sameShape);
     aten.impl("where.self", &chosen);
@@ -255,12 +309,12 @@ torch::Library registerKernels()
     aten.impl("bernoulli_.float", &bernoulli);
     aten.impl("_scaled_dot_product_flash_attention_for_cpu", &cpuFlash);
     aten.impl("_scaled_dot_product_flash_attention_for_cpu_backward", &cpuFlashBackward);
-    aten.impl("_scaled_dot_product_flash_attention", &cudaFlash);
-    aten.impl("_scaled_dot_product_flash_attention_backward", &cudaFlashBackward);
-    aten.impl("_scaled_dot_product_efficient_attention", &cudaEfficient);
-    aten.impl("_scaled_dot_product_efficient_attention_backward", &cudaEfficientBackward);
+    aten.impl("_softmax_backward_data", &softmaxBackward);
     aten.impl("_fused_adamw_", torch::CppFunction::makeFromBoxedFunction<&inPlaceOnly>());
-    return aten;
+    torch::Library composite(torch::Library::IMPL, "aten", c10::DispatchKey::AutogradMeta, __FILE__,
+                             __LINE__);
+    composite.impl("scaled_dot_product_attention", &attention);
+    return {std::move(aten), std::move(composite)};
 }
 
 at::RecordFunctionCallback nodeObserver()
@@ -275,17 +329,19 @@ at::RecordFunctionCallback nodeObserver()
 
 } // namespace
 
-Simulation::Simulation(Hardware hardware)
+Simulation::Simulation(const Target& target)
 {
-    static const torch::Library kernels = registerKernels();
-    simulatesCpu = hardware == Hardware::Cpu;
+    static const auto kernels = registerKernels();
+    simulatesCpu = !target.isGpu();
+    sumsInFloatCopy = simulatesCpu && cpuSumsInFloatCopy();
+    simulatedCapability = target.capability;
     m_nodeObserver = at::addThreadLocalCallback(nodeObserver());
 }
 
 Simulation::~Simulation()
 {
     at::removeCallback(m_nodeObserver);
-    simulatesCpu = false;
+    simulatesCpu = sumsInFloatCopy = false;
     betweenBackwardNodes = false;
 }
 

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <cstdint>
+#include "core/memory/allocator/target.h"
 
 namespace tensorbench::memory {
 
-enum class Hardware : std::uint8_t { Cpu, Cuda };
-
-/// While it lives, this thread's operators on meta tensors allocate what that hardware's kernels would:
-/// their results, and their scratch memory too. It also supplies the meta kernels that only Python has.
+/// While it exists, this thread's operators on meta tensors allocate what the target's kernels would, scratch
+/// memory included. It also supplies the meta kernels that PyTorch defines only in Python.
 class Simulation {
 public:
-    explicit Simulation(Hardware hardware);
+    explicit Simulation(const Target& target);
     Simulation(const Simulation&) = delete;
     Simulation& operator=(const Simulation&) = delete;
     ~Simulation();

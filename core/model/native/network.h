@@ -15,14 +15,11 @@ namespace tensorbench {
 
 /// Amp keeps fp32 weights and casts to bf16 wherever autocast would.
 enum class Precision : std::uint8_t { Fp32, Amp, Bf16, Fp64 };
-/// Automatic is the device's own choice, which on the meta device is Math.
-enum class AttentionKernel : std::uint8_t { Automatic, Math, CpuFlash, CudaFlash, CudaEfficient };
 
 struct NetworkOptions {
     c10::Device device = c10::kCPU;
     Precision precision = Precision::Fp32;
-    AttentionKernel attention = AttentionKernel::Automatic;
-    bool imitatesCuda = false;  ///< On the meta device, choose the other operators as CUDA does.
+    bool imitatesCuda = false;  ///< On the meta device, follow CUDA's dropout and autocast.
     bool checkpointing = false; ///< Recompute each layer in the backward pass, when training.
     /// Told the name of each part as its forward pass begins: "embedding", "model.layers.0", "head", "loss".
     std::function<void(const std::string& part)> onEnter{};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/model/native/operators.h"
 
+#include "core/memory/allocator/cuda_rules.h"
 #include "core/model/rope.h"
 
 #include <ATen/ATen.h>
@@ -10,37 +11,6 @@
 
 namespace tensorbench {
 namespace {
-
-at::Tensor repeatHeads(const at::Tensor& x, std::int64_t heads)
-{
-    if (x.size(1) == heads)
-        return x;
-    return x.unsqueeze(2).expand({-1, -1, heads / x.size(1), -1, -1}).flatten(1, 2);
-}
-
-at::Tensor causalAttention(AttentionKernel kernel, const at::Tensor& q, const at::Tensor& k,
-                           const at::Tensor& v, double dropout, double scale)
-{
-    const std::int64_t heads = q.size(1);
-    const bool grouped = k.size(1) != heads;
-    switch (kernel) {
-    case AttentionKernel::CpuFlash:
-        return std::get<0>(
-            at::_scaled_dot_product_flash_attention_for_cpu(q, k, v, dropout, true, {}, scale));
-    case AttentionKernel::CudaFlash:
-        return std::get<0>(at::_scaled_dot_product_flash_attention(q, k, v, dropout, true, false, scale));
-    case AttentionKernel::CudaEfficient:
-        return std::get<0>(
-            at::_scaled_dot_product_efficient_attention(q, repeatHeads(k, heads), repeatHeads(v, heads), {},
-                                                        at::GradMode::is_enabled(), dropout, true, scale));
-    case AttentionKernel::Math:
-        return std::get<0>(
-            at::_scaled_dot_product_attention_math(q, k, v, {}, dropout, true, {}, scale, grouped));
-    case AttentionKernel::Automatic:
-        break;
-    }
-    return at::scaled_dot_product_attention(q, k, v, {}, dropout, true, scale, grouped);
-}
 
 /// transformers spells gelu_new out, and keeps each of these intermediate results for the backward pass.
 at::Tensor spelledOutGelu(const at::Tensor& x, bool widensPower)
@@ -93,6 +63,12 @@ bool Operators::runsOnCuda() const
     return m_network->options().device.is_cuda() || m_network->options().imitatesCuda;
 }
 
+bool Operators::autocastWidens(const std::string& name) const
+{
+    return runsOnCuda() && m_network->options().precision == Precision::Amp &&
+           memory::autocastsToFloat32(name);
+}
+
 at::Tensor Operators::widened(const at::Tensor& x)
 {
     return x.scalar_type() == at::kDouble ? x : x.to(at::kFloat);
@@ -142,9 +118,8 @@ at::Tensor Operators::activate(const at::Tensor& x) const
     case Activation::Gelu:
         return at::gelu(x);
     case Activation::GeluNew:
-        // CUDA's autocast raises to a power in float32, and the CPU's does not.
         if (m_network->training())
-            return spelledOutGelu(x, runsOnCuda() && m_network->options().precision == Precision::Amp);
+            return spelledOutGelu(x, autocastWidens("pow.Tensor_Scalar"));
         break;
     case Activation::GeluTanh:
         break;
@@ -168,8 +143,8 @@ at::Tensor Operators::attend(const at::Tensor& queries, const at::Tensor& keys, 
                              double scale) const
 {
     const double dropout = m_network->training() ? config().attentionDropout : 0;
-    return causalAttention(m_network->options().attention, lowered(queries), lowered(keys), lowered(values),
-                           dropout, scale)
+    return at::scaled_dot_product_attention(lowered(queries), lowered(keys), lowered(values), {}, dropout,
+                                            true, scale, keys.size(1) != queries.size(1))
         .transpose(1, 2)
         .contiguous()
         .flatten(2);

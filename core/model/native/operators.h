@@ -43,6 +43,8 @@ public:
 
 private:
     bool runsOnCuda() const;
+    /// Whether autocast is on and runs this operator in float32.
+    bool autocastWidens(const std::string& name) const;
 
     const Network* m_network;
 };

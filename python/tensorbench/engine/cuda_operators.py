@@ -14,27 +14,54 @@ import torch
 from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves, tree_map
+
+from .cuda_rules import RULES, fused_attention_for
 
 aten = torch.ops.aten
 
-# CUDA's autocast runs these in float32, and the CPU's leaves them alone.
-FLOAT32_ON_CUDA = (
-    "layer_norm group_norm softmax.int log_softmax.int softplus exp expm1 log log1p rsqrt reciprocal cumsum "
-    "pow.Tensor_Scalar pow.Tensor_Tensor"
-)
-
 
 def install(capability: float) -> torch.library.Library:
-    """The replacements last as long as the result."""
+    """The replacements stay in place while the result is alive."""
     library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+        warnings.simplefilter("ignore")  # PyTorch warns of each kernel that is replaced.
         library.impl("scaled_dot_product_attention", functools.partial(attention, capability), "AutogradCPU")
         library.impl("dropout", dropout, "AutogradCPU")
-        library.impl("cross_entropy_loss", torch.library.fallthrough_kernel, "AutocastCPU")
-        for name in FLOAT32_ON_CUDA.split():
-            library.impl(name, functools.partial(in_float32, name), "AutocastCPU")
+        library.impl("rms_norm", rms_norm, "AutogradCPU")
+        library.impl("softmax.int", functools.partial(softmax, aten._softmax), "AutogradCPU")
+        library.impl("log_softmax.int", functools.partial(softmax, aten._log_softmax), "AutogradCPU")
+        install_autocast(library)
     return library
+
+
+def install_autocast(library: torch.library.Library) -> None:
+    registered = torch._C._dispatch_get_registrations_for_dispatch_key("AutocastCPU")
+    cast_on_cpu = {name.removeprefix("aten::") for name in registered if name.startswith("aten::")}
+    policies = {name: policy for policy, names in RULES["autocast"].items() for name in names}
+    for name in cast_on_cpu - policies.keys():
+        library.impl(name, torch.library.fallthrough_kernel, "AutocastCPU")
+    for name, policy in policies.items():
+        # The CPU's lower-precision kernels stay, since they cache the casts of weights as CUDA's do.
+        if policy != "lower_precision" or name not in cast_on_cpu:
+            packet, _, overload = name.partition(".")
+            operator = getattr(getattr(aten, packet), overload or "default")
+            library.impl(name, functools.partial(autocast, operator, policy), "AutocastCPU")
+
+
+def autocast(operator: Any, policy: str, *arguments: Any, **options: Any) -> Any:
+    def is_eligible(value: Any) -> bool:
+        return isinstance(value, Tensor) and value.is_floating_point() and value.dtype != torch.float64
+
+    types = {value.dtype for value in tree_leaves(arguments) if is_eligible(value)}
+    is_lowered = policy == "lower_precision" or (policy == "widest" and torch.float32 not in types)
+    dtype = torch.get_autocast_dtype("cpu") if is_lowered else torch.float32
+    with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCPU)):
+        if policy != "float32_result":
+            arguments = tree_map(lambda value: value.to(dtype) if is_eligible(value) else value, arguments)
+        elif types and not any(isinstance(value, torch.dtype) for value in (*arguments, *options.values())):
+            options["dtype"] = dtype
+        return operator(*arguments, **options)
 
 
 def attention(
@@ -49,20 +76,55 @@ def attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Any:
-    is_half = q.dtype in (torch.float16, torch.bfloat16)
-    fusable = q.dim() == 4 and (is_half or q.dtype == torch.float32)
-    if fusable and is_half and attn_mask is None and capability >= 8 and q.shape[-1] == v.shape[-1] <= 256:
-        return aten._scaled_dot_product_flash_attention(q, k, v, dropout_p, is_causal, scale=scale)[0]
+    rule = fused_attention_for(capability, q, k, v, attn_mask, dropout_p)
     if attn_mask is not None and attn_mask.dtype == torch.bool:
-        attn_mask = torch.zeros_like(attn_mask, dtype=q.dtype)
-    if fusable and q.shape[1] == k.shape[1]:
-        bias = None if attn_mask is None else attn_mask.expand(*q.shape[:3], k.shape[2])
-        return aten._scaled_dot_product_efficient_attention(
-            q, k, v, bias, True, dropout_p, is_causal, scale=scale
+        attn_mask = torch.empty_like(attn_mask, dtype=q.dtype)
+    if rule is None:
+        return aten._scaled_dot_product_attention_math(
+            q, k, v, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
         )[0]
-    return aten._scaled_dot_product_attention_math(
-        q, k, v, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
-    )[0]
+    if rule["kernel"] == "flash" and (padding := -q.shape[-1] % 8):
+        padded = (torch.nn.functional.pad(x, (0, padding)) for x in (q, k, v))
+        return FusedAttention.apply(rule, None, *padded)[..., :-padding]
+    bias = None if attn_mask is None else attn_mask.expand(*q.shape[:3], k.shape[2])
+    return FusedAttention.apply(rule, bias, q, k, v)
+
+
+def position_major(like: Tensor, size: int) -> Tensor:
+    """[batch, heads, length, size], stored position by position."""
+    return like.new_empty(len(like), like.shape[2], like.shape[1], size).transpose(1, 2)
+
+
+def floats(like: Tensor, *shape: int) -> Tensor:
+    return like.new_empty(shape, dtype=torch.float32)
+
+
+class FusedAttention(torch.autograd.Function):
+    """Allocates what a fused kernel does. core/model/native/meta_kernels.cpp has the native counterpart."""
+
+    @staticmethod
+    def forward(
+        context: Any, rule: dict[str, Any], bias: Tensor | None, q: Tensor, k: Tensor, v: Tensor
+    ) -> Any:
+        follows_queries = rule["kernel"] != "efficient" and q.shape[3] == v.shape[3]
+        output = torch.empty_like(q) if follows_queries else position_major(q, v.shape[3])
+        context.rule = rule
+        context.save_for_backward(bias, q, k, v, output, floats(q, *q.shape[:3]))
+        return output
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Any:
+        bias, q, k, v, output, _ = context.saved_tensors
+        rule = context.rule
+        scratch = [] if gradient.stride() == output.stride() else [torch.empty_like(output)]
+        is_efficient = rule["kernel"] == "efficient"
+        results = [position_major(x, x.shape[3]) if is_efficient else torch.empty_like(x) for x in (q, k, v)]
+        rows = len(q) * q.shape[1] * (q.shape[2] + -q.shape[2] % rule["row_multiple"])
+        scratch += [floats(q, rows), floats(q, rows, q.shape[3] + -q.shape[3] % rule["column_multiple"])]
+        if q.shape[1] != k.shape[1]:
+            # Grouped keys and values get a gradient for each query head, and these are then summed.
+            scratch += [x.new_empty(len(x), q.shape[1], *x.shape[2:]) for x in (k, v)]
+        return None, bias.new_empty(bias.shape) if context.needs_input_grad[1] else None, *results
 
 
 def dropout(x: Tensor, p: float, train: bool) -> Any:
@@ -70,26 +132,40 @@ def dropout(x: Tensor, p: float, train: bool) -> Any:
     return aten.native_dropout(x, p, True)[0] if train and p > 0 else x
 
 
-def in_float32(name: str, *arguments: Any, **options: Any) -> Any:
-    def widened(value: Any) -> Any:
-        is_half = isinstance(value, Tensor) and value.dtype in (torch.float16, torch.bfloat16)
-        return value.float() if is_half else value
+def softmax(kernel: Any, x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Any:
+    """From float16 (but not bfloat16) to float32, CUDA makes no converted copy of the input."""
+    is_fused = x.dtype == torch.float16 and dtype == torch.float32
+    return kernel(x if is_fused else x.to(dtype or x.dtype), dim, is_fused)
 
-    packet, _, overload = name.partition(".")
-    with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCPU)):
-        return getattr(getattr(aten, packet), overload or "default")(*map(widened, arguments), **options)
+
+def rms_norm(x: Tensor, shape: list[int], weight: Tensor | None = None, eps: float | None = None) -> Any:
+    if weight is not None and weight.dtype != x.dtype:
+        return aten.rms_norm.default.decompose(x, shape, weight, eps)
+    return FusedRmsNorm.apply(x, weight, len(shape))
+
+
+class FusedRmsNorm(torch.autograd.Function):
+    """Keeps only its input and one statistic for each row."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor | None, dimensions: int) -> Any:
+        output = x.new_empty(x.shape)
+        context.save_for_backward(x, weight, floats(x, *x.shape[:-dimensions]))
+        return output
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Any:
+        x, weight, _ = context.saved_tensors
+        return x.new_empty(x.shape), torch.empty_like(weight) if context.needs_input_grad[1] else None, None
 
 
 def scratch_bytes(operator: Any, arguments: Any) -> list[int]:
-    """The fused attention kernels sum the queries' gradient in float32."""
-    if operator not in (
-        aten._scaled_dot_product_flash_attention_backward.default,
-        aten._scaled_dot_product_efficient_attention_backward.default,
-    ):
-        return []
-    queries, keys = arguments[1:3]
-    per_head = [queries.numel() * queries.element_size()] * 2 if queries.shape[1] != keys.shape[1] else []
-    return [4 * queries.numel(), *per_head]
+    """The temporaries that a CUDA kernel holds while its results exist."""
+    if operator is aten._softmax_backward_data.default:
+        return [arguments[0].numel() * arguments[0].element_size()]
+    if operator is aten._safe_softmax.default:
+        return [arguments[0].numel()]
+    return []
 
 
 class CudaMeansCpu(TorchFunctionMode):

@@ -19,22 +19,13 @@ from typing import Any
 import torch
 
 from .batches import StoppedGrowing
+from .cuda_rules import lack_of_memory
 from .errors import ContractError, ForkError, describe
 from .instance import choose_device
 from .source import Source
 from .steps import Request, Steps, Trace
 
 MARK = "tensorbench-phase "
-# cuDNN and cuBLAS allocate outside PyTorch, and have their own ways to say that memory ran out.
-SIGNS_OF_NO_MEMORY = (
-    "out of memory",
-    "can't allocate memory",
-    "bad_alloc",
-    "cublas_status_",
-    "cudnn_status_",
-    "illegal memory access",
-    "unable to find an engine",
-)
 
 
 class Service:
@@ -96,7 +87,7 @@ class Service:
         except StoppedGrowing as stop:
             return {"largest_batch": stop.args[0]}
         except (MemoryError, RuntimeError) as error:
-            if failure := describe_lack_of_memory(error, device):
+            if failure := lack_of_memory(error, device, request["limit"]):
                 return {"failure": failure}
             raise
         warm = seconds[len(seconds) // 2 :]
@@ -198,14 +189,3 @@ def backstop(request: Request) -> Iterator[None]:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_DATA, before)
-
-
-def describe_lack_of_memory(error: BaseException, device: torch.device) -> str | None:
-    message = str(error).partition("\n")[0]
-    if isinstance(error, (MemoryError, torch.cuda.OutOfMemoryError)) or "can't allocate memory" in message:
-        return "out of memory"
-    # oneDNN maps its own code buffers, and says only this when it cannot.
-    signs = SIGNS_OF_NO_MEMORY + (("could not create a primitive",) if device.type == "cpu" else ())
-    if any(sign in message.lower() for sign in signs) and "primitive descriptor" not in message:
-        return f"probably out of memory: {message}"
-    return None
