@@ -3,6 +3,7 @@
 
 #include "core/base/cuda_driver.h"
 
+#include <climits>
 #include <map>
 #include <memory>
 #include <vector>
@@ -33,11 +34,22 @@ constexpr std::pair<const char*, const char*> kernelHeaders[] = {
 #include "kernel_headers.inc"
 };
 
-/// LibTorch's CUDA library depends on NVRTC, so this finds the copy that was installed with it.
+/// A library of LibTorch that depends on the NVRTC installed with it. In 2.14 libtorch_cuda does. In 2.11
+/// only libcaffe2_nvrtc does, which also needs the GPU's driver.
+std::string nvrtcHolder()
+{
+    void* const library = dlopen("libtorch_cuda.so", RTLD_LAZY);
+    std::array<char, PATH_MAX> folder{};
+    if (!library || dlsym(library, "nvrtcCreateProgram") ||
+        dlinfo(library, RTLD_DI_ORIGIN, folder.data()) != 0)
+        return "libtorch_cuda.so";
+    return std::string(folder.data()) + "/libcaffe2_nvrtc.so";
+}
+
 template <typename Signature>
 Signature* nvrtcFunction(const char* name)
 {
-    return libraryFunction<Signature>("libtorch_cuda.so", name);
+    return libraryFunction<Signature>(nvrtcHolder().c_str(), name);
 }
 
 template <typename... Arguments>

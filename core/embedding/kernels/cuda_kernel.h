@@ -10,7 +10,7 @@
 
 namespace tensorbench::embedding {
 
-/// Machine code (a cubin) for an architecture such as 90. Needs no GPU. Throws with the compiler's log.
+/// Machine code (a cubin) for an architecture such as 90. Throws with the compiler's log.
 std::string compileFusedKernel(WeightType type, int architecture);
 
 /// Launches on the default stream, which is also LibTorch's. LibTorch must already use this GPU on the
