@@ -13,7 +13,7 @@ std::string kernelFor(double capability, const char* type, std::int64_t headSize
     return rule ? rule->kernel : "math";
 }
 
-// The expected kernels follow from PyTorch's sdp_utils.cpp.
+// The kernels that ran on an H100 80GB HBM3, with PyTorch 2.11.0 and cuDNN 9.19.
 TEST(AttentionRule, PrefersCudnnOnAnH100)
 {
     EXPECT_EQ(kernelFor(9, "bfloat16", 64, true, 11), "cudnn");
@@ -23,6 +23,7 @@ TEST(AttentionRule, PrefersCudnnOnAnH100)
     EXPECT_EQ(kernelFor(9, "float32", 64, true, 11), "math");
 }
 
+// These follow from PyTorch's sdp_utils.cpp.
 TEST(AttentionRule, DependsOnTheCardAndTheDropout)
 {
     EXPECT_EQ(kernelFor(8, "bfloat16", 128, true), "flash");
