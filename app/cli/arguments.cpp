@@ -8,6 +8,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <iostream>
+
 namespace tensorbench::cli {
 namespace {
 
@@ -73,6 +75,10 @@ Arguments parseArguments(const Manifest& tool, std::vector<std::string> words)
         badInput("{}. See `tensorbench {} --help`.", error.what(), tool.name);
     }
     refuseLeftovers(tool, parser.remaining());
+    for (const char* flag : {"--json", "--csv", "--pdf", "--on", "--save-job"}) {
+        if (parser.count(flag) > 0 && parser.get_option(flag)->results().back().empty())
+            std::cerr << "warning: " << flag << " is empty, so it counts as not given.\n";
+    }
     return arguments;
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/installation.h"
 #include "core/base/text.h"
 #include "core/job/parameters.h"
+#include "core/job/value_warnings.h"
 #include "core/job/worker_host.h"
 #include "core/report/report.h"
 
@@ -89,6 +90,9 @@ int start(const Manifest& tool, JobRequest request, const CommonOptions& options
         request.target = options.target;
     if (request.target.empty() && options.saveJob.empty() && tool.moduleFor(request.parameters).needsTorch)
         offerSetup();
+    // A job that is only saved has no report to carry its warnings.
+    for (const std::string& warning : options.saveJob.empty() ? Words() : request.warnings)
+        std::cerr << "warning: " << printable(warning) << '\n';
     return runInTerminal(tool, std::move(request), options, jobFiles);
 }
 
@@ -106,7 +110,7 @@ int runCommand(const std::string& command, const Words& words)
                                  std::filesystem::is_regular_file(options.json))
         options.json = "-";
     if (!isFileCommand(command))
-        return start(tool, {tool.name, parameters}, options, {});
+        return start(tool, {tool.name, parameters, "", valueWarnings(tool, given)}, options, {});
     if (command == "report")
         return showReports(parameters.at("file").get<Paths>(), options);
     const Catalog catalog = Catalog::discover();

@@ -189,7 +189,11 @@ Json parseYamlSource(const DocumentSource& source)
         for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {
         }
     } catch (const YAML::Exception& error) {
-        source.refuse("YAML", std::max(error.mark.pos, 0), error.msg + '.');
+        // A no-break space after a key joins its line to the next, where the parser then fails.
+        const std::string_view before = source.text.substr(0, std::max(error.mark.pos, 0));
+        const std::size_t joined = std::min(before.rfind(":\u00A0"), before.size());
+        const bool isNear = std::ranges::count(before.substr(joined), '\n') <= 1;
+        source.refuse("YAML", isNear ? joined : before.size(), error.msg + '.');
     }
     return builder.take();
 }

@@ -26,11 +26,6 @@ bool isBlank(const Json& value)
     return value.is_null() || (value.is_string() && value.get_ref<const std::string&>().empty());
 }
 
-std::string nameInMessages(const Parameter& parameter)
-{
-    return parameter.positional ? parameter.label : parameter.flag();
-}
-
 [[noreturn]] void refuseValue(const Parameter& parameter, std::string_view text, std::string_view reason)
 {
     throw BadParameter(parameter.name,
@@ -208,6 +203,23 @@ std::string scalarText(const Parameter& parameter, const Json& value)
 
 } // namespace
 
+std::string nameInMessages(const Parameter& parameter)
+{
+    return parameter.positional ? parameter.label : parameter.flag();
+}
+
+const Parameter& requireParameter(const Manifest& tool, const std::string& key)
+{
+    for (const std::string& name : {key, replaceAll(lowerCase(key), "-", "_")}) {
+        if (const Parameter* parameter = tool.findParameter(name))
+            return *parameter;
+    }
+    std::vector<std::string> names;
+    std::ranges::transform(tool.parameters, std::back_inserter(names), &Parameter::name);
+    throw BadParameter(
+        key, fmt::format("{} has no parameter '{:.200}'.{}", tool.name, key, didYouMean(key, names)));
+}
+
 Json resolveValue(const Parameter& parameter, const Json& given)
 {
     if (isBlank(given))
@@ -231,18 +243,11 @@ Json resolveValue(const Parameter& parameter, const Json& given)
 Json resolveParameters(const Manifest& tool, const Json& given)
 {
     Json resolved = Json::object();
-    std::vector<std::string> names;
-    for (const Parameter& parameter : tool.parameters) {
+    for (const Parameter& parameter : tool.parameters)
         resolved[parameter.name] = parameter.defaultValue;
-        names.push_back(parameter.name);
-    }
     std::map<std::string, std::string> spellings;
     for (const auto& [key, value] : given.items()) {
-        const Parameter* parameter = tool.findParameter(key);
-        parameter = parameter ? parameter : tool.findParameter(replaceAll(lowerCase(key), "-", "_"));
-        if (!parameter)
-            throw BadParameter(
-                key, fmt::format("{} has no parameter '{:.200}'.{}", tool.name, key, didYouMean(key, names)));
+        const Parameter* parameter = &requireParameter(tool, key);
         Json checked = resolveValue(*parameter, value);
         if (checked.is_null())
             continue;

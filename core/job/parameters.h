@@ -23,7 +23,12 @@ private:
 /// Touches no file. Throws BadParameter.
 Json resolveParameters(const Manifest& tool, const Json& given);
 
-/// The same for one value, without its default.
+/// The parameter that a key names, in any letter case and with dashes or underscores. Throws BadParameter.
+const Parameter& requireParameter(const Manifest& tool, const std::string& key);
+/// Its flag, or its label if it is positional.
+std::string nameInMessages(const Parameter& parameter);
+
+/// Checks one value, and does not add its default.
 Json resolveValue(const Parameter& parameter, const Json& given);
 
 /// A resolved value as text that resolves to the same value.

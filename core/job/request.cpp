@@ -7,6 +7,7 @@
 #include "core/job/fields.h"
 #include "core/job/outputs.h"
 #include "core/job/parameters.h"
+#include "core/job/value_warnings.h"
 #include "core/report/cells.h"
 #include "core/report/report.h"
 
@@ -51,8 +52,9 @@ JobRequest readJobFile(const Catalog& catalog, const std::filesystem::path& path
     fields.refuseOthers();
     try {
         const Manifest& tool = catalog.require(toolName);
-        JobRequest request{
-            tool.name, withAbsolutePaths(tool, resolveParameters(tool, given), path.parent_path()), target};
+        JobRequest request{tool.name,
+                           withAbsolutePaths(tool, resolveParameters(tool, given), path.parent_path()),
+                           target, valueWarnings(tool, given)};
         const Json fromHere = withAbsolutePaths(tool, request.parameters, ".");
         for (const NamedPath& input : namedPaths(tool, request.parameters)) {
             if (fromHere.at(input.place) != request.parameters.at(input.place))

@@ -92,6 +92,7 @@ def test_every_saving_gives_the_same_result(tensorbench, tmp_path, kind, saving)
         ("tool: tree\nparameters:\n\ttop: 3\n", 3, "indented with a tab"),
         ("tool: tree\nparameters:\n\u00a0\u00a0top: 3\n", 3, "no-break space"),
         ("tool: tree\nparameters:\n  top:\u00a03\n", 3, "no-break space"),
+        ("format:\u00a01\ntool: tree\n", 1, "no-break space"),
         ('{"tool":\n\u00a0"tree"}', 2, "no-break space"),
         ('{"tool": "tree",\n "format": 1\n "target": ""}', 3, "Missing a comma"),
         ('{"tool": "tree",\n "target": None}', 2, "Invalid value"),

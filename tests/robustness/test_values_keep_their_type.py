@@ -65,6 +65,24 @@ def test_commas_still_separate_numbers(saved, words):
     assert saved("overfit", "--sweep-rates", words)["sweep_rates"] == [0.001, 0.01, 1]
 
 
+def test_an_empty_value_gets_a_warning(tensorbench, tmp_path):
+    command = "embed", "--shapes", "9 4", "--dry-run"
+    assert tensorbench.report(*command)["warnings"] == []
+    assert tensorbench.report(*command, "--pooling", "", "--max-rows", "")["warnings"] == [
+        "--pooling is empty, so its default is used: sum.",
+        "--max-rows is empty, so it counts as not given.",
+    ]
+    assert "--csv is empty" in tensorbench.run(*command, "--csv", "").stderr
+    (tmp_path / "job").write_text("tool: grow\nparameters:\n  base: model\n  ckpt:\n  layers: null\n")
+    printed = tensorbench.run("run", tmp_path / "job", "--save-job", tmp_path / "again").stderr
+    assert "--ckpt is empty, so its default is used" in printed and "--layers" not in printed
+
+
+def test_a_length_of_4k_gets_a_warning(tensorbench, tmp_path):
+    printed = tensorbench.run("batch", "gpt2", "--seq", "4k", "--save-job", tmp_path / "job").stderr
+    assert "--seq 4k means 4000 tokens, not 4096." in printed
+
+
 NON_FINITE = {"clip": [0.0, math.inf], "more": {"floor": -math.inf, "unset": math.nan, "name": "Infinity"}}
 
 
