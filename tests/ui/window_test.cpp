@@ -218,15 +218,50 @@ private slots:
     void droppedCodeWaitsForConsent()
     {
         const Driver user;
-        user.drop({user.write("job.yaml", "tool: sketch\nparameters: {script: model.py, points: 4}\n")});
-        user.waitUntil([&] { return user.shows("This job would run code"); });
+        user.drop({user.write("job.yaml",
+                              "tool: sketch\nparameters: {script: model.py, points: 4, trust: true}\n")});
+        user.waitUntil([&] { return user.shows("This job would run code") && user.shows("Trust: on"); });
+        const auto stored = [&] { return user.services().settings.form("sketch"); };
+        const Json withoutCode{{"points", "4"}};
+        QVERIFY(stored() == withoutCode);
         user.drop({user.write("model.py", "def build(config): pass\n")});
         user.waitUntil([&] { return user.shows("This file would run code"); });
         QTest::qWait(600);
         QVERIFY(!user.page().shownResult());
+        QVERIFY(stored() == withoutCode);
         user.click("Run it");
         user.waitForJobs();
         QCOMPARE(user.report().answer, "Drew 4 points.");
+        QVERIFY(stored().at("script") == user.file("model.py").string() && stored().at("trust") == true);
+    }
+
+    void exampleOverwritesNothingAndLeavesNoOutputInTheForm()
+    {
+        const Driver user;
+        const auto taken = userDataFolder() / "scratch" / "sketch.txt";
+        std::filesystem::create_directories(taken);
+        user.showSketch();
+        user.click("Save a sketch");
+        user.waitForJobs();
+        QVERIFY(user.report().parameters.at("save") == (taken.parent_path() / "sketch-2.txt").string());
+        QVERIFY(user.find<ParameterForm>().values() == Json({{"points", "2"}}));
+    }
+
+    void fieldWithoutEffectIsGreyed()
+    {
+        const Driver user;
+        user.showSketch();
+        const QWidget& field = *user.find<QLineEdit>("rows").parentWidget();
+        user.type("rows", "9");
+        QVERIFY(!field.graphicsEffect());
+        user.waitUntil([&] { return user.shows("Would draw"); });
+        QVERIFY(user.report().warnings.empty());
+
+        user.type("points", "1");
+        QVERIFY(field.graphicsEffect() && field.toolTip().contains("no effect with --points 1"));
+        user.click("Run");
+        user.waitForJobs();
+        QCOMPARE(user.report().warnings.size(), 1U);
     }
 
     void savingAsksBeforeItReplacesAnotherKindOfFile()

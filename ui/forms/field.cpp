@@ -11,6 +11,7 @@
 #include "ui/support/widgets.h"
 #include "ui/support/wrap_layout.h"
 
+#include <QGraphicsOpacityEffect>
 #include <QMenu>
 #include <QPlainTextEdit>
 
@@ -243,11 +244,9 @@ void Field::arrange(QWidget* editor, Placement placement, QWidget* extra)
     label->setMinimumWidth(1);
     editor->setObjectName(toQt(m_parameter.name));
     editor->setAccessibleName(title);
-    editor->setAccessibleDescription(help);
     setFocusProxy(editor);
     setStatusTip(help);
-    setToolTip(
-        plainToolTip(title + (m_parameter.positional ? "" : "   " + toQt(m_parameter.flag())) + "\n" + help));
+    m_tip = title + (m_parameter.positional ? "" : "   " + toQt(m_parameter.flag())) + "\n" + help;
 
     QHBoxLayout* row = makeRow(nullptr, 0, extra ? 2 : 8);
     if (placement == Placement::BesideLabel) {
@@ -269,6 +268,20 @@ QString Field::placeholder() const
     if (!m_parameter.placeholder.empty())
         return toQt(m_parameter.placeholder);
     return m_parameter.required ? "required" : "";
+}
+
+void Field::setUnused(const std::optional<std::string>& reason)
+{
+    const QString note = reason ? "It has no effect " + toQt(*reason) + "." : QString();
+    setToolTip(plainToolTip((m_tip + "\n" + note).trimmed()));
+    focusProxy()->setAccessibleDescription((statusTip() + " " + note).trimmed());
+    if (!reason) {
+        setGraphicsEffect(nullptr);
+    } else if (!graphicsEffect()) {
+        auto* fade = new QGraphicsOpacityEffect(this);
+        fade->setOpacity(0.45);
+        setGraphicsEffect(fade);
+    }
 }
 
 void Field::setProblem(const QString& message)

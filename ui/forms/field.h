@@ -27,6 +27,9 @@ public:
     /// Offers a result's table that has the parameter's name.
     virtual void suggestRows(const Table& /*table*/) {}
     void setProblem(const QString& message);
+    /// Greys the field while it has no effect, for a reason such as "without --verify". It stays editable,
+    /// so that a value can be cleared, or entered for one of the buttons beside Run.
+    void setUnused(const std::optional<std::string>& reason);
 
 signals:
     void edited();
@@ -47,6 +50,7 @@ private:
     const Parameter& m_parameter;
     QVBoxLayout* m_column;
     QLabel* m_problem = nullptr;
+    QString m_tip;
 };
 
 } // namespace tensorbench::ui

@@ -2,6 +2,7 @@
 #include "ui/forms/parameter_form.h"
 
 #include "core/base/file_kind.h"
+#include "core/job/dependencies.h"
 #include "ui/support/icons.h"
 #include "ui/support/widgets.h"
 
@@ -22,7 +23,8 @@ bool areAlternatives(const Parameter& first, const Parameter& second)
 } // namespace
 
 ParameterForm::ParameterForm(const Manifest& tool)
-    : m_advancedButton(makeButton("Advanced", "quiet", [this] { showAdvanced(m_advanced->isHidden()); })),
+    : m_tool(tool),
+      m_advancedButton(makeButton("Advanced", "quiet", [this] { showAdvanced(m_advanced->isHidden()); })),
       m_advanced(new QWidget)
 {
     QVBoxLayout* column = makeColumn(this, 0, fieldSpacing);
@@ -42,6 +44,7 @@ ParameterForm::ParameterForm(const Manifest& tool)
     column->addStretch(1);
     m_advancedButton->setVisible(advanced->count() > 0);
     showAdvanced(false);
+    greyUnusedFields();
 }
 
 Json ParameterForm::values() const
@@ -64,6 +67,7 @@ void ParameterForm::setValues(const Json& values)
     }
     clearProblems();
     showAdvanced(!m_advanced->isHidden());
+    greyUnusedFields();
 }
 
 void ParameterForm::enter(const std::string& name, const Json& value)
@@ -119,7 +123,25 @@ void ParameterForm::noteEdit(const Field& field)
             other->setValue(nullptr);
     }
     showAdvanced(!m_advanced->isHidden());
+    greyUnusedFields();
     emit edited();
+}
+
+void ParameterForm::greyUnusedFields()
+{
+    Json current = Json::object();
+    for (const Field* field : m_fields) {
+        const Parameter& parameter = field->parameter();
+        const Json typed = field->value();
+        try {
+            current[parameter.name] =
+                typed.is_null() ? parameter.defaultValue : resolveValue(parameter, typed);
+        } catch (const BadParameter&) {
+            current[parameter.name] = typed; // A half-typed value counts as set.
+        }
+    }
+    for (Field* field : m_fields)
+        field->setUnused(whyUnused(m_tool, field->parameter(), current));
 }
 
 void ParameterForm::showAdvanced(bool shown)

@@ -37,7 +37,9 @@ private:
     Field* fieldNamed(const std::string& name) const;
     void noteEdit(const Field& field);
     void showAdvanced(bool shown);
+    void greyUnusedFields();
 
+    const Manifest& m_tool;
     std::vector<Field*> m_fields;
     Json m_typedDefaults = Json::object();
     QPushButton* m_advancedButton;

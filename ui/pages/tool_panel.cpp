@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/pages/tool_panel.h"
 
+#include "core/job/dependencies.h"
 #include "core/job/job_files.h"
 #include "core/report/cells.h"
 #include "ui/export/saving.h"
@@ -18,6 +19,20 @@
 #include <QStackedWidget>
 
 namespace tensorbench::ui {
+namespace {
+
+/// "grown", or else "grown-2", "grown-3" and so on.
+std::string unusedPath(const std::filesystem::path& wanted)
+{
+    std::filesystem::path path = wanted;
+    std::error_code ignored;
+    for (int number = 2; std::filesystem::exists(path, ignored); ++number)
+        path.replace_filename(wanted.stem().string() + "-" + std::to_string(number) +
+                              wanted.extension().string());
+    return path;
+}
+
+} // namespace
 
 ToolPanel::ToolPanel(Services& services, const Manifest& tool)
     : m_services(services),
@@ -163,16 +178,28 @@ std::optional<JobRequest> ToolPanel::request(const Json& extra, Checking checkin
 void ToolPanel::setValues(const Json& values)
 {
     m_form->setValues(values);
-    m_services.settings.setForm(m_tool.name, m_form->values());
+    m_unconfirmed = m_form->values();
+    storeForm();
     m_previewDelay.stop();
     m_preview.reset();
     m_offers->hide();
     notice().hide();
 }
 
+void ToolPanel::storeForm()
+{
+    Json values = m_form->values();
+    for (const Parameter& parameter : m_tool.parameters) {
+        if (parameter.executes &&
+            values.value(parameter.name, Json()) == m_unconfirmed.value(parameter.name, Json()))
+            values.erase(parameter.name);
+    }
+    m_services.settings.setForm(m_tool.name, values);
+}
+
 void ToolPanel::noteEdit()
 {
-    m_services.settings.setForm(m_tool.name, m_form->values());
+    storeForm();
     m_preview.reset();
     m_previewDelay.start();
 }
@@ -180,9 +207,11 @@ void ToolPanel::noteEdit()
 void ToolPanel::preview()
 {
     const bool hasPreview = m_tool.preview.is_object();
-    const auto wanted = request(hasPreview ? m_tool.preview : Json::object(), Checking::WhileTyping);
+    auto wanted = request(hasPreview ? m_tool.preview : Json::object(), Checking::WhileTyping);
     if (!wanted || !hasPreview || !wanted->target.empty() || executesUserCode(m_tool, wanted->parameters))
         return;
+    // The preview's own values, such as `plan`, must not cause warnings about the user's.
+    wanted->parameters = withoutUnusedParameters(m_tool, wanted->parameters);
     m_preview = m_services.previewer.request(*wanted);
     connect(m_preview.get(), &Run::finished, this, [this, run = m_preview.get()] {
         if (run == m_preview.get() && run->report().status != Status::Cancelled && m_active.empty())
@@ -196,6 +225,8 @@ void ToolPanel::run(const Json& extra)
     if (!wanted)
         return;
     notice().hide();
+    m_unconfirmed = Json::object();
+    storeForm();
     const RunPointer run = submit(*wanted);
     if (m_active.size() == 1)
         return display(run);
@@ -248,7 +279,7 @@ void ToolPanel::rerun(const Json& changes)
             again.parameters.erase(parameter.name);
     }
     try {
-        again.parameters = resolveParameters(m_tool, again.parameters);
+        again.parameters = withoutUnusedParameters(m_tool, resolveParameters(m_tool, again.parameters));
     } catch (const BadParameter& problem) {
         return notice().post(Notice::Tone::Error, problem.what());
     }
@@ -268,8 +299,17 @@ void ToolPanel::rerun(const Json& changes)
 
 void ToolPanel::runWith(const Json& values)
 {
-    setValues(values);
-    run();
+    Json kept = Json::object();
+    Json once = Json::object();
+    for (const auto& [name, value] : values.items()) {
+        const Parameter* parameter = m_tool.findParameter(name);
+        if (parameter && parameter->isOutput && value.is_string())
+            once[name] = unusedPath(value.get<std::string>());
+        else
+            (name == "force" ? once : kept)[name] = value;
+    }
+    setValues(kept);
+    run(once);
 }
 
 void ToolPanel::display(const RunPointer& run)
@@ -306,7 +346,8 @@ bool ToolPanel::warnOfCode(const QString& subject)
     QStringList code;
     for (const Parameter& parameter : m_tool.parameters) {
         if (parameter.executes && isSet(values, parameter.name)) {
-            code << parameterLabel(parameter) + ": " + toQt(exactCell(values.at(parameter.name)));
+            const Json& value = values.at(parameter.name);
+            code << parameterLabel(parameter) + ": " + (value == true ? "on" : toQt(exactCell(value)));
             m_form->reveal(parameter.name);
         }
     }
@@ -323,6 +364,8 @@ void ToolPanel::fill(const Parameter& parameter, const std::filesystem::path& pa
 {
     notice().hide();
     m_form->enter(parameter.name, path.string());
+    m_unconfirmed[parameter.name] = m_form->values().value(parameter.name, Json());
+    storeForm();
     const QString name = fromPath(path.filename());
     if (wouldRunCode())
         warnOfCode(parameter.executes ? "This file" : "This form");
@@ -349,8 +392,12 @@ void ToolPanel::openRun(const RunPointer& run)
     const std::string target = exactCell(run->report().environment.value("target", Json()));
     m_targets->setTarget(target);
     display(run);
-    if (!isOwn)
+    if (isOwn) {
+        m_unconfirmed = Json::object();
+        storeForm();
+    } else {
         warnOfCode("Running this again");
+    }
 }
 
 void ToolPanel::resetForm()

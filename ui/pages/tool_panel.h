@@ -25,7 +25,8 @@ public:
 
     /// Runs the form, with these values on top.
     void run(const Json& extra = Json::object());
-    /// Makes these the form's only values, and runs it.
+    /// Makes an example's values the form's only ones, and runs it. Its outputs get unused names, and
+    /// neither they nor `force` stay in the form, so the user's next run cannot overwrite anything.
     void runWith(const Json& values);
     /// Puts a dropped file in a parameter. Asks before anything would run it as code.
     void fill(const Parameter& parameter, const std::filesystem::path& path);
@@ -47,7 +48,7 @@ protected:
     void showEvent(QShowEvent* event) override;
 
 private:
-    /// An explicit run complains of all that is wrong; typing is not nagged about what is still missing.
+    /// Strict reports every problem. WhileTyping does not report required values that are still missing.
     enum class Checking { Strict, WhileTyping };
 
     QWidget* makeFormColumn();
@@ -56,6 +57,7 @@ private:
 
     std::optional<JobRequest> request(const Json& extra, Checking checking);
     void setValues(const Json& values);
+    void storeForm();
     void noteEdit();
     void preview();
     RunPointer submit(const JobRequest& request);
@@ -79,6 +81,8 @@ private:
     QStackedWidget* m_stack;
     ResultView* m_result;
 
+    /// Values that came from a file and have not been run. Code among them is kept out of the settings.
+    Json m_unconfirmed = Json::object();
     QTimer m_previewDelay;
     std::vector<RunPointer> m_active; ///< Running or waiting, oldest first.
     RunPointer m_lastRun;
