@@ -81,7 +81,7 @@ QWidget* ToolPanel::makeFormColumn()
         examples->setMenu(new QMenu(examples));
         for (const Preset& example : m_tool.examples)
             examples->menu()->addAction(withoutMnemonic(toQt(example.title)), this,
-                                        [this, &example] { runWith(example.parameters); });
+                                        [this, &example] { runExample(example); });
         title->addWidget(examples);
     }
     header->addLayout(title);
@@ -133,8 +133,7 @@ QWidget* ToolPanel::makeInvitation()
         examples->addWidget(makeLabel("Or try an example", "small"), 0, Qt::AlignHCenter);
     }
     for (const Preset& example : m_tool.examples) {
-        QPushButton* button =
-            makeButton(toQt(example.title), "", [this, &example] { runWith(example.parameters); });
+        QPushButton* button = makeButton(toQt(example.title), "", [this, &example] { runExample(example); });
         button->setIcon(lineIcon("play", &Theme::accent));
         examples->addWidget(button, 0, Qt::AlignHCenter);
     }
@@ -299,9 +298,15 @@ void ToolPanel::rerun(const Json& changes)
 
 void ToolPanel::runWith(const Json& values)
 {
+    setValues(values);
+    run();
+}
+
+void ToolPanel::runExample(const Preset& example)
+{
     Json kept = Json::object();
     Json once = Json::object();
-    for (const auto& [name, value] : values.items()) {
+    for (const auto& [name, value] : example.parameters.items()) {
         const Parameter* parameter = m_tool.findParameter(name);
         if (parameter && parameter->isOutput && value.is_string())
             once[name] = unusedPath(value.get<std::string>());

@@ -25,9 +25,11 @@ public:
 
     /// Runs the form, with these values on top.
     void run(const Json& extra = Json::object());
+    /// Makes these the form's only values, and runs it.
+    void runWith(const Json& values);
     /// Makes an example's values the form's only ones, and runs it. Its outputs get unused names, and
     /// neither they nor `force` stay in the form, so the user's next run cannot overwrite anything.
-    void runWith(const Json& values);
+    void runExample(const Preset& example);
     /// Puts a dropped file in a parameter. Asks before anything would run it as code.
     void fill(const Parameter& parameter, const std::filesystem::path& path);
     /// Takes a job from a file into the form, and leaves running it to the user.

@@ -117,7 +117,7 @@ Page* Workspace::makeStartPage()
     connect(page, &StartPage::toolChosen, this, [this](const Manifest& tool, const Preset* example) {
         ToolPanel& panel = showTool(tool);
         if (example)
-            panel.runWith(example->parameters);
+            panel.runExample(*example);
     });
     return page;
 }
