@@ -14,7 +14,8 @@ from .nested import map_tensors, tensors_in
 
 Shapes = list[tuple[int, ...]]
 
-MOST_DRAWS = 1000
+#: A survey draws this many samples, and at least this many batches, unless its time runs out first.
+SAMPLES, FEWEST_DRAWS = 2000, 100
 #: For drawing batches while all have one shape, and after two have differed.
 SECONDS_IF_ALIKE, SECONDS_IF_VARIED = 1.0, 5.0
 
@@ -50,7 +51,8 @@ class Batches:
 
     def find_largest(self) -> None:
         start = time.process_time()
-        while self.draws < MOST_DRAWS and (batch := self.try_draw(self.size)) is not None:
+        most = max(SAMPLES // self.size, FEWEST_DRAWS)
+        while self.draws < most and (batch := self.try_draw(self.size)) is not None:
             self.draws += 1
             self.varies |= shapes_of(batch) != self.shapes
             self.largest = max(self.largest, batch, key=lambda b: sum(t.numel() for t in tensors_in(b)))
