@@ -39,6 +39,7 @@ struct Traits {
     std::int64_t positions = 0;       ///< The longest sequence that it is made for, or zero if unknown.
     bool hasLearnedPositions = false; ///< It cannot run on a longer sequence.
     std::string libraryClass{};       ///< The class of transformers that runs it, if one does.
+    std::vector<std::string> ignoredKernels{}; ///< Named by its config, and not used.
     std::string device{};
     /// Why this is not a language model. Empty for one that is.
     std::string notLanguageModel{};

@@ -106,6 +106,7 @@ void overrideConfig(const std::vector<std::string>& overrides, ModelSource& sour
     const Json original = source.document;
     Json& document = source.document;
     applyOverrides(document, overrides);
+    source.changes = Json::diff(original, document);
     for (const auto& [key, value] : document.items()) {
         if (!original.contains(key))
             source.typedKeys.added.push_back(key);
@@ -119,6 +120,8 @@ void overrideConfig(const std::vector<std::string>& overrides, ModelSource& sour
         document["rope_parameters"]["rope_theta"] = theta;
     }
     resizeLayerLists(original, document);
+    if (original.value("text_config", Json()).is_object() && document["text_config"].is_object())
+        resizeLayerLists(original["text_config"], document["text_config"]);
 }
 
 } // namespace

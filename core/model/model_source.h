@@ -23,7 +23,8 @@ struct ModelSource {
     std::shared_ptr<const Checkpoint> checkpoint;   ///< Null for a config or a preset.
     std::optional<std::filesystem::path> tokenizer; ///< The tokenizer.json that belongs to it.
     TypedKeys typedKeys{};
-    std::string weightsFault{}; ///< What is wrong with weights that were not needed.
+    Json changes = Json::array(); ///< What the overrides did to the config, as a JSON patch.
+    std::string weightsFault{};   ///< What is wrong with weights that were not needed.
 
     /// The document, with those of TinyLiquid's sizes that only its weights tell.
     Json completedDocument() const;

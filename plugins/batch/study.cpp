@@ -111,9 +111,14 @@ private:
             if (traces.size() == 2 || (batch == 3 && traces.empty()))
                 continue;
             m_job.progress(-1, fmt::format("Running batch {} to extrapolate from", batch));
-            if (Trial trial = m_model.measure(m_question.settings, batch, here, m_question.tokens);
-                trial.trace)
-                traces[batch] = std::move(*trial.trace);
+            try {
+                if (Trial trial = m_model.measure(m_question.settings, batch, here, m_question.tokens);
+                    trial.trace)
+                    traces[batch] = std::move(*trial.trace);
+            } catch (const ModelError&) {
+                if (batch > 1) // Some steps cannot take a single sample.
+                    throw;
+            }
         }
         if (traces.empty())
             return;

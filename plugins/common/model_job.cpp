@@ -29,9 +29,13 @@ void warnOfModel(const Job& job, const ModelSource& source, const models::ModelO
         job.warn(fmt::format("{} brings its own code, which was not run: this is the {} of transformers. "
                              "--trust-remote-code runs it.",
                              source.name, traits.libraryClass));
-    if (findMember(source.document, "text_config") && traits.libraryClass.ends_with("ForCausalLM"))
+    if (findMember(source.document, "text_config"))
+        job.warn(fmt::format("{} gets only text here, so its parts for images or sound are {}.", source.name,
+                             traits.libraryClass.ends_with("ForCausalLM") ? "left out" : "frozen and idle"));
+    if (!traits.ignoredKernels.empty())
         job.warn(
-            fmt::format("Only the language model of {} is used, as {}.", source.name, traits.libraryClass));
+            fmt::format("The config of {} names a kernel ({}). The default of transformers is used instead.",
+                        source.name, traits.ignoredKernels.front()));
 }
 
 } // namespace

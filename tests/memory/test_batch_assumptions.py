@@ -74,9 +74,12 @@ def mlp_peak(script, make_batch):
     return peak_bytes(train)
 
 
-@pytest.mark.parametrize("mode", ["predict", "measure"])
-def test_every_optimizer_gets_to_step(batch, tmp_path, mode):
-    summary = batch(TRAINER.replace("PERIOD", "5"), f"--device cpu --batches 8 --mode {mode}")["summary"]
+@pytest.mark.parametrize(
+    ("mode", "net"), [("predict", "net"), ("measure", "net"), ("predict", "self.nets[0]")]
+)
+def test_every_optimizer_gets_to_step(batch, tmp_path, mode, net):
+    source = TRAINER.replace("PERIOD", "5").replace("AdamW(net.", f"AdamW({net}.")
+    summary = batch(source, f"--device cpu --batches 8 --mode {mode}")["summary"]
 
     def train():
         functions = runpy.run_path(tmp_path / "model.py")
@@ -120,6 +123,7 @@ def test_a_size_that_is_rounded_is_no_end_but_one_that_is_ignored_is_refused(ten
 def test_a_loader_that_runs_out_during_the_survey_is_no_fault(batch):
     source = mlp("torch.randn(size, next(lengths), 16)") + "lengths = iter([4] * 10)\n"
     assert batch(source, "--device cpu --batches 4")["summary"]["max_batch"] == 4
+    assert batch(source, "--target l4 --batches 4")["summary"]["prediction_method"] == "dry_run"
 
 
 def test_a_step_that_cannot_take_one_sample_starts_at_two(batch, tmp_path):

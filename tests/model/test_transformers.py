@@ -12,6 +12,17 @@ from model_oracles import EXAMPLE, LLAMA, SMALL_WINDOWS, VOCABULARY, make_model,
 from support import rows
 
 FAMILIES = ["mistral", "gemma2", "mixtral"]
+GEMMA3 = {
+    "model_type": "gemma3",
+    "architectures": ["Gemma3ForConditionalGeneration"],
+    "text_config": {**LLAMA, "vocab_size": VOCABULARY, "head_dim": 8, "layer_types": ["full_attention"] * 2},
+    "vision_config": {
+        "hidden_size": 8,
+        "intermediate_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+    },
+}
 OWN_CODE = """
 import pathlib, torch, transformers
 pathlib.Path(MARK).touch()
@@ -129,6 +140,40 @@ def test_overfit_finds_no_fault(tensorbench, tmp_path, family):
     assert set(results.values()) == {"pass"}
 
 
+def test_an_image_tower_is_not_blamed_for_getting_no_gradient(tensorbench, tmp_path):
+    flags = (
+        "--text",
+        "hello",
+        "--steps",
+        40,
+        "--threads",
+        1,
+        "--override",
+        "text_config.num_hidden_layers=1",
+    )
+    report = tensorbench.report("overfit", write_config(tmp_path, GEMMA3), *flags)
+    assert report["summary"]["checks_passed"] == 9
+    assert "only text" in report["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"model_type": "mistral", **LLAMA, "rope_scaling": {"type": "dynamic", "factor": 2.0}},
+        {"model_type": "mistral", **LLAMA, "attn_implementation": "flash_attention_2"},
+        {"model_type": "mistral", **LLAMA, "_attn_implementation_internal": "someone/kernel"},
+        {"model_type": "mamba2", "hidden_size": 32, "num_hidden_layers": 1, "num_heads": 4, "head_dim": 16}
+        | {"n_groups": 1, "time_step_limit": [0.0, float("inf")]},
+    ],
+    ids=["dynamic RoPE", "flash", "Hub kernel", "infinity"],
+)
+def test_configs_as_published_are_traced(tensorbench, tmp_path, config):
+    flags = ("--target", "l4", "--batches", 2, "--seq", 16)
+    report = tensorbench.report("batch", write_config(tmp_path, config), *flags)
+    assert report["summary"]["prediction_method"] == "dry_run"
+    assert ("names a kernel" in str(report["warnings"])) == ("_implementation" in str(config))
+
+
 def test_growth_is_verified_by_transformers(tensorbench, tokens, tmp_path):
     model, folder = saved(tmp_path, "llama")
     flags = (
@@ -167,12 +212,15 @@ def test_a_typed_config_may_use_any_case_and_notation(tensorbench, tmp_path):
         ({"model_type": "mistral"}, "--engine native", "Use --engine python"),
         ({"model_type": "mistral", "num_hidden_layers": 2, "vocab_size": 10**9}, "", "of memory is free"),
         ({"model_type": "mistral", "quantization_config": {"bits": 4}}, "", "quantised"),
-        ({"model_type": "mistral", "_attn_implementation": "someone/kernel"}, "", "--trust-remote-code"),
         ({"model_type": "spiral"}, "", 'does not know the model_type "spiral"'),
         ({"model_type": "opt", "max_position_embeddings": 128}, "", "--seq 128"),
         ({"model_type": "bert"}, "", "not a causal language model"),
         ({"model_type": "whisper"}, "", "not a causal language model"),
         ({"model_type": "llama", "architectures": ["LlamaForSequenceClassification"]}, "", "not a causal"),
+        ({"model_type": "gpt2", "architectures": ["GPT2DoubleHeadsModel"]}, "", "not a causal"),
+        ({"model_type": "bloom", "n_embed": 64}, "--override hidden_size=128", "has no effect"),
+        (GEMMA3, "--override text_config.hiden_size=8", "Did you mean 'text_config.hidden_size'"),
+        (GEMMA3, "--override num_hidden_layers=1", "Did you mean 'text_config.num_hidden_layers'"),
         ({"peft_type": "LORA", "r": 8}, "", "adapter"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -219,7 +219,12 @@ private:
                     {"code", m_options.trustRemoteCode ? Json(m_source.folder.string()) : Json()}};
         m_config["model"] =
             transformersConfig(m_source, process.call("source.defaults", {{"config", m_config}}));
-        const Json reply = process.call("source.describe", {{"config", m_config}});
+        Json overridden = Json::array();
+        for (const Json& change : m_source.changes)
+            overridden.push_back(split(change.at("path").get<std::string>().substr(1), "/"));
+        const Json reply =
+            process.call("source.describe", {{"config", m_config}, {"overridden", overridden}});
+        reply.at("ignored_kernels").get_to(m_traits.ignoredKernels);
         m_traits.libraryClass = reply.at("class");
         m_traits.parameterCount = reply.at("parameter_count");
         m_traits.positions = reply.at("positions");

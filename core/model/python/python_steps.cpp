@@ -73,14 +73,18 @@ Json PythonSteps::run(PythonProcess& process, const std::string& method, Json re
 {
     request["config"] = m_config(settings);
     request["seed"] = m_seed;
-    // Drawing many batches takes time, so it is repeated only where their shapes were seen to vary.
-    request["survey"] = !m_hasSurveyed || m_facts.variedBatches.has_value();
+    // Drawing many batches takes time. It is repeated where their shapes vary, or at a much larger size,
+    // whose batches hold more samples.
+    const std::int64_t batch = request.at("batch");
+    const bool surveys = batch > 4 * m_surveyedBatch || m_facts.variedBatches;
+    request["survey"] = surveys;
     Json reply = process.call(method, {{"request", std::move(request)}});
     if (reply.contains("largest_batch"))
         throw BatchStopsGrowing(reply.at("largest_batch").get<std::int64_t>());
     if (!reply.contains("defines"))
         return reply;
-    m_hasSurveyed = true;
+    if (surveys)
+        m_surveyedBatch = std::max(m_surveyedBatch, batch);
     const std::vector<std::string> defined = reply.at("defines");
     const auto defines = [&](const char* name) { return std::ranges::count(defined, name) > 0; };
     m_facts.samplesAreTokens = !defines("make_batch");

@@ -31,7 +31,7 @@ private:
     std::uint64_t m_seed;
     std::optional<PythonProcess> m_tracer, m_runner;
     memory::StepFacts m_facts;
-    bool m_hasSurveyed = false;
+    std::int64_t m_surveyedBatch = 0; ///< The largest size whose batches were surveyed.
 };
 
 } // namespace tensorbench::models

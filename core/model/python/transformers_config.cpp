@@ -46,10 +46,19 @@ Json transformersConfig(const ModelSource& model, const Json& defaults)
         reader.find(key);
     if (model.typedKeys.wholeFile && !model.document.contains("transformers_version"))
         reader.refuseMisspelling(reader.askedKeys());
-    for (const std::string& key : model.typedKeys.added) {
-        if (!reader.wasAsked(key))
-            badInput("--override {}: a {} config has no such setting.{}", key, type,
-                     didYouMean(key, reader.askedKeys()));
+    const Json text = defaults.value("text_config", Json::object());
+    for (const Json& change : model.changes) {
+        const Json::json_pointer path(change.at("path").get<std::string>());
+        const std::string& key = path.back();
+        const bool isInText = path.parent_pointer().to_string() == "/text_config" && !text.empty();
+        if (change.at("op") != "add" ||
+            (isInText ? text.contains(key) : !path.parent_pointer().empty() || reader.wasAsked(key)))
+            continue;
+        std::vector<std::string> known = reader.askedKeys();
+        for (const auto& item : text.items())
+            known.push_back("text_config." + item.key());
+        badInput("--override {}: a {} config has no such setting.{}", key, type,
+                 didYouMean(isInText || text.contains(key) ? "text_config." + key : key, known));
     }
     return reader.standardObject();
 }

@@ -18,7 +18,7 @@ from typing import Any
 
 import torch
 
-from .batches import StoppedGrowing
+from .batches import RanOut, StoppedGrowing
 from .cuda_rules import lack_of_memory
 from .errors import ContractError, ForkError, describe
 from .instance import choose_device
@@ -40,7 +40,7 @@ class Service:
         self.source.load()
         self.global_bytes = list(live_storages("cpu").values())
 
-    def dry_run(self, request: Request) -> dict[str, Any]:
+    def dry_run(self, request: Request, may_reload: bool = True) -> dict[str, Any]:
         """One process serves one kind of target, since it replaces PyTorch's operators."""
         from .dry_run import Tracer, Untraceable  # It leans on PyTorch's internals, and a real run must not.
 
@@ -55,6 +55,11 @@ class Service:
             self.tracer.run(steps, trace)
         except Untraceable as reason:
             return {"failure": str(reason)}
+        except RanOut:
+            if not may_reload:
+                raise
+            self.load()  # Earlier dry runs used up the script's data.
+            return self.dry_run(request, may_reload=False)
         except StoppedGrowing as stop:
             return {"largest_batch": stop.args[0]}
         return steps.reply(trace)

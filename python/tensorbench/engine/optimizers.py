@@ -68,7 +68,7 @@ class OptimizerWatch:
     def before_step(self, optimizer: Any, _args: Any, _kwargs: Any) -> None:
         if self.following:
             self.note_rates(optimizer)
-            self.updated |= parameter_ids(optimizer)
+            self.updated.update(id(p) for group in optimizer.param_groups for p in group["params"])
 
     def note_rates(self, optimizer: Any) -> None:
         """An override becomes the largest rate, and the groups keep their proportions."""
@@ -97,7 +97,7 @@ class IdleOptimizers(contextlib.ExitStack):
     def __init__(self, existing: list[torch.optim.Optimizer]) -> None:
         super().__init__()
         self.optimizers = weakref.WeakSet(existing)
-        self.updated: set[int] = set()
+        self.stepped: weakref.WeakSet[torch.optim.Optimizer] = weakref.WeakSet()
         self.enter_context(preceded(torch.optim.Optimizer, "__init__", self.note_made))
         self.enter_context(register_optimizer_step_pre_hook(self.note_step))
 
@@ -105,12 +105,12 @@ class IdleOptimizers(contextlib.ExitStack):
         self.optimizers.add(optimizer)
 
     def note_step(self, optimizer: Any, *_: Any) -> None:
-        self.updated |= parameter_ids(optimizer)
+        self.stepped.add(optimizer)
 
     def names(self) -> list[str]:
-        """Judged by parameters, since a wrapper may step only the optimizer inside it."""
-        return sorted(type(item).__name__ for item in self.optimizers if parameter_ids(item) - self.updated)
+        return sorted(type(item).__name__ for item in self.optimizers if not self.has_stepped(item))
 
-
-def parameter_ids(optimizer: Any) -> set[int]:
-    return {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
+    def has_stepped(self, optimizer: Any) -> bool:
+        """A wrapper may step only the optimizer inside it."""
+        parts = [optimizer, *vars(optimizer).values()]
+        return any(isinstance(part, torch.optim.Optimizer) and part in self.stepped for part in parts)

@@ -5,9 +5,7 @@ from __future__ import annotations
 
 import functools
 import json
-import re
 import tempfile
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -17,8 +15,6 @@ from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
 from .errors import ContractError
 from .source import Config, Source
-
-OWN_CODE = "Read its code, and give --trust-remote-code to run it."
 
 
 class TransformersSource(Source):
@@ -42,7 +38,9 @@ class TransformersSource(Source):
             values = {}
         return values | {alias: values.get(key) for alias, key in kind.attribute_map.items()}
 
-    def describe(self, config: Config) -> dict[str, Any]:
+    def describe(self, config: Config, overridden: list[list[str]]) -> dict[str, Any]:
+        for path in overridden:
+            require_effect(config, path)
         with torch.device("meta"):
             model = construct(config, torch.float32)
         positions = getattr(model.config.get_text_config(), "max_position_embeddings", 0)
@@ -53,6 +51,7 @@ class TransformersSource(Source):
         ]
         return {
             "class": type(model).__name__,
+            "ignored_kernels": without_kernels(config["model"])[1],
             "parameter_count": model.num_parameters(),
             "vocabulary": words.weight.shape[0],
             "positions": positions,
@@ -65,11 +64,20 @@ class TransformersSource(Source):
             from .dry_run import build_on_meta
 
             model = build_on_meta(functools.partial(construct, config, dtype))
+            for layer in model.modules():
+                # Dynamic RoPE reads the positions to choose its frequencies, which take no more memory.
+                if getattr(layer, "rope_type", None) == "dynamic":
+                    layer.rope_type = "default"
         elif self.purpose == "trial":
             model = construct(config, dtype)
         else:
             # The loop over experts takes any size and float64, which the grouped kernel does not.
             model = self.with_weights(config, dtype, experts_implementation="eager")
+        if model.config.get_text_config() is not model.config:
+            # Text does not reach a tower for images or sound.
+            model.requires_grad_(False)
+            for part in (model.get_decoder(), model.get_input_embeddings(), model.get_output_embeddings()):
+                part.requires_grad_(True)
         model.config.use_cache = model.config.get_text_config().use_cache = False
         if config["grad_checkpoint"] and self.purpose != "values":
             if not model.supports_gradient_checkpointing:
@@ -133,49 +141,78 @@ def config_class(config: Config) -> Any:
         return transformers.CONFIG_MAPPING[model_type]
     unknown = f"transformers {transformers.__version__} does not know the model_type {json.dumps(model_type)}"
     if config["model"].get("auto_map"):
-        raise ContractError(f"{unknown}, and the model brings its own code. {OWN_CODE}")
+        raise ContractError(
+            f"{unknown}, and the model brings its own code. Read it, then give --trust-remote-code."
+        )
     raise ContractError(f"{unknown}. Give a --python with a newer one, or the model's class with --script.")
 
 
-def named_kernels(value: Any) -> Iterator[str]:
-    """A config can name a kernel on the Hub, which transformers would download and run."""
-    for key, item in value.items() if isinstance(value, dict) else ():
-        if "_implementation" in key and "/" in json.dumps(item):
-            yield f"{key} is {json.dumps(item)}"
-        yield from named_kernels(item)
+def without_kernels(document: Config) -> tuple[Config, list[str]]:
+    """Drops and lists the kernels that a config names. transformers would fetch their code from the Hub."""
+    kept, dropped = {}, []
+    for key, value in document.items():
+        if "_implementation" in key and value not in (None, True, False, "eager", "sdpa"):
+            dropped.append(f"{key}: {value}")
+        elif isinstance(value, dict):
+            kept[key], inner = without_kernels(value)
+            dropped += inner
+        else:
+            kept[key] = value
+    return kept, dropped
 
 
-def resolve(config: Config) -> tuple[Any, Any]:
-    """The model's class, and its config as an object."""
-    if not config["code"] and (kernel := next(named_kernels(config["model"]), None)):
-        raise ContractError(f"its {kernel}, which is a repository of code. {OWN_CODE}")
+def require_effect(config: Config, path: list[str]) -> None:
+    """Where a config has two keys for one number, transformers lets one of them win in silence."""
+    wanted, used = config["model"], settings_of(config)
+    for key in path:
+        wanted = wanted.get(key) if isinstance(wanted, dict) else None
+        rope = getattr(used, "rope_parameters", None) or {}
+        used = used.get(key) if isinstance(used, dict) else rope.get(key, getattr(used, key, None))
+    if isinstance(wanted, (int, float)) and isinstance(used, (int, float)) and wanted != used:
+        raise ContractError(
+            f"--override {'.'.join(path)} has no effect, because another key sets it to {used}. "
+            "Override that key."
+        )
+
+
+def settings_of(config: Config) -> Any:
+    """The config as an object. It goes through a file, since only that path converts older spellings."""
     config_class(config)
     with tempfile.TemporaryDirectory() as folder:
         with open(f"{folder}/config.json", "w", encoding="utf-8") as file:
-            json.dump(config["model"], file)
+            json.dump(without_kernels(config["model"])[0], file)
         reader = own_class(config, "AutoConfig") or transformers.AutoConfig
         settings = reader.from_pretrained(folder, trust_remote_code=False)
     settings.name_or_path = ""
+    return settings
+
+
+def resolve(config: Config) -> tuple[Any, Any]:
+    """The model's class and its settings."""
+    settings = settings_of(config)
     if kind := own_class(config, "AutoModelForCausalLM"):
         return kind, settings
     kind = causal_class(settings)
-    # A model of text and images, whose causal class is its language model alone.
+    # The causal class of a model of text and images may be its language model alone.
     return kind, settings if isinstance(settings, kind.config_class) else settings.get_text_config()
 
 
 def causal_class(settings: Any) -> Any:
-    """transformers would also make a causal model of a classifier, an encoder, or half of a translator."""
+    """AutoModelForCausalLM would also accept a classifier, an encoder, or half of an encoder-decoder."""
+    name = next(iter(settings.architectures or []), "")
     kind = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(settings), None)
-    name = next(iter(settings.architectures or []), settings.model_type)
-    has_other_head = re.search("For(?!CausalLM|ConditionalGeneration)[A-Z]", name) and name != getattr(
-        kind, "__name__", ""
+    if name.endswith("ForConditionalGeneration") and hasattr(settings, "text_config"):
+        kind = transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING.get(type(settings), kind)
+    family = type(settings).__name__.removesuffix("Config")
+    has_causal_head = name in ("", getattr(kind, "__name__", ""), f"{family}Model") or name.endswith(
+        ("ForCausalLM", "LMHeadModel")
     )
     is_encoder = type(settings) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(
         settings, "is_decoder", False
     )
-    if kind is None or has_other_head or is_encoder or getattr(settings, "is_encoder_decoder", False):
+    if kind is None or not has_causal_head or is_encoder or getattr(settings, "is_encoder_decoder", False):
         raise ContractError(
-            f"{name} is not a causal language model, and only those open without a script. Build it with "
-            "--script."
+            f"{name or family} is not a causal language model, and only those open without a script. Build "
+            "it with --script."
         )
     return kind
