@@ -1,0 +1,59 @@
+"""Small inputs that release 0.1.0 got wrong. Each case.json has the command and the right result."""
+
+import json
+import math
+import shlex
+import shutil
+
+import pytest
+from support import rows
+
+
+@pytest.fixture
+def case(tensorbench, cases, tmp_path):
+    """Runs a case's command in a copy of its folder, and gives the report."""
+
+    def run(name):
+        folder = shutil.copytree(cases / "faults" / name, tmp_path / name)
+        command = json.loads((folder / "case.json").read_text())["command"]
+        return tensorbench.report(*shlex.split(command)[1:], cwd=folder)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "loss"), [("sentencepiece_metaspace", 6.19018), ("idle_byte_fallback_flag", 6.36151)]
+)
+def test_any_tokenizer_gives_the_loss_of_transformers(case, name, loss):
+    assert case(name)["summary"]["val_loss"] == pytest.approx(loss, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "largest"), [("accumulating_trainer", 19), ("batchnorm_measure", 111), ("dataset_of_50", 50)]
+)
+def test_the_largest_batch_is_that_of_plain_pytorch(case, name, largest):
+    assert case(name)["summary"]["max_batch"] == largest
+
+
+def test_ragged_batches_are_sized_for_a_large_draw(case):
+    # Plain PyTorch peaks at 105.16 MiB with a batch of 29, and the limit is 32 MiB.
+    assert 0 < case("ragged_clips")["summary"]["recommended_batch"] <= 29 * 32 / 105.16
+
+
+def test_infinity_in_a_config_stays_a_number(case, tmp_path):
+    case("config_infinity")
+    config = json.loads((tmp_path / "config_infinity/grown/config.json").read_text())
+    assert config["clip_range"] == [0.0, math.inf]
+
+
+def test_a_second_set_of_weights_is_named(case):
+    assert any("pytorch_model.bin" in warning for warning in case("stale_safetensors")["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "tensors"),
+    [("gan_optimizers", 81, 4), ("numpy_state_dict", 72, 2), ("tied_head_twice", 8720, 21)],
+)
+def test_parameters_are_counted_as_pytorch_counts_them(case, name, parameters, tensors):
+    report = case(name)
+    assert (report["summary"]["parameters"], len(rows(report, "tensors"))) == (parameters, tensors)
