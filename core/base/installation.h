@@ -15,8 +15,8 @@ std::filesystem::path programFolder();   ///< Holds tensorbench and tensorbench-
 std::filesystem::path resourcesFolder(); ///< The source tree's resources/.
 std::filesystem::path builtInPluginsFolder();
 std::filesystem::path pythonPackagesFolder(); ///< Holds the package `tensorbench`.
-std::filesystem::path userDataFolder();   ///< $XDG_DATA_HOME/tensorbench
-std::filesystem::path userConfigFolder(); ///< $XDG_CONFIG_HOME/tensorbench
+std::filesystem::path userDataFolder();       ///< $XDG_DATA_HOME/tensorbench
+std::filesystem::path userConfigFolder();     ///< $XDG_CONFIG_HOME/tensorbench
 
 /// The interpreter of the virtual environment that set-up made, which has PyTorch.
 std::optional<std::filesystem::path> projectPython();
