@@ -7,8 +7,6 @@
 #include <ATen/Parallel.h>
 #include <fmt/format.h>
 
-#include <bit>
-
 namespace tensorbench {
 namespace {
 
@@ -17,12 +15,6 @@ using models::Engine;
 void warnOfModel(const Job& job, const ModelSource& source, const models::ModelOptions& options,
                  const models::Traits& traits)
 {
-    // By now "4k" has become a number.
-    if (const auto thousands = static_cast<std::uint64_t>(options.seq / 1000);
-        options.seq % 1000 == 0 && std::has_single_bit(thousands))
-        job.warn(
-            fmt::format("The sequence length is {0} tokens: {1}k means {0}. Write {2} if you meant that.",
-                        options.seq, thousands, thousands * 1024));
     if (traits.positions > 0 && options.seq > traits.positions)
         job.warn(fmt::format("A sequence of {} tokens is longer than the {} positions that {} is made for.",
                              options.seq, traits.positions, source.name));

@@ -190,7 +190,6 @@ def test_a_script_that_ignores_checkpointing_is_not_said_to_use_it(batch):
     assert "checkpointing off" in batch(mlp(), "--device cpu --batches 2")["answer"]
 
 
-def test_a_length_in_thousands_or_beyond_the_models_positions_gets_a_warning(tensorbench):
-    report = tensorbench.report("batch", "tinyllama-1.1b", "--target", "l4", "--batches", 1, "--seq", "4k")
-    assert "4k means 4000. Write 4096" in report["warnings"][0]
-    assert "longer than the 2048 positions" in report["warnings"][1]
+def test_a_length_beyond_the_models_positions_gets_a_warning(tensorbench):
+    report = tensorbench.report("batch", "tinyllama-1.1b", "--target", "l4", "--batches", 1, "--seq", 4096)
+    assert "longer than the 2048 positions" in report["warnings"][0]

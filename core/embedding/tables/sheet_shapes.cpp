@@ -20,7 +20,7 @@ constexpr const char* headerAdvice =
     "Name the columns in a header: 'rows', 'dim' and, if there is one, 'bag_size'.";
 
 /// Which column holds each field.
-struct Layout {
+struct SheetLayout {
     std::array<std::optional<std::size_t>, fieldCount> columns{};
     std::string rowsSuffix{}; ///< "M" under "rows (millions)".
 
@@ -63,9 +63,9 @@ Row withUnitsJoined(Row header)
     return header;
 }
 
-Layout layoutOfHeader(const Row& header, const std::string& place)
+SheetLayout layoutOfHeader(const Row& header, const std::string& place)
 {
-    Layout layout;
+    SheetLayout layout;
     for (std::size_t column = 0; column < header.cells.size(); ++column) {
         if (const auto field = fieldNamed(header.cells[column], place)) {
             if (std::exchange(layout.columns.at(*field), column))
@@ -84,7 +84,7 @@ bool mayBeSplitNumber(const Row& row, std::size_t column)
 }
 
 /// Refuses a row whose cells have slid into other columns than the header's.
-void requireFit(const Sheet& sheet, const Row& row, const Row& header, const Layout& layout,
+void requireFit(const Sheet& sheet, const Row& row, const Row& header, const SheetLayout& layout,
                 std::size_t leastWidth)
 {
     bool isShifted = row.cells.size() > header.cells.size();
@@ -104,7 +104,7 @@ void requireFit(const Sheet& sheet, const Row& row, const Row& header, const Lay
 }
 
 /// Without a header, the fields come in order, after any names.
-Layout layoutByPosition(const Sheet& sheet, const Row& row, const Row& firstRow, bool widthsDiffer)
+SheetLayout layoutByPosition(const Sheet& sheet, const Row& row, const Row& firstRow, bool widthsDiffer)
 {
     const auto firstNumber = [](const Row& of) {
         return static_cast<std::size_t>(std::ranges::find_if_not(of.cells, isWord) - of.cells.begin());
@@ -223,7 +223,7 @@ bool isNamedAsTotal(const Row& row)
                               bareName(*name)) > 0;
 }
 
-Shape shapeOfRow(const Sheet& sheet, const Row& row, const Layout& layout)
+Shape shapeOfRow(const Sheet& sheet, const Row& row, const SheetLayout& layout)
 {
     Shape shape;
     for (std::size_t field = 0; field < fieldCount; ++field) {
@@ -245,7 +245,7 @@ Shapes shapesFromSheet(const Sheet& sheet)
     if (data.empty())
         return {};
     refuseDoubtfulLines(sheet, data.front());
-    const Layout named = header ? layoutOfHeader(*header, sheet.placeOf(*header)) : Layout();
+    const SheetLayout named = header ? layoutOfHeader(*header, sheet.placeOf(*header)) : SheetLayout();
     const std::size_t leastWidth = std::ranges::min_element(data, {}, &Row::width)->width;
     const auto layoutOf = [&](const Row& row) {
         if (header)

@@ -77,7 +77,8 @@ def build_on_meta(construct: Callable[[], nn.Module]) -> nn.Module:
         model = construct()
     fakes: dict[Tensor, Tensor] = {}  # Tied tensors get one fake.
     for layer in model.modules():
-        for holder in (layer._parameters, layer._buffers, vars(layer)):
+        holders: list[dict[str, Any]] = [layer._parameters, layer._buffers, vars(layer)]
+        for holder in holders:
             for name, value in holder.items():
                 if isinstance(value, Tensor) and value.is_meta:
                     if value not in fakes:

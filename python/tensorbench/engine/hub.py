@@ -7,7 +7,8 @@ import json
 import os
 
 import huggingface_hub as hub
-from huggingface_hub import constants, errors, utils
+from huggingface_hub import constants, errors
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from .errors import ContractError
 
@@ -24,7 +25,7 @@ LOG_IN = "run `hf auth login` or set HF_TOKEN"
 class Service:
     def fetch(self, name: str, weights: bool, extras: list[str], code: bool) -> str:
         """Returns the folder. It has the config, those of `extras` that exist, and what else was asked."""
-        utils.disable_progress_bars()
+        disable_progress_bars()
         self.name, self.revision = name, "main"
         # The library retries for half a minute on each file. After one failure, only the cache is used.
         self.failure: Exception | None = None

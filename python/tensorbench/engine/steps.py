@@ -110,10 +110,12 @@ class Steps:
         count = 0
         while count == 0 or (self.instance.has_own_step and self._idle.names() and count < self.MOST_CALLS):
             count += 1
-            yield self._make_batch()
+            self._make_batch()
+            yield
         self._never_stepped = self._idle.names() if self.instance.has_own_step else []
         for _ in range(0 if self._never_stepped else count):
-            yield self._make_batch()
+            self._make_batch()
+            yield
 
     def _make_batch(self) -> None:
         self._batch = None
