@@ -35,7 +35,6 @@ tensorbench_library(ui QT
         pages/target_chooser.cpp
         pages/tool_panel.cpp
         pages/workspace.cpp
-        results/chart_card.cpp
         results/chart_grid.cpp
         results/data_pane.cpp
         results/result_view.cpp
@@ -45,7 +44,6 @@ tensorbench_library(ui QT
         runs/history.cpp
         runs/job_queue.cpp
         runs/previewer.cpp
-        runs/recorder.cpp
         runs/run.cpp
         runs/runner.cpp
         runs/wording.cpp

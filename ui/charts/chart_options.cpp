@@ -4,6 +4,7 @@
 #include "core/report/cells.h"
 
 #include <algorithm>
+#include <map>
 
 namespace tensorbench::ui {
 namespace {
@@ -15,15 +16,10 @@ Json optionValue(const Chart& chart, const char* key)
 
 std::string quantityName(const std::string& unit)
 {
-    constexpr std::array<std::pair<std::string_view, const char*>, 5> names{{{"B", "Size"},
-                                                                             {"s", "Time"},
-
-                                                                             {"%", "Share"},
-                                                                             {"FLOP", "Work"},
-                                                                             {"FLOP/s", "Speed"}}};
-    const auto name = std::ranges::find_if(names, [&](const auto& entry) { return entry.first == unit; });
-    if (name != names.end())
-        return name->second;
+    static const std::map<std::string, std::string> names{
+        {"B", "Size"}, {"s", "Time"}, {"%", "Share"}, {"FLOP", "Work"}, {"FLOP/s", "Speed"}};
+    if (names.contains(unit))
+        return names.at(unit);
     return unit.ends_with("B/s") ? "Bandwidth" : "Value";
 }
 
@@ -89,11 +85,13 @@ std::vector<std::size_t> columnsNamed(const Table& table, const std::vector<std:
     return columns;
 }
 
-std::vector<std::size_t> detailColumns(const Chart& chart, const Table& table)
+std::vector<std::size_t> withDetails(std::vector<std::size_t> columns, const Chart& chart, const Table& table)
 {
-    std::vector<std::string> names;
-    std::ranges::transform(listOption(chart, "details"), std::back_inserter(names), exactCell);
-    return columnsNamed(table, names);
+    for (const Json& name : listOption(chart, "details")) {
+        if (const auto column = table.columnIndex(exactCell(name)))
+            columns.push_back(*column);
+    }
+    return columns;
 }
 
 Column valueColumn(const Table& table, const std::vector<std::size_t>& columns)

@@ -15,14 +15,16 @@ bool optionNames(const Chart& chart, const char* key, const std::string& name);
 std::size_t rowLimit(const Chart& chart);
 bool hasAxes(const Chart& chart);
 
-/// The columns whose places give a chart's series their colours, so that a quantity has one colour
-/// throughout a report: those of the widest chart that draws all of this one's.
+/// The y columns of the largest chart that includes all of this chart's. Series are coloured by their
+/// position in this list, so that a column has the same colour throughout a report.
 std::vector<std::string> colorOrder(const Report& report, const Chart& chart);
 
-/// Passes over names that the table does not have.
+/// Skips names that the table does not have.
 std::vector<std::size_t> columnsNamed(const Table& table, const std::vector<std::string>& names);
-std::vector<std::size_t> detailColumns(const Chart& chart, const Table& table);
-/// What an axis shows that carries all these columns.
+/// Appends the columns that the chart's option `details` names, for a tooltip.
+std::vector<std::size_t> withDetails(std::vector<std::size_t> columns, const Chart& chart,
+                                     const Table& table);
+/// The title and unit of an axis that these columns share.
 Column valueColumn(const Table& table, const std::vector<std::size_t>& columns);
 
 } // namespace tensorbench::ui

@@ -3,12 +3,7 @@
 
 #include "core/base/stopwatch.h"
 #include "core/report/cells.h"
-#include "ui/charts/axes_chart.h"
 #include "ui/charts/chart_options.h"
-#include "ui/charts/checklist_chart.h"
-#include "ui/charts/flame_chart.h"
-#include "ui/charts/tokens_chart.h"
-#include "ui/charts/tree_chart.h"
 #include "ui/support/strings.h"
 
 #include <QDeadlineTimer>
@@ -30,15 +25,15 @@ bool isSameChart(const Chart& first, const Chart& second)
 std::unique_ptr<ChartView> ChartView::create(const std::string& kind)
 {
     if (hasAxes({.kind = kind}))
-        return std::make_unique<AxesChart>();
+        return makeAxesChart();
     if (kind == "flame")
-        return std::make_unique<FlameChart>();
+        return makeFlameChart();
     if (kind == "tree")
-        return std::make_unique<TreeChart>();
+        return makeTreeChart();
     if (kind == "checklist")
-        return std::make_unique<ChecklistChart>();
+        return makeChecklistChart();
     if (kind == "tokens")
-        return std::make_unique<TokensChart>();
+        return makeTokensChart();
     return nullptr;
 }
 
@@ -46,7 +41,7 @@ ChartView::ChartView()
 {
     m_throttle.setSingleShot(true);
     connect(&m_throttle, &QTimer::timeout, this, [this] {
-        // Charts that fall due together take turns, with a pause for the user's input after a slow one.
+        // After a slow redraw, all charts pause briefly so that user input is handled.
         static QDeadlineTimer pause;
         if (!isVisible())
             return;

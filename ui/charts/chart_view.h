@@ -18,22 +18,22 @@ public:
     /// Null for a kind that this release does not know.
     static std::unique_ptr<ChartView> create(const std::string& kind);
 
-    /// Cheap: the drawing follows later, as often as it can without being felt.
+    /// Returns at once. Redrawing follows later, throttled to keep the window responsive.
     void display(const Chart& chart, const TableRef& table);
     const Chart& chart() const { return m_chart; }
-    /// Takes in the whole table now, however long that takes.
+    /// Loads all remaining rows now, without throttling.
     void catchUp();
     /// Draws the whole table now, in the light theme, at the painter's origin.
     void print(Canvas& canvas, const QSize& size);
     /// The height that a page should give it. Zero if it has no printed form.
     int printHeight(int width);
 
-    /// Asks for a row of its own.
+    /// Whether the chart needs a whole row of the grid.
     virtual bool isWide() const { return true; }
     virtual bool isPicture() const { return true; }
-    /// Says how to work it with the mouse and the keys.
+    /// Help text for the mouse and keyboard controls.
     virtual QString usage() const { return {}; }
-    /// Widgets for the card's header, which takes them over. Called at most once.
+    /// Widgets for the card's header, which takes ownership. Called at most once.
     virtual std::vector<QWidget*> makeControls() { return {}; }
     /// Marks a row of the table, or none for -1.
     virtual void markRow(int /*row*/) {}
@@ -50,7 +50,7 @@ protected:
 
     ChartView();
 
-    /// Takes in the table. Returns false where more remains for a further call.
+    /// Loads rows from the table. Returns false if some remain for another call.
     virtual bool refresh(Change change) = 0;
     virtual void draw(Canvas& canvas, const QSize& size) = 0;
     virtual int pageHeight(int width) const = 0;
@@ -73,5 +73,11 @@ private:
     QTimer m_throttle;
     bool m_printing = false;
 };
+
+std::unique_ptr<ChartView> makeAxesChart();
+std::unique_ptr<ChartView> makeChecklistChart();
+std::unique_ptr<ChartView> makeFlameChart();
+std::unique_ptr<ChartView> makeTokensChart();
+std::unique_ptr<ChartView> makeTreeChart();
 
 } // namespace tensorbench::ui

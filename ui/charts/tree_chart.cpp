@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "ui/charts/tree_chart.h"
-
 #include "core/report/cells.h"
 #include "ui/charts/chart_options.h"
+#include "ui/charts/chart_view.h"
 #include "ui/charts/path_tree_model.h"
 #include "ui/support/strings.h"
 #include "ui/support/widgets.h"
@@ -11,10 +10,9 @@
 #include <QTreeView>
 
 namespace tensorbench::ui {
-
 namespace {
 
-/// Opens whole levels for as long as the tree stays short, and always a lone group.
+/// Expands level by level while few rows are shown. A level with a single group is always expanded.
 void openOverview(QTreeView& view)
 {
     constexpr std::size_t fewRows = 16;
@@ -36,123 +34,144 @@ void openOverview(QTreeView& view)
     }
 }
 
-} // namespace
-
-TreeChart::TreeChart()
-    : m_view(new QTreeView),
-      m_model(new PathTreeModel(this)),
-      m_paths(std::make_shared<std::vector<std::string>>())
-{
-    makeColumn(this, 0, 0)->addWidget(m_view);
-    m_view->setModel(m_model);
-    m_view->setAccessibleName("Tree");
-    m_view->setUniformRowHeights(true);
-    m_view->setAllColumnsShowFocus(true);
-    m_view->setTextElideMode(Qt::ElideMiddle);
-    m_view->header()->setResizeContentsPrecision(100);
-    connect(m_view, &QTreeView::activated, this, &TreeChart::activate);
-    connect(m_view->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
-            [this](const QModelIndex& index) {
-                if (m_view->hasFocus())
-                    emit rowPicked(m_model->rowOf(index));
-            });
-}
-
-QString TreeChart::usage() const
-{
-    return chart().options.contains("activate") ? "Double-click a row, or press Enter, to look into it." : "";
-}
-
-QSize TreeChart::sizeHint() const
-{
-    // A few rows, such as the trees of one file, would leave a full-sized card mostly empty.
-    constexpr int mostLines = 10;
-    constexpr int lineHeight = 27;
-    int lines = 2; // The header and a scroll bar.
-    for (auto path = m_paths->begin(); path != m_paths->end() && lines < mostLines; ++path)
-        lines += 1 + static_cast<int>(std::ranges::count(*path, '.'));
-    return {600, std::min(lines, mostLines) * lineHeight};
-}
-
-std::vector<QWidget*> TreeChart::makeControls()
-{
-    QLineEdit* box = makeSearchBox("Search");
-    connect(box, &QLineEdit::textChanged, this, [this](const QString& text) {
-        m_filter = text.trimmed().toStdString();
-        rebuild();
-    });
-    return {box};
-}
-
-void TreeChart::markRow(int row)
-{
-    m_view->setCurrentIndex(m_model->indexOfRow(row));
-}
-
-bool TreeChart::refresh(Change)
-{
-    const Table& rows = table().get();
-    std::vector<std::size_t> columns = columnsNamed(rows, chart().y);
-    std::vector<std::string> paths;
-    if (const auto pathColumn = rows.columnIndex(chart().x)) {
-        columns.insert(columns.begin(), *pathColumn);
-        for (const auto& row : rows.rows)
-            paths.push_back(exactCell(row[*pathColumn]));
+/// Dotted paths as a tree that can be searched. It keeps its state while the paths stay the same.
+class TreeChart : public ChartView {
+public:
+    TreeChart()
+        : m_view(new QTreeView),
+          m_model(new PathTreeModel(this)),
+          m_paths(std::make_shared<std::vector<std::string>>())
+    {
+        makeColumn(this, 0, 0)->addWidget(m_view);
+        m_view->setModel(m_model);
+        m_view->setAccessibleName("Tree");
+        m_view->setUniformRowHeights(true);
+        m_view->setAllColumnsShowFocus(true);
+        m_view->setTextElideMode(Qt::ElideMiddle);
+        m_view->header()->setResizeContentsPrecision(100);
+        connect(m_view, &QTreeView::activated, this, &TreeChart::activate);
+        connect(m_view->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+                [this](const QModelIndex& index) {
+                    if (m_view->hasFocus())
+                        emit rowPicked(m_model->rowOf(index));
+                });
     }
 
-    if (paths == *m_paths && columns == m_columns) {
-        m_model->setTable(table());
-        m_view->viewport()->update();
+    bool isPicture() const override { return false; }
+
+    QString usage() const override
+    {
+        return chart().options.contains("activate") ? "Double-click a row, or press Enter, to look into it."
+                                                    : "";
+    }
+
+    std::vector<QWidget*> makeControls() override
+    {
+        QLineEdit* box = makeSearchBox("Search");
+        connect(box, &QLineEdit::textChanged, this, [this](const QString& text) {
+            m_filter = text.trimmed().toStdString();
+            rebuild();
+        });
+        return {box};
+    }
+
+    void markRow(int row) override { m_view->setCurrentIndex(m_model->indexOfRow(row)); }
+
+    QSize sizeHint() const override
+    {
+        // A few rows, such as the trees of one file, would leave a full-sized card mostly empty.
+        constexpr int mostLines = 10;
+        constexpr int lineHeight = 27;
+        int lines = 2; // The header and a scroll bar.
+        for (auto path = m_paths->begin(); path != m_paths->end() && lines < mostLines; ++path)
+            lines += 1 + static_cast<int>(std::ranges::count(*path, '.'));
+        return {600, std::min(lines, mostLines) * lineHeight};
+    }
+
+protected:
+    bool refresh(Change) override
+    {
+        const Table& rows = table().get();
+        std::vector<std::size_t> columns = columnsNamed(rows, chart().y);
+        std::vector<std::string> paths;
+        if (const auto pathColumn = rows.columnIndex(chart().x)) {
+            columns.insert(columns.begin(), *pathColumn);
+            for (const auto& row : rows.rows)
+                paths.push_back(exactCell(row[*pathColumn]));
+        }
+
+        if (paths == *m_paths && columns == m_columns) {
+            m_model->setTable(table());
+            m_view->viewport()->update();
+            return true;
+        }
+        m_paths = std::make_shared<const std::vector<std::string>>(std::move(paths));
+        m_columns = std::move(columns);
+        updateGeometry();
+        rebuild();
         return true;
     }
-    m_paths = std::make_shared<const std::vector<std::string>>(std::move(paths));
-    m_columns = std::move(columns);
-    updateGeometry();
-    rebuild();
-    return true;
-}
 
-void TreeChart::rebuild()
-{
-    inBackground(this, [this, paths = m_paths, filter = m_filter, build = ++m_build]() -> Continuation {
-        const auto tree = std::make_shared<PathTree>(PathTree::build(*paths, filter));
-        return [this, tree, build] {
-            if (build != m_build)
-                return;
-            m_model->reset(std::move(*tree), table(), m_columns);
-            arrange();
-        };
-    });
-}
+    void draw(Canvas&, const QSize&) override {}
+    int pageHeight(int) const override { return 0; }
 
-void TreeChart::arrange()
-{
-    constexpr int fewMatches = 2000;
-    if (!m_filter.empty() && m_model->leafCount() <= fewMatches)
-        m_view->expandAll();
-    else
-        openOverview(*m_view);
-    int others = 0;
-    for (int column = 1; column < m_model->columnCount({}); ++column) {
-        m_view->resizeColumnToContents(column);
-        m_view->setColumnWidth(column, std::clamp(m_view->columnWidth(column) + 14, 84, 200));
-        others += m_view->columnWidth(column);
+private:
+    void rebuild()
+    {
+        inBackground(this, [this, paths = m_paths, filter = m_filter, build = ++m_build]() -> Continuation {
+            const auto tree = std::make_shared<PathTree>(PathTree::build(*paths, filter));
+            return [this, tree, build] {
+                if (build != m_build)
+                    return;
+                m_model->reset(std::move(*tree), table(), m_columns);
+                arrange();
+            };
+        });
     }
-    m_view->setColumnWidth(0, std::clamp(m_view->viewport()->width() - others - 12, 220, 520));
-}
 
-void TreeChart::activate(const QModelIndex& index)
-{
-    const int row = m_model->rowOf(index);
-    if (row < 0)
-        return;
-    Json parameters = Json::object();
-    for (const Json& mapping : listOption(chart(), "activate")) {
-        for (const auto& [parameter, column] : mapping.items())
-            parameters[parameter] = table().cell(row, table().get().columnIndex(exactCell(column)));
+    void arrange()
+    {
+        constexpr int fewMatches = 2000;
+        if (!m_filter.empty() && m_model->leafCount() <= fewMatches)
+            m_view->expandAll();
+        else
+            openOverview(*m_view);
+        int others = 0;
+        for (int column = 1; column < m_model->columnCount({}); ++column) {
+            m_view->resizeColumnToContents(column);
+            m_view->setColumnWidth(column, std::clamp(m_view->columnWidth(column) + 14, 84, 200));
+            others += m_view->columnWidth(column);
+        }
+        m_view->setColumnWidth(0, std::clamp(m_view->viewport()->width() - others - 12, 220, 520));
     }
-    if (!parameters.empty())
-        emit rerunRequested(parameters);
+
+    void activate(const QModelIndex& index)
+    {
+        const int row = m_model->rowOf(index);
+        if (row < 0)
+            return;
+        Json parameters = Json::object();
+        for (const Json& mapping : listOption(chart(), "activate")) {
+            for (const auto& [parameter, column] : mapping.items())
+                parameters[parameter] = table().cell(row, table().get().columnIndex(exactCell(column)));
+        }
+        if (!parameters.empty())
+            emit rerunRequested(parameters);
+    }
+
+    QTreeView* m_view;
+    PathTreeModel* m_model;
+    std::shared_ptr<const std::vector<std::string>> m_paths;
+    std::vector<std::size_t> m_columns;
+    std::string m_filter;
+    int m_build = 0;
+};
+
+} // namespace
+
+std::unique_ptr<ChartView> makeTreeChart()
+{
+    return std::make_unique<TreeChart>();
 }
 
 } // namespace tensorbench::ui

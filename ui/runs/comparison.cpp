@@ -22,33 +22,28 @@ struct Contender {
 };
 using Contenders = std::vector<Contender>;
 
-/// A first column, and then one for each run.
+/// A row for each fact, with its name in the column `first` and then a column for each run.
 Table sideBySide(const std::string& name, const std::string& title, const Column& first,
-                 const Contenders& runs)
+                 const Contenders& runs, const std::function<std::vector<Fact>(const Report&)>& facts)
 {
     Table table{.name = name, .title = title, .columns = {first}};
-    for (const Contender& run : runs)
-        table.columns.push_back({.name = fmt::format("run_{}", table.columns.size()), .title = run.label});
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+        table.columns.push_back({.name = fmt::format("run_{}", run + 1), .title = runs[run].label});
+        for (const Fact& fact : facts(*runs[run].report)) {
+            auto row =
+                std::ranges::find_if(table.rows, [&](const auto& cells) { return cells[0] == fact.name; });
+            if (row == table.rows.end()) {
+                row = table.rows.emplace(row, runs.size() + 1, Json("–"));
+                row->front() = fact.name;
+            }
+            row->at(run + 1) = fact.value;
+        }
+    }
     return table;
 }
 
-void setCell(Table& table, const std::string& rowName, std::size_t run, const std::string& value)
+Table differences(Table table)
 {
-    auto row = std::ranges::find_if(table.rows, [&](const auto& cells) { return cells[0] == rowName; });
-    if (row == table.rows.end()) {
-        row = table.rows.emplace(row, table.columns.size(), Json("–"));
-        row->front() = rowName;
-    }
-    row->at(run + 1) = value;
-}
-
-Table differences(Table table, const Contenders& runs,
-                  const std::function<std::vector<Fact>(const Report&)>& facts)
-{
-    for (std::size_t run = 0; run < runs.size(); ++run) {
-        for (const Fact& fact : facts(*runs[run].report))
-            setCell(table, fact.name, run, fact.value);
-    }
     std::erase_if(table.rows,
                   [](const auto& row) { return std::equal(row.begin() + 2, row.end(), row.begin() + 1); });
     return table;
@@ -56,11 +51,11 @@ Table differences(Table table, const Contenders& runs,
 
 Table differingParameters(const Catalog& catalog, const Contenders& runs)
 {
-    return differences(sideBySide("parameters", "Parameters that differ", {"parameter"}, runs), runs,
-                       [&](const Report& report) { return parameterFacts(catalog, report); });
+    const auto facts = [&](const Report& report) { return parameterFacts(catalog, report); };
+    return differences(sideBySide("parameters", "Parameters that differ", {"parameter"}, runs, facts));
 }
 
-/// Unnamed runs are told apart by a letter and, where that says it all, by the one value that differs.
+/// Labels each run with a letter, plus its name or, if only one parameter differs, that parameter's value.
 Contenders labelRuns(const Catalog& catalog, const std::vector<Report>& reports)
 {
     constexpr std::size_t longestValue = 24;
@@ -81,16 +76,14 @@ Contenders labelRuns(const Catalog& catalog, const std::vector<Report>& reports)
     return runs;
 }
 
-Table headlineFigures(const Contenders& runs)
+std::vector<Fact> headlineFigures(const Report& report)
 {
-    Table table = sideBySide("figures", "Figures", {"figure"}, runs);
-    for (std::size_t run = 0; run < runs.size(); ++run) {
-        const Report& report = *runs[run].report;
-        for (const Column& headline : report.headlines)
-            setCell(table, columnTitle(headline), run,
-                    displayCell(report.summary.value(headline.name, Json()), headline.unit));
-    }
-    return table;
+    std::vector<Fact> facts;
+    facts.reserve(report.headlines.size());
+    for (const Column& headline : report.headlines)
+        facts.push_back(
+            {columnTitle(headline), displayCell(report.summary.value(headline.name, Json()), headline.unit)});
+    return facts;
 }
 
 Table listOfRuns(const Catalog& catalog, const Contenders& runs)
@@ -207,9 +200,11 @@ Report compareReports(const Catalog& catalog, const std::vector<Report>& reports
 {
     const Contenders runs = labelRuns(catalog, reports);
     Report comparison{.tool = comparisonTool, .status = Status::Ok};
-    comparison.tables = {differingParameters(catalog, runs), headlineFigures(runs), listOfRuns(catalog, runs),
-                         differences(sideBySide("machines", "Machines that differ", {"property"}, runs), runs,
-                                     [](const Report& report) { return factsOf(report.environment); })};
+    const auto machine = [](const Report& report) { return factsOf(report.environment); };
+    comparison.tables = {
+        differingParameters(catalog, runs),
+        sideBySide("figures", "Figures", {"figure"}, runs, headlineFigures), listOfRuns(catalog, runs),
+        differences(sideBySide("machines", "Machines that differ", {"property"}, runs, machine))};
     comparison.answer = comparisonAnswer(comparison.tables.front(), runs.size());
     std::erase_if(comparison.tables, [](const Table& table) { return table.rows.empty(); });
     for (const Contender& run : runs) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/runs/runner.h"
 
+#include "core/base/atomic_output.h"
 #include "core/job/worker.h"
 #include "ui/support/strings.h"
 
@@ -27,6 +28,73 @@ std::vector<SharedEvent> inSmallPieces(const Json& event)
     }
     return pieces;
 }
+
+/// Keeps a job's report on disk as its events arrive, so that a crash loses only the last second.
+/// It writes on a thread of its own, which leaves the job's thread free to pass on a cancel.
+class Recorder {
+public:
+    explicit Recorder(std::filesystem::path file)
+        : m_file(std::move(file)), m_thread([this](const std::stop_token& stop) { keepSaving(stop); })
+    {
+    }
+
+    void add(SharedEvent event)
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_unsaved.push_back(std::move(event));
+    }
+
+    /// Writes the whole report. Returns the error message, which is empty on success.
+    std::string close()
+    {
+        m_thread.request_stop();
+        m_thread.join();
+        save();
+        return m_problem;
+    }
+
+private:
+    void keepSaving(const std::stop_token& stop)
+    {
+        // Saving takes at most a twentieth of the time, so that it does not disturb a timed job.
+        constexpr double restPerWork = 20;
+        for (double rest = 0.5;;) {
+            std::unique_lock lock(m_mutex);
+            m_wake.wait_for(lock, stop, std::chrono::duration<double>(rest), [] { return false; });
+            lock.unlock();
+            if (stop.stop_requested())
+                return;
+            const Stopwatch clock;
+            save();
+            rest = std::max(1.0, restPerWork * clock.seconds());
+        }
+    }
+
+    void save()
+    {
+        std::unique_lock lock(m_mutex);
+        const std::vector<SharedEvent> events = std::exchange(m_unsaved, {});
+        lock.unlock();
+        if (events.empty())
+            return;
+        try {
+            for (const SharedEvent& event : events)
+                m_report.apply(*event);
+            writeFileAtomically(m_file, reportToJson(m_report));
+            m_problem.clear();
+        } catch (const std::exception& error) {
+            m_problem = error.what();
+        }
+    }
+
+    std::filesystem::path m_file;
+    Report m_report;
+    std::string m_problem;
+    std::mutex m_mutex;
+    std::condition_variable_any m_wake;
+    std::vector<SharedEvent> m_unsaved;
+    std::jthread m_thread;
+};
 
 } // namespace
 
@@ -68,7 +136,7 @@ void Runner::serve(const std::stop_token& shutdown)
         const Task task = *std::exchange(m_task, std::nullopt);
         lock.unlock();
         perform(*worker, task);
-        // An idle child would go on holding its memory, and the GPU.
+        // End the child, which would otherwise keep its memory and the GPU while idle.
         if (m_child == Child::FreshForEachJob)
             worker.emplace();
         lock.lock();

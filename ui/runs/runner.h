@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "ui/runs/recorder.h"
 #include "ui/runs/run.h"
 
 #include <QTimer>
 
+#include <condition_variable>
 #include <deque>
+#include <mutex>
+#include <thread>
 
 namespace tensorbench {
 class Worker;
@@ -14,8 +16,10 @@ class Worker;
 
 namespace tensorbench::ui {
 
-/// Runs one job at a time on a background thread, and feeds its events to the Run in slices that
-/// are too short to be felt. Destroying it cancels the job.
+using SharedEvent = std::shared_ptr<const Json>;
+
+/// Runs one job at a time on a background thread, and applies its events to the Run in short time slices,
+/// to keep the window responsive. Destroying it cancels the job.
 class Runner : public QObject {
     Q_OBJECT
 
@@ -54,7 +58,7 @@ private:
     std::condition_variable_any m_wake;
     std::optional<Task> m_task;
     std::deque<SharedEvent> m_events;
-    std::optional<std::string> m_outcome; ///< Set, to the saving problem, when the task is over.
+    std::optional<std::string> m_outcome; ///< Set when the task ends: the save error, or empty.
     std::jthread m_thread;
 };
 
