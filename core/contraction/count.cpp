@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 namespace tensorbench::contraction {
@@ -66,19 +65,8 @@ double logarithm(const Count& count, double base)
 
 std::string decimal(const Count& count)
 {
-    constexpr std::uint64_t chunk = 10'000'000'000'000'000'000U;
-    std::vector<std::uint64_t> chunks;
-    Count rest = count;
-    while (rest >= chunk) {
-        Count higher = rest / chunk;
-        chunks.push_back((rest - higher * chunk).convert_to<std::uint64_t>());
-        rest = std::move(higher);
-    }
-    std::string text = std::to_string(rest.convert_to<std::uint64_t>());
-    std::ranges::reverse(chunks);
-    for (const std::uint64_t digits : chunks)
-        fmt::format_to(std::back_inserter(text), "{:019}", digits);
-    return text;
+    // Most counts fit a machine word, which prints much faster.
+    return count <= UINT64_MAX ? std::to_string(count.convert_to<std::uint64_t>()) : count.str();
 }
 
 std::string scientific(const Count& count, int decimals)

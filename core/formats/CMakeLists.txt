@@ -1,9 +1,11 @@
+find_package(Boost REQUIRED)
+
 # Apart from the rest, so that reading a contraction tree loads no other library.
 tensorbench_library(pickle
     SOURCES
         pickle/pickle.cpp pickle/pickle_calls.cpp pickle/pickle_heap.cpp pickle/pickle_numpy.cpp
         pickle/pickle_text.cpp
-    LINK base)
+    LINK base Boost::headers)
 
 find_package(ZLIB REQUIRED)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)

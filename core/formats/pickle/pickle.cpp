@@ -32,8 +32,8 @@ public:
         for (auto opcode = read<Opcode>(); opcode != Opcode::Stop; opcode = read<Opcode>()) {
             if (const auto atom = readAtom(opcode))
                 push(*atom);
-            else if (!buildContainer(opcode) && !buildObject(opcode))
-                manageStack(opcode);
+            else
+                buildContainer(opcode);
         }
         return pop();
     }
@@ -144,8 +144,9 @@ private:
 
     std::optional<Value> readAtom(Opcode opcode);
     std::optional<Value> readRareAtom(Opcode opcode);
-    bool buildContainer(Opcode opcode);
-    bool buildObject(Opcode opcode);
+    // Each of these passes the opcodes that it does not handle to the next.
+    void buildContainer(Opcode opcode);
+    void buildObject(Opcode opcode);
     void manageStack(Opcode opcode);
 
     std::string_view m_rest;
@@ -231,55 +232,46 @@ std::optional<Value> Machine::readRareAtom(Opcode opcode)
     }
 }
 
-bool Machine::buildContainer(Opcode opcode)
+void Machine::buildContainer(Opcode opcode)
 {
     switch (opcode) {
     case Opcode::EmptyTuple:
-        push(collect(Kind::Tuple, last(0)));
-        return true;
+        return push(collect(Kind::Tuple, last(0)));
     case Opcode::Tuple1:
     case Opcode::Tuple2:
     case Opcode::Tuple3:
-        push(collect(Kind::Tuple, last(static_cast<int>(opcode) - static_cast<int>(Opcode::Tuple1) + 1)));
-        return true;
+        return push(
+            collect(Kind::Tuple, last(static_cast<int>(opcode) - static_cast<int>(Opcode::Tuple1) + 1)));
     case Opcode::Tuple:
-        push(collect(Kind::Tuple, popMark()));
-        return true;
+        return push(collect(Kind::Tuple, popMark()));
     case Opcode::EmptyList:
     case Opcode::List:
-        push(collect(Kind::List, opcode == Opcode::List ? popMark() : last(0)));
-        return true;
+        return push(collect(Kind::List, opcode == Opcode::List ? popMark() : last(0)));
     case Opcode::EmptyDict:
     case Opcode::Dict:
-        push(collect(Kind::Dict, opcode == Opcode::Dict ? popMark() : last(0)));
-        return true;
+        return push(collect(Kind::Dict, opcode == Opcode::Dict ? popMark() : last(0)));
     case Opcode::EmptySet:
     case Opcode::FrozenSet:
-        push(collect(Kind::Set, opcode == Opcode::FrozenSet ? popMark() : last(0)));
-        return true;
+        return push(collect(Kind::Set, opcode == Opcode::FrozenSet ? popMark() : last(0)));
     case Opcode::Append:
     case Opcode::Appends:
-        moveInto(Kind::List, opcode == Opcode::Appends ? popMark() : last(1));
-        return true;
+        return moveInto(Kind::List, opcode == Opcode::Appends ? popMark() : last(1));
     case Opcode::SetItem:
     case Opcode::SetItems:
-        moveInto(Kind::Dict, opcode == Opcode::SetItems ? popMark() : last(2));
-        return true;
+        return moveInto(Kind::Dict, opcode == Opcode::SetItems ? popMark() : last(2));
     case Opcode::AddItems:
-        moveInto(Kind::Set, popMark());
-        return true;
+        return moveInto(Kind::Set, popMark());
     default:
-        return false;
+        return buildObject(opcode);
     }
 }
 
-bool Machine::buildObject(Opcode opcode)
+void Machine::buildObject(Opcode opcode)
 {
     switch (opcode) {
     case Opcode::StackGlobal: {
         const Value name = pop();
-        push(m_heap.global(pop().text(), name.text()));
-        return true;
+        return push(m_heap.global(pop().text(), name.text()));
     }
     case Opcode::NewObjEx:
         pop(); // Keyword arguments.
@@ -287,31 +279,26 @@ bool Machine::buildObject(Opcode opcode)
     case Opcode::NewObj:
     case Opcode::Reduce: {
         const Value arguments = pop();
-        push(interpretCall(m_heap, pop(), arguments));
-        return true;
+        return push(interpretCall(m_heap, pop(), arguments));
     }
     case Opcode::Inst: {
         const Value callable = readGlobal();
-        push(interpretCall(m_heap, callable, collect(Kind::Tuple, popMark())));
-        return true;
+        return push(interpretCall(m_heap, callable, collect(Kind::Tuple, popMark())));
     }
     case Opcode::Obj: {
         const auto call = collect(Kind::Tuple, popMark()).items();
         if (call.empty())
             throw Malformed("an instance lacks its class");
-        push(interpretCall(m_heap, call[0], m_heap.container(Kind::Tuple, call.subspan(1))));
-        return true;
+        return push(interpretCall(m_heap, call[0], m_heap.container(Kind::Tuple, call.subspan(1))));
     }
     case Opcode::Build: {
         const Value state = pop();
-        Heap::setState(top(), state);
-        return true;
+        return Heap::setState(top(), state);
     }
     case Opcode::BinPersId:
-        push(persistent(pop()));
-        return true;
+        return push(persistent(pop()));
     default:
-        return false;
+        return manageStack(opcode);
     }
 }
 
@@ -320,41 +307,34 @@ void Machine::manageStack(Opcode opcode)
     switch (opcode) {
     case Opcode::Mark:
         requireRoom(m_marks.size());
-        m_marks.push_back(static_cast<std::uint32_t>(m_stack.size()));
-        break;
+        return m_marks.push_back(static_cast<std::uint32_t>(m_stack.size()));
     case Opcode::Memoize:
-        remember(m_memo.size());
-        break;
+        return remember(m_memo.size());
     case Opcode::BinPut:
-        remember(read<std::uint8_t>());
-        break;
+        return remember(read<std::uint8_t>());
     case Opcode::LongBinPut:
-        remember(read<std::uint32_t>());
-        break;
+        return remember(read<std::uint32_t>());
     case Opcode::Put:
-        remember(readMemoLine());
-        break;
+        return remember(readMemoLine());
     case Opcode::Pop:
         if (!m_marks.empty() && m_marks.back() == m_stack.size())
             popMark();
         else
             pop();
-        break;
+        return;
     case Opcode::PopMark:
-        m_stack.resize(popMark());
-        break;
+        return m_stack.resize(popMark());
     case Opcode::Dup:
-        push(top());
-        break;
+        return push(top());
     case Opcode::Proto:
         if (const int protocol = read<std::uint8_t>(); protocol > highestProtocol)
             throw Malformed(fmt::format("protocol {} is newer than {}", protocol, highestProtocol));
-        break;
+        return;
     case Opcode::Frame:
         read<std::uint64_t>();
-        break;
+        return;
     case Opcode::ReadOnlyBuffer:
-        break;
+        return;
     case Opcode::NextBuffer:
         throw Malformed("it refers to buffers that were kept outside the file");
     default:

@@ -3,6 +3,8 @@
 
 #include "core/formats/bytes.h"
 
+#include <boost/multiprecision/cpp_int.hpp>
+
 #include <algorithm>
 
 namespace tensorbench::pickle {
@@ -67,37 +69,12 @@ std::string Value::integerText() const
         return std::to_string(*small);
     if (!is(Kind::Integer))
         return {};
-    std::string bytes = integerBytes();
-    const bool negative = isNegativeByte(bytes.back());
-    bytes.resize((bytes.size() + 3) / 4 * 4, negative ? '\xff' : '\0');
-    std::vector<std::uint32_t> limbs(bytes.size() / 4);
-    std::memcpy(limbs.data(), bytes.data(), bytes.size());
-    if (negative) {
-        bool carry = true;
-        for (std::uint32_t& limb : limbs) {
-            limb = ~limb + (carry ? 1 : 0);
-            carry = carry && limb == 0;
-        }
-    }
-
-    constexpr std::uint64_t nineDigits = 1'000'000'000;
-    std::string reversed;
-    while (!limbs.empty()) {
-        std::uint64_t rest = 0;
-        for (std::size_t i = limbs.size(); i-- > 0;) {
-            rest = (rest << 32) | limbs[i];
-            limbs[i] = static_cast<std::uint32_t>(rest / nineDigits);
-            rest %= nineDigits;
-        }
-        for (int digit = 0; digit < 9; ++digit, rest /= 10)
-            reversed += static_cast<char>('0' + rest % 10);
-        while (!limbs.empty() && limbs.back() == 0)
-            limbs.pop_back();
-    }
-    reversed.erase(reversed.find_last_not_of('0') + 1);
-    if (negative)
-        reversed += '-';
-    return {reversed.rbegin(), reversed.rend()};
+    const std::string bytes = integerBytes();
+    boost::multiprecision::cpp_int number;
+    import_bits(number, bytes.rbegin(), bytes.rend(), 8);
+    if (isNegativeByte(bytes.back()))
+        number -= boost::multiprecision::cpp_int(1) << (8 * bytes.size());
+    return number.str();
 }
 
 std::optional<double> Value::number() const
@@ -262,7 +239,7 @@ Value Heap::container(Kind kind, std::span<const Value> values)
 
 Value Heap::recast(Kind kind, Value source)
 {
-    // With no spare capacity, the new container copies the shared values before it grows.
+    // The capacity is 0, so the first append copies the shared values.
     Node& node = newNode(kind, source.node()->size);
     node.values = source.node()->values;
     return handle(node);
