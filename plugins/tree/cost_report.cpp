@@ -60,53 +60,39 @@ std::vector<Subtree> subtreesOf(const Analysis& analysis)
     return subtrees;
 }
 
+/// A chart of the table `ops`, with the step's number on the x axis.
+Chart stepChart(const char* id, const char* kind, std::string title, std::vector<std::string> y, Json options)
+{
+    return {id, kind, std::move(title), "ops", "op", std::move(y), "", std::move(options)};
+}
+
 void declareCharts(const Job& job, const Count& peakBytes, bool isSliced)
 {
-    const char* scope = isSliced ? ", one slice" : "";
-    job.chart({"flame",
-               "flame",
-               fmt::format("Where the cost goes{}", scope),
-               "ops",
-               "shape",
-               {"subtree_flops", "subtree_bytes"},
-               "",
-               {{"id", "op"},
-                {"parent", "parent"},
-                {"details", {"op", "kind", "lhs", "rhs", "flops", "output_bytes"}}}});
-    job.chart(
-        {"steps",
-         "scatter",
-         fmt::format("Multiply-adds by step{}", scope),
-         "ops",
-         "op",
-         {"flops", "cumulative_flops"},
-         "",
-         {{"y_log", true}, {"y_title", "Multiply-adds"}, {"lines", Json::array({"cumulative_flops"})}}});
-    job.chart({"shapes",
-               "bar",
-               fmt::format("Multiply-adds by matmul shape{}", scope),
-               "shapes",
-               "shape",
-               {"flops"},
-               "",
-               {{"limit", barsShown}, {"horizontal", true}}});
+    const std::string scope = isSliced ? ", one slice" : "";
+    job.chart({.id = "flame",
+               .kind = "flame",
+               .title = "Where the cost goes" + scope,
+               .table = "ops",
+               .x = "shape",
+               .y = {"subtree_flops", "subtree_bytes"},
+               .options = {{"id", "op"},
+                           {"parent", "parent"},
+                           {"details", {"op", "kind", "lhs", "rhs", "flops", "output_bytes"}}}});
+    job.chart(stepChart(
+        "steps", "scatter", "Multiply-adds by step" + scope, {"flops", "cumulative_flops"},
+        {{"y_log", true}, {"y_title", "Multiply-adds"}, {"lines", Json::array({"cumulative_flops"})}}));
+    job.chart({.id = "shapes",
+               .kind = "bar",
+               .title = "Multiply-adds by matmul shape" + scope,
+               .table = "shapes",
+               .x = "shape",
+               .y = {"flops"},
+               .options = {{"limit", barsShown}, {"horizontal", true}}});
     const Json peak{{"label", "Peak"}, {"y", toDouble(peakBytes)}};
-    job.chart({"memory",
-               "line",
-               "Live memory (predicted)",
-               "ops",
-               "op",
-               {"live_bytes", "output_bytes"},
-               "",
-               {{"y_title", "Memory"}, {"guides", Json::array({peak})}}});
-    job.chart({"intensity",
-               "scatter",
-               "Arithmetic intensity by step",
-               "ops",
-               "op",
-               {"intensity"},
-               "",
-               {{"y_log", true}}});
+    job.chart(stepChart("memory", "line", "Live memory (predicted)", {"live_bytes", "output_bytes"},
+                        {{"y_title", "Memory"}, {"guides", Json::array({peak})}}));
+    job.chart(
+        stepChart("intensity", "scatter", "Arithmetic intensity by step", {"intensity"}, {{"y_log", true}}));
 }
 
 void reportSteps(const Job& job, const Study& study, const MemoryProfile& memory, const ElementType& type)

@@ -29,7 +29,6 @@ public:
     void step();
     /// Frees the gradients.
     void clearGradients();
-    void setLearningRate(double rate) { m_options.learningRate = rate; }
     /// The moments that exist so far.
     std::vector<at::Tensor> state() const;
 
