@@ -10,6 +10,8 @@
 #include "core/job/worker_host.h"
 #include "core/report/report.h"
 
+#include <fmt/ranges.h>
+
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>

@@ -28,6 +28,7 @@ CONFIGS = {
     "qwen3": {**DECODER, "model_type": "qwen3", "head_dim": 128, "tie_word_embeddings": True},
     "mistral, window": {**DECODER, "model_type": "mistral", "vocab_size": 2048, "sliding_window": 256},
     "gemma2": {**DECODER, "model_type": "gemma2", "head_dim": 256},
+    "mixtral": {**DECODER, "model_type": "mixtral", "vocab_size": 2048, "num_local_experts": 4},
 }
 PRECISIONS, CHECKPOINTING = ["fp32", "amp", "bf16"], ["on", "off"]
 OPTIMIZERS = ["adamw", "adamw-fused", "sgd", "momentum"]
