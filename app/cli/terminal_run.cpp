@@ -82,11 +82,15 @@ int runInTerminal(const Manifest& tool, JobRequest request, const CommonOptions&
     Paths inputs = filesRead(tool, request.parameters);
     inputs.insert(inputs.end(), jobFiles.begin(), jobFiles.end());
     const Exports exports(options, std::move(inputs), outputs);
+    const bool wantsExport = !options.json.empty() || !options.csv.empty() || !options.pdf.empty();
     if (!options.saveJob.empty()) {
         writeJobFile(tool, request, options.saveJob);
+        if (wantsExport)
+            std::cerr << "warning: With --save-job nothing runs, so nothing is exported. Give --json, --csv "
+                         "or --pdf to `tensorbench run`.\n";
         return 0;
     }
-    if (options.json.empty() && options.csv.empty() && options.pdf.empty())
+    if (!wantsExport)
         request.parameters.update(tool.withoutExport);
     // Signals stay caught until the exit, since `timeout` sends two. They still interrupt a blocked write.
     catchStopSignals(0);
@@ -100,6 +104,9 @@ int showReports(const Paths& files, const CommonOptions& options)
 {
     if (files.size() > 1 && !(options.json.empty() && options.csv.empty()))
         badInput("--json and --csv take one report at a time. Only --pdf compares several.");
+    if (!options.saveJob.empty() || !options.target.empty())
+        std::cerr << "warning: `report` runs nothing, so --save-job and --on have no effect. `tensorbench "
+                     "run` takes a report, and these flags.\n";
     const Catalog catalog = Catalog::discover();
     Paths inputs = files;
     std::vector<Report> reports;

@@ -31,6 +31,7 @@ public:
     std::vector<std::int64_t> read(std::int64_t first, std::int64_t count) const;
     /// "valid.bin (102000 uint16 tokens)"
     const std::string& description() const { return m_description; }
+    bool wasEncoded() const { return m_tokens && m_tokens->isText(); }
     /// Set where the sample text's bytes serve as token ids: why the model's tokenizer cannot be used.
     const std::optional<std::string>& tokenizerFault() const { return m_tokenizerFault; }
 

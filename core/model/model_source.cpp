@@ -100,7 +100,8 @@ void resizeLayerLists(const Json& original, Json& document)
     }
 }
 
-/// Applies the overrides so that a key does not lose to another spelling or to a list that depends on it.
+} // namespace
+
 void overrideConfig(const std::vector<std::string>& overrides, ModelSource& source)
 {
     const Json original = source.document;
@@ -123,8 +124,6 @@ void overrideConfig(const std::vector<std::string>& overrides, ModelSource& sour
     if (original.value("text_config", Json()).is_object() && document["text_config"].is_object())
         resizeLayerLists(original["text_config"], document["text_config"]);
 }
-
-} // namespace
 
 Json ModelSource::completedDocument() const
 {
@@ -177,10 +176,6 @@ std::vector<std::string> ModelSource::notes() const
     std::vector<std::string> notes = spellingNotes(document, name, typedKeys.wholeFile);
     if (checkpoint)
         notes.insert(notes.begin(), checkpoint->notes.begin(), checkpoint->notes.end());
-    if (checkpoint && tokenizer && !isOwnTokenizer(*tokenizer, *checkpoint, name))
-        notes.push_back(fmt::format("{} has no tokenizer.json of its own. Unless --tokenizer names one, any "
-                                    "text is encoded with {}, which may belong to another model.",
-                                    name, tokenizer->string()));
     if (!weightsFault.empty())
         notes.push_back(weightsFault + " Only the config is used here.");
     return notes;

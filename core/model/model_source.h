@@ -49,6 +49,8 @@ struct HubAccess {
 /// An existing path wins over a preset, and a preset over the Hub, which is asked only if `hub` is given.
 ModelSource findModel(const std::string& model, const std::vector<std::string>& overrides = {},
                       WeightsUse use = WeightsUse::IfPresent, const std::optional<HubAccess>& hub = {});
+/// Applies the overrides, also to the other spellings of their keys and to the lists that depend on them.
+void overrideConfig(const std::vector<std::string>& overrides, ModelSource& source);
 /// "org/name", unless it has the extension of a config or of weights.
 bool isHubName(const std::string& name);
 std::vector<std::string> presetNames();

@@ -83,7 +83,7 @@ std::vector<std::int64_t> tokensOf(const Job& job, const ModelSource& model, std
     constexpr std::int64_t mostTokens = 1 << 16;
     DataChoice choice = dataChoice(job);
     choice.enough = mostTokens;
-    const ModelData data(choice, model, vocabulary);
+    const ModelData data = openData(job, choice, model, vocabulary);
     job.environment("data", data.description());
     return data.read(0, std::min(data.size(), mostTokens));
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/common/model_inputs.h"
 
+#include "core/formats/checkpoints/checkpoint.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -37,12 +39,26 @@ DataChoice dataChoice(const Job& job, const std::string& pathParameter)
             .context = runContext(job)};
 }
 
+ModelData openData(const Job& job, const DataChoice& choice, const ModelSource& model,
+                   std::int64_t vocabulary, std::int64_t minimumTokens)
+{
+    ModelData data(choice, model, vocabulary, minimumTokens);
+    if (choice.tokenizer && !data.wasEncoded())
+        job.warn(fmt::format("--tokenizer has no effect on {}, which is not text.", data.description()));
+    if (!choice.tokenizer && data.wasEncoded() && model.checkpoint &&
+        !isOwnTokenizer(*model.tokenizer, *model.checkpoint, model.name))
+        job.warn(fmt::format("{} has no tokenizer.json of its own, so the text is encoded with {}, which may "
+                             "belong to another model. --tokenizer names the right one.",
+                             model.name, model.tokenizer->string()));
+    return data;
+}
+
 ValidationSet openValidationSet(const Job& job, const DataChoice& choice, const ModelSource& model,
                                 std::int64_t vocabulary)
 {
     const Windows asked{.rows = job.get<std::int64_t>("batch_size"), .length = job.get<std::int64_t>("seq")};
     const auto count = job.get<std::int64_t>("n_batches");
-    ModelData data(choice, model, vocabulary, asked.tokensNeeded());
+    ModelData data = openData(job, choice, model, vocabulary, asked.tokensNeeded());
     job.environment("data", data.description());
     if (!choice.path) {
         std::string notice = "No data was given, so this uses the sample text that ships with the program.";

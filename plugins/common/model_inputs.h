@@ -22,6 +22,10 @@ ModelSource findJobModel(const Job& job, const std::string& name, const std::vec
 /// From `pathParameter`, `tokenizer` and `data_format`.
 DataChoice dataChoice(const Job& job, const std::string& pathParameter = "data");
 
+/// Warns of a tokenizer that is not the model's own, and of a --tokenizer that is not used.
+ModelData openData(const Job& job, const DataChoice& choice, const ModelSource& model,
+                   std::int64_t vocabulary, std::int64_t minimumTokens = 1);
+
 /// Cuts the data by `batch_size`, `seq` and `n_batches`. Warns where the sample text stands in for the
 /// user's.
 ValidationSet openValidationSet(const Job& job, const DataChoice& choice, const ModelSource& model,

@@ -177,8 +177,8 @@ void growChecked(Job& job)
     const ValidationSet validation = validationSetFor(job, base);
     std::optional<ModelData> trainingData;
     if (job.has("train_data"))
-        trainingData.emplace(dataChoice(job, "train_data"), base, base.config().vocabulary,
-                             job.get<std::int64_t>("seq") + 1);
+        trainingData = openData(job, dataChoice(job, "train_data"), base, base.config().vocabulary,
+                                job.get<std::int64_t>("seq") + 1);
     growth.reserveOutput();
     ModelSource grown = findModel(growth.stage().string());
     grown.name = "the grown model";

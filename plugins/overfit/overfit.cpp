@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/input_file.h"
 #include "core/model/native/device.h"
@@ -33,7 +32,7 @@ ModelSource sourceOf(const Job& job, const CharacterText& text)
         if (!job.has("script"))
             source = {.name = "The reference transformer",
                       .document = overfit::referenceConfig(text.alphabetSize())};
-        applyOverrides(source.document, overrides);
+        overrideConfig(overrides, source);
     }
     if (job.has("script")) {
         source.document = source.completedDocument();

@@ -101,7 +101,7 @@ def test_a_dry_run_prints_a_command_that_runs_and_writes_nothing(tensorbench, tm
 def test_the_log_never_overwrites_the_shapes(tensorbench, tmp_path):
     path = tmp_path / "shapes.json"
     path.write_text("[[5, 4]]")
-    assert "inputs" in tensorbench.refusal("embed", "--shapes-file", path, "--output", path)
+    assert "an input" in tensorbench.refusal("embed", "--shapes-file", path, "--output", path)
     assert path.read_text() == "[[5, 4]]"
 
 

@@ -103,7 +103,7 @@ def test_a_tokenizer_from_outside_the_base_is_named_and_not_copied(tensorbench, 
     tokenizer = (base / "tokenizer.json").rename(tmp_path / "run" / "tokenizer.json")
     command = ("grow", "--layers", 4, "--force", "--ckpt", tmp_path / "out", "--base")
     warnings = tensorbench.report(*command, base)["warnings"]
-    assert len(warnings) == 2 and all(str(tokenizer) in warning for warning in warnings)
+    assert len(warnings) == 1 and str(tokenizer) in warnings[0]
     assert "tokenizer.json" not in contents(tmp_path / "out")
 
     assert tensorbench.report(*command, tmp_path / "run")["warnings"] == []

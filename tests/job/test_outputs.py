@@ -22,7 +22,7 @@ WRITERS = {
     "pdf": ["stunt", "--pdf"],
     "job": ["stunt", "--note", "a: #b", "--save-job"],
     "tree": [*PRODUCT, "--save"],
-    "result": [*PRODUCT, "--time-budget", 0.01, "--threads", 1, "--save-result"],
+    "result": [*PRODUCT, "--time-budget", 0.1, "--threads", 1, "--save-result"],
     "sample": [*EMBED, "--save-sample"],
     "timings": [*EMBED, "--output"],
     "export": ["inspect", MODEL, "--export"],

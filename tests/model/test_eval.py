@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 
 import pytest
 import torch
@@ -116,6 +117,20 @@ def test_the_sample_text_stands_in_for_data(tensorbench):
     assert rows(report, "windows")[0]["loss"] == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_doubtful_or_unused_tokenizer_is_named(tensorbench, tokens, tmp_path):
+    model = shutil.copytree(EXAMPLE, tmp_path / "runs" / "model")
+    stranger = (model / "tokenizer.json").rename(tmp_path / "tokenizer.json")
+
+    def warnings(data, *flags):
+        return tensorbench.report("eval", model, "--data", data, *SMALL_WINDOWS, *flags)["warnings"]
+
+    assert str(stranger) in warnings(RESOURCES / "sample.txt")[0]
+    assert (
+        warnings(RESOURCES / "sample.txt", "--tokenizer", stranger) == warnings(tmp_path / "valid.bin") == []
+    )
+    assert "--tokenizer has no effect" in warnings(tmp_path / "valid.bin", "--tokenizer", stranger)[0]
+
+
 def test_a_preset_with_overrides_gets_fresh_weights(tensorbench):
     overrides = ("num_hidden_layers=1", "hidden_size=32", "intermediate_size=32", "vocab_size=1e3")
     report = tensorbench.report("eval", "Qwen3-0.6B", *SMALL_WINDOWS, "--override", *overrides)
@@ -160,5 +175,6 @@ def test_other_bad_input(tensorbench, tokens, tmp_path):
     assert "Did you mean 'gpt2-medium'" in tensorbench.refusal("eval", "gpt2-mdium")
     huge = ("--override", "num_hidden_layers=10000", "--device", "cpu")
     assert "of memory is free" in tensorbench.refusal("eval", "llama-3.1-70b", *huge)
+    assert "no such setting" in tensorbench.refusal("overfit", "--override", "n_layers=5")
     assert "--seq 1024" in tensorbench.refusal("eval", "gpt2", "--seq", 2000)
     assert "valid.bin" in tensorbench.refusal("eval", EXAMPLE, "--data", tmp_path / "valid.bin")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import BUILD, ROOT, Tensorbench
 
-TOOLS = sorted(folder.name for folder in (ROOT / "plugins").iterdir())
+TOOLS = sorted(manifest.parent.name for manifest in ROOT.glob("plugins/*/tool.yaml"))
 
 
 def call(*command, **options):

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <span>
 
 namespace tensorbench::embedding {
@@ -101,6 +102,36 @@ void requireFit(const Sheet& sheet, const Row& row, const Row& header, const She
             "{} has {} cells, and the header has {}. Write numbers without thousands marks, and put names "
             "that hold the separator in quotes.",
             sheet.placeOf(row), sheet.separator == ' ' ? row.cells.size() : row.width, header.cells.size());
+}
+
+/// Refuses a row in which a split number fills a spare column, so that its cells still fit the header.
+void refuseSplitIntoSpareColumn(const Sheet& sheet, const Row& row, const SheetLayout& layout,
+                                const std::set<std::size_t>& textColumns, bool isWiderThanOthers)
+{
+    const std::size_t first = *layout.columns[0];
+    if (sheet.separator != ',' || !mayBeSplitNumber(row, first))
+        return;
+    const std::size_t last = row.cells.size() - 1;
+    const bool endsInStrayNumber =
+        last > first + 1 && looksNumeric(row.cells[last]) &&
+        (textColumns.contains(last) ||
+         (isWiderThanOthers && sheet.count(row.cells[last], row) > sheet.count(row.cells[first], row)));
+    if (endsInStrayNumber || row.cells[first + 1].starts_with('0'))
+        badInput("{}: '{},{}' may be one number or two. Write numbers without thousands marks.",
+                 sheet.placeOf(row), row.cells[first], row.cells[first + 1]);
+}
+
+/// The columns in which some row has a word.
+std::set<std::size_t> findTextColumns(const std::vector<Row>& rows)
+{
+    std::set<std::size_t> columns;
+    for (const Row& row : rows) {
+        for (std::size_t column = 0; column < row.cells.size(); ++column) {
+            if (!row.cells[column].empty() && isWord(row.cells[column]))
+                columns.insert(column);
+        }
+    }
+    return columns;
 }
 
 /// Without a header, the fields come in order, after any names.
@@ -219,7 +250,7 @@ void refuseDoubtfulLines(const Sheet& sheet, const Row& data)
 bool isNamedAsTotal(const Row& row)
 {
     const auto name = std::ranges::find_if_not(row.cells, &std::string::empty);
-    return std::ranges::count(std::array{"total", "totals", "sum", "grandtotal", "subtotal"},
+    return std::ranges::count(std::array{"total", "totals", "sum", "all", "grandtotal", "subtotal"},
                               bareName(*name)) > 0;
 }
 
@@ -247,10 +278,13 @@ Shapes shapesFromSheet(const Sheet& sheet)
     refuseDoubtfulLines(sheet, data.front());
     const SheetLayout named = header ? layoutOfHeader(*header, sheet.placeOf(*header)) : SheetLayout();
     const std::size_t leastWidth = std::ranges::min_element(data, {}, &Row::width)->width;
+    const std::set<std::size_t> textColumns = findTextColumns(data);
     const auto layoutOf = [&](const Row& row) {
-        if (header)
-            requireFit(sheet, row, *header, named, leastWidth);
-        return header ? named : layoutByPosition(sheet, row, data.front(), row.width > leastWidth);
+        if (!header)
+            return layoutByPosition(sheet, row, data.front(), row.width > leastWidth);
+        requireFit(sheet, row, *header, named, leastWidth);
+        refuseSplitIntoSpareColumn(sheet, row, named, textColumns, row.width > leastWidth);
+        return SheetLayout(named);
     };
 
     std::int64_t tables = 0;

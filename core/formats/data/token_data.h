@@ -33,6 +33,7 @@ public:
     explicit TokenData(const DataRequest& request);
 
     std::int64_t size() const { return m_ids.elementCount(); }
+    bool isText() const { return m_isText; }
     /// Fills `out` from token number `first`. The range must lie within size().
     void read(std::int64_t first, std::span<std::int64_t> out) const;
     /// "102000 uint16 tokens" or "5120 tokens of text".
