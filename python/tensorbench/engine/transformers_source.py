@@ -33,7 +33,7 @@ class TransformersSource(Source):
         """The keys that this kind of config has, with their default values."""
         kind = config_class(config)
         try:
-            values = json.loads(kind().to_json_string(use_diff=False))
+            values: Config = json.loads(kind().to_json_string(use_diff=False))
         except (TypeError, ValueError):  # A config that wraps other configs may have no defaults.
             values = {}
         return values | {alias: values.get(key) for alias, key in kind.attribute_map.items()}
@@ -60,6 +60,7 @@ class TransformersSource(Source):
         }
 
     def build(self, config: Config, dtype: torch.dtype) -> Any:
+        model: Any
         if self.purpose == "dry_run":
             from .dry_run import build_on_meta
 
