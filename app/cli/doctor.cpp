@@ -41,18 +41,12 @@ std::string describeLibTorch()
                        root.string());
 }
 
-/// PyTorch, and all that set-up installs beside it.
-std::vector<std::string> pythonLibraries()
-{
-    std::vector<std::string> libraries = models::modelLibraries;
-    libraries.emplace_back("torch");
-    return libraries;
-}
-
+/// Looks for PyTorch, and all that set-up installs beside it.
 std::string describePython()
 {
-    return fmt::format("{}, with {}", models::findInterpreter(pythonLibraries()),
-                       fmt::join(pythonLibraries(), ", "));
+    const std::vector<std::string> libraries{"torch",           "transformers", "tokenizers",
+                                             "huggingface_hub", "peft",         "timm"};
+    return fmt::format("{}, with {}", models::findInterpreter(libraries), fmt::join(libraries, ", "));
 }
 
 std::string describeGpus()

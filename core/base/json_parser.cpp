@@ -25,6 +25,7 @@ public:
     explicit JsonBuilder(const DocumentSource& source) : m_source(source) {}
     Json take() { return std::move(m_result); }
 
+    // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls them through a template.
     bool Null() { return add(nullptr); }
     bool Bool(bool value) { return add(value); }
     bool String(const char* text, unsigned size, bool) { return add(std::string(text, size)); }
@@ -51,6 +52,7 @@ public:
         const auto number = parseNumber(text);
         return number && add(*number);
     }
+    // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 private:
     struct Container {

@@ -201,7 +201,7 @@ std::pair<std::optional<Row>, std::vector<Row>> findHeader(const Sheet& sheet)
     // "Model 7" is a title, and "l460 16" is data with a typo.
     const auto data = std::ranges::find_if_not(rows, [&](const Row& row) {
         const std::string& first = row.cells[0];
-        const bool isName = isWord(first) && !(first.size() > 3 && looksNumeric(first.substr(1)));
+        const bool isName = isWord(first) && (first.size() <= 3 || !looksNumeric(first.substr(1)));
         return countNumbers(row.cells) <= (sheet.separator == ' ' && isName ? 1 : 0);
     });
     if (data == rows.end() && !rows.empty())

@@ -7,11 +7,7 @@
 
 namespace tensorbench::models {
 
-/// Libraries are named as they are imported. Those that set-up installs beside PyTorch are these.
-inline const std::vector<std::string> modelLibraries{"transformers", "tokenizers", "huggingface_hub", "peft",
-                                                     "timm"};
-
-/// Those that the interpreter lacks, or has in a release that is too old. Nothing is imported to tell.
+/// The libraries, named as they are imported, that the interpreter lacks or has in too old a release.
 std::vector<std::string> missingLibraries(const std::string& interpreter,
                                           const std::vector<std::string>& libraries);
 
