@@ -114,13 +114,17 @@ void runExternal(const ExternalScript& script, const Experiment& experiment,
                         .environment = {{"PYTHONUNBUFFERED", "1"}}});
     child.closeInput();
 
+    // The two streams arrive in any order, so an error's last line wins over ordinary output.
     std::string lastLine;
+    bool hasErrorLine = false;
     while (!child.outputEnded()) {
         heartbeat();
         if (const auto line = child.readLine(std::chrono::milliseconds(100))) {
             onLine(line->text);
-            if (!trimmed(line->text).empty())
+            if (!trimmed(line->text).empty() && (line->fromStandardError || !hasErrorLine)) {
                 lastLine = line->text;
+                hasErrorLine = line->fromStandardError;
+            }
         }
     }
     const ExitStatus status = child.wait();
