@@ -11,46 +11,140 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 namespace tensorbench::memory {
 namespace {
 
-using Cards = std::map<std::string, Target>;
+struct Card {
+    Target target;
+    std::vector<std::string> aliases{};
+};
+using Cards = std::map<std::string, Card>;
+
+struct PeakField {
+    std::string_view key;
+    double Peaks::* member;
+    double scale;
+    std::string_view unit;
+};
+constexpr std::array peakFields{PeakField{"fp32", &Peaks::fp32Flops, 1e12, "TFLOP/s"},
+                                PeakField{"tf32", &Peaks::tf32Flops, 1e12, "TFLOP/s"},
+                                PeakField{"half", &Peaks::halfFlops, 1e12, "TFLOP/s"},
+                                PeakField{"bandwidth", &Peaks::memoryBytesPerSecond, 1e9, "GB/s"},
+                                PeakField{"link", &Peaks::linkBytesPerSecond, 1e9, "GB/s"}};
 
 std::filesystem::path userCardsFile()
 {
     return userConfigFolder() / "cards.yaml";
 }
 
-Cards::iterator findCard(Cards& cards, const std::string& key)
+std::string withoutSeparators(std::string_view name)
 {
-    const auto essence = [](const std::string& text) {
-        std::string letters = lowerCase(text);
-        std::erase_if(letters, [](char c) { return c == ' ' || c == '-' || c == '_'; });
-        return letters;
-    };
-    return std::ranges::find_if(cards, [&](const auto& card) { return essence(card.first) == essence(key); });
+    std::string letters = lowerCase(name);
+    std::erase_if(letters, [](char c) { return c == ' ' || c == '-' || c == '_'; });
+    return letters;
 }
 
-void setCardField(Target& card, const std::string& field, const std::string& text, const std::string& where)
+/// "NVIDIA GeForce RTX 4090" gives "4090".
+std::string withoutBrand(std::string_view name)
 {
+    std::string letters = withoutSeparators(name);
+    for (const char* word : {"nvidia", "geforce", "tesla", "rtx", "generation"})
+        letters = replaceAll(letters, word, "");
+    return letters;
+}
+
+Cards::iterator findKey(Cards& cards, const std::string& key)
+{
+    return std::ranges::find_if(
+        cards, [&](const auto& card) { return withoutSeparators(card.first) == withoutSeparators(key); });
+}
+
+/// Whether `wanted` is the name, alone or followed by the size on the box, as in "t416gb".
+bool answersTo(const Target& card, std::string_view name, const std::string& wanted)
+{
+    const std::string own = withoutBrand(name);
+    if (own.empty() || !wanted.starts_with(own))
+        return false;
+    const std::string rest = wanted.substr(own.size());
+    if (rest.empty() || !rest.ends_with("gb") || rest.starts_with('0'))
+        return rest.empty();
+    // CUDA reports up to a tenth less than the size on the box.
+    const double boxBytes = parseNumber(rest.substr(0, rest.size() - 2)).value_or(0) * (1 << 30);
+    const auto bytes = static_cast<double>(card.cardBytes);
+    return bytes > 0.9 * boxBytes && bytes <= boxBytes;
+}
+
+std::optional<Target> findCard(Cards& cards, const std::string& name)
+{
+    // A key comes first, so that a user's own card wins over a shipped alias.
+    if (const auto keyed = findKey(cards, name); keyed != cards.end())
+        return keyed->second.target;
+    const std::string wanted = withoutBrand(name);
+    for (const auto& [key, card] : cards) {
+        std::vector<std::string> names = card.aliases;
+        names.insert(names.end(), {key, card.target.name});
+        for (const std::string& own : names)
+            if (answersTo(card.target, own, wanted))
+                return card.target;
+    }
+    return std::nullopt;
+}
+
+/// Whether the name is the first words of the key, as "a100" is of "a100-80gb".
+bool isFamilyOf(const std::string& name, const std::string& key)
+{
+    for (std::size_t end = key.find('-'); end != std::string::npos; end = key.find('-', end + 1))
+        if (const std::string family = withoutBrand(key.substr(0, end));
+            !family.empty() && family == withoutBrand(name))
+            return true;
+    return false;
+}
+
+void setCardField(Card& card, const std::string& field, const Json& value, const std::string& where)
+{
+    Target& target = card.target;
+    const std::string text = bareText(value);
+    const double number = parseNumber(text).value_or(0);
     if (field == "name") {
-        card.name = text;
+        target.name = text;
+    } else if (field == "aliases") {
+        for (const Json& alias : value)
+            card.aliases.push_back(bareText(alias));
     } else if (field == "memory" || field == "context") {
         const std::optional<std::int64_t> bytes = parseBytes(text);
         // No card is this small: the unit was left out.
         if (!bytes || *bytes < 0 || (*bytes > 0 && *bytes < 1 << 20))
             badInput("{} has {} '{}'. Write a size with its unit, such as 24 GiB.", where, field, text);
-        (field == "memory" ? card.cardBytes : card.contextBytes) = *bytes;
+        (field == "memory" ? target.cardBytes : target.contextBytes) = *bytes;
     } else if (field == "capability") {
-        const std::optional<double> number = parseNumber(text);
-        if (!number || std::isnan(*number) || *number <= 0 || *number >= 50)
+        if (std::isnan(number) || number <= 0 || number >= 50)
             badInput("{} has capability '{}'. Write a compute capability, such as 8.6.", where, text);
-        card.capability = *number;
+        target.capability = number;
+    } else if (const auto peak = std::ranges::find(peakFields, field, &PeakField::key);
+               peak != peakFields.end()) {
+        if (std::isnan(number) || number <= 0 || number >= 1e6)
+            badInput("{} has {} '{}'. Write a bare number of {}.", where, field, text, peak->unit);
+        Peaks& peaks = target.peaks ? *target.peaks : target.peaks.emplace();
+        peaks.*peak->member = number * peak->scale;
     } else {
-        badInput("{} has the unknown key '{}'.{} Use name, memory, context or capability.", where, field,
-                 didYouMean(field, {"name", "memory", "context", "capability"}));
+        const std::vector<std::string> fields{"name", "aliases", "memory", "context",   "capability",
+                                              "fp32", "tf32",    "half",   "bandwidth", "link"};
+        badInput("{} has the unknown key '{}'.{} Use {}.", where, field, didYouMean(field, fields),
+                 fmt::join(fields, ", "));
     }
+}
+
+void completePeaks(Peaks& peaks, const std::string& where)
+{
+    if (peaks.tf32Flops == 0)
+        peaks.tf32Flops = peaks.fp32Flops;
+    for (const PeakField& field : peakFields)
+        if (peaks.*field.member == 0)
+            badInput("{} lacks '{}', in {}. Give fp32, half, bandwidth and link together.", where, field.key,
+                     field.unit);
 }
 
 void addCards(Cards& cards, const std::filesystem::path& file)
@@ -64,20 +158,21 @@ void addCards(Cards& cards, const std::filesystem::path& file)
         const std::string where = fmt::format("{}: card '{}'", file.string(), key);
         if (!fields.is_object())
             badInput("{} has no keys. Write '{}: {{memory: 24 GiB}}'.", where, key);
-        auto card = findCard(cards, key);
+        auto card = findKey(cards, key);
         if (card == cards.end())
             card =
-                cards.emplace(key, Target{.name = key, .contextBytes = usualContext, .capability = 8}).first;
+                cards.emplace(key, Card{{.name = key, .contextBytes = usualContext, .capability = 8}}).first;
         for (const auto& [field, value] : fields.items())
             if (!value.is_null())
-                setCardField(card->second, lowerCase(field), bareText(value), where);
-        card->second.limit = card->second.cardBytes;
+                setCardField(card->second, lowerCase(field), value, where);
+        Target& target = card->second.target;
+        target.limit = target.cardBytes;
+        if (target.peaks)
+            completePeaks(*target.peaks, where);
     }
 }
 
-} // namespace
-
-std::map<std::string, Target> knownCards()
+Cards readCards()
 {
     Cards cards;
     addCards(cards, resourcesFolder() / "cards.yaml");
@@ -86,22 +181,47 @@ std::map<std::string, Target> knownCards()
     return cards;
 }
 
-Target cardTarget(const std::string& key, std::optional<std::int64_t> limit)
+[[noreturn]] void refuseCardName(const Cards& cards, const std::string& name)
 {
-    Cards cards = knownCards();
-    const auto found = findCard(cards, key);
-    if (found == cards.end()) {
-        std::vector<std::string> keys;
-        for (const auto& card : cards)
-            keys.push_back(card.first);
-        badInput("--target: there is no card '{}'.{} Choose one of {}, or add yours to {}.", key,
-                 didYouMean(lowerCase(key), keys), fmt::join(keys, ", "), userCardsFile().string());
+    std::vector<std::string> keys, family;
+    for (const auto& card : cards) {
+        keys.push_back(card.first);
+        if (isFamilyOf(name, card.first))
+            family.push_back(card.first);
     }
-    Target card = found->second;
-    card.limit = limit.value_or(card.cardBytes);
-    if (card.limit == 0)
-        badInput("--target {} has no memory size of its own. Give one with --memory-limit.", key);
-    return card;
+    if (family.size() > 1)
+        badInput("--target: '{}' could be several cards. Choose one of {}.", name, fmt::join(family, ", "));
+    badInput("--target: there is no card '{}'.{} Choose one of {}. For any other, give --target gpu with "
+             "--memory-limit, or add it to {}.",
+             name, didYouMean(lowerCase(name), keys), fmt::join(keys, ", "), userCardsFile().string());
+}
+
+} // namespace
+
+std::map<std::string, Target> knownCards()
+{
+    std::map<std::string, Target> targets;
+    for (const auto& [key, card] : readCards())
+        targets[key] = card.target;
+    return targets;
+}
+
+std::optional<Target> cardNamed(const std::string& name)
+{
+    Cards cards = readCards();
+    return findCard(cards, name);
+}
+
+Target cardTarget(const std::string& name, std::optional<std::int64_t> limit)
+{
+    Cards cards = readCards();
+    std::optional<Target> card = findCard(cards, name);
+    if (!card)
+        refuseCardName(cards, name);
+    card->limit = limit.value_or(card->cardBytes);
+    if (card->limit == 0)
+        badInput("--target {} has no memory size of its own. Give one with --memory-limit.", name);
+    return *card;
 }
 
 } // namespace tensorbench::memory

@@ -10,7 +10,10 @@ namespace tensorbench::memory {
 /// The shipped cards.yaml, with the user's own on top, by key. Throws BadInput for a faulty file.
 std::map<std::string, Target> knownCards();
 
-/// A card by its key, in any spelling ("RTX 4090"). `limit` replaces its memory. Throws BadInput.
-Target cardTarget(const std::string& key, std::optional<std::int64_t> limit);
+/// A card by its key or a usual name: "4090", "A100 80GB", or what nvidia-smi calls it.
+std::optional<Target> cardNamed(const std::string& name);
+
+/// As cardNamed, but throws BadInput for an unknown or ambiguous name. `limit` replaces the card's memory.
+Target cardTarget(const std::string& name, std::optional<std::int64_t> limit);
 
 } // namespace tensorbench::memory

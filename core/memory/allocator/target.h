@@ -7,6 +7,15 @@
 
 namespace tensorbench::memory {
 
+/// A card's published peaks, without sparsity.
+struct Peaks {
+    double fp32Flops = 0;
+    double tf32Flops = 0; ///< The same as fp32 on a card without TF32.
+    double halfFlops = 0; ///< fp16 or bf16 on the tensor cores, accumulating in fp32.
+    double memoryBytesPerSecond = 0;
+    double linkBytesPerSecond = 0; ///< One way between two such cards, over NVLink or PCIe.
+};
+
 /// The memory that a batch must fit in: this machine's CPU or GPU, or a card that is only described.
 struct Target {
     std::string name{};
@@ -16,6 +25,7 @@ struct Target {
     std::int64_t cardBytes = 0;    ///< The whole memory of a GPU.
     std::int64_t freeBytes = 0;    ///< The most that a real trial can have here without swapping.
     double capability = 0;         ///< CUDA's compute capability.
+    std::optional<Peaks> peaks{};  ///< Unknown for a CPU, and for a card that is not listed.
 
     bool isGpu() const { return device != "cpu"; }
     bool isHere() const { return !device.empty(); }
