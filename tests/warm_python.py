@@ -33,6 +33,7 @@ def import_libraries():
         "NO"  # The engine sets this too, but after these imports it has no effect.
     )
     gc.disable()
+    import peft  # noqa: F401
     import torch._dynamo  # noqa: F401
     from transformers import AutoModelForCausalLM, GPT2LMHeadModel, LlamaForCausalLM  # noqa: F401
 

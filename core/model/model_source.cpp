@@ -14,7 +14,9 @@
 #include "core/model/python/libraries.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <utility>
 
 namespace tensorbench {
 namespace {
@@ -68,19 +70,118 @@ void readFolder(const fs::path& folder, WeightsUse use, ModelSource& source)
     }
 }
 
-void readFromHub(WeightsUse use, const HubAccess& hub, ModelSource& source)
+/// The adapter_config.json of the adapter that a folder or a file of weights stands for.
+std::optional<fs::path> findAdapterConfig(const fs::path& path)
 {
-    models::HubRequest request{.weights = use == WeightsUse::IfPresent, .code = hub.needsCode};
+    const std::optional<fs::path> weights = chooseCheckpoint(path).file;
+    if (weights && !lowerCase(weights->filename().string()).starts_with("adapter_model."))
+        return std::nullopt;
+    return findFileIn(weights ? weights->parent_path() : path, "adapter_config.json");
+}
+
+void readPath(const fs::path& path, WeightsUse use, ModelSource& source)
+{
+    std::error_code error;
+    if (const auto adapterConfig = findAdapterConfig(path)) {
+        readConfigFile(*adapterConfig, source);
+        if (!findMember(source.document, "peft_type"))
+            badInput("{} has no peft_type. Use the file that PEFT saved.", adapterConfig->string());
+        if (const CheckpointChoice choice = chooseCheckpoint(path);
+            choice.file && !choice.explanation.empty())
+            source.choiceNotes.push_back(choice.explanation);
+    } else if (fs::is_directory(path, error)) {
+        readFolder(path, use, source);
+    } else if (isConfigFile(path)) {
+        readConfigFile(path, source);
+    } else {
+        readCheckpoint(path, source);
+    }
+}
+
+void readFromHub(WeightsUse use, const HubAccess& hub, ModelSource& source,
+                 const std::string& revision = "main")
+{
+    models::HubRequest request{
+        .weights = use == WeightsUse::IfPresent, .code = hub.needsCode, .revision = revision};
     if (request.weights)
         request.extras.assign(companionNames.begin(), companionNames.end());
     else if (hub.needsTokenizer)
         request.extras = {"tokenizer.json"};
     const fs::path folder = models::fetchFromHub(source.name, request, hub.context);
-    if (request.weights)
+    if (const auto adapterConfig = findFileIn(folder, "adapter_config.json"))
+        readConfigFile(*adapterConfig, source);
+    else if (request.weights)
         readCheckpoint(folder, source);
     else
         readConfigFile(folder / "config.json", source);
     source.typedKeys.wholeFile = false;
+}
+
+/// A preset is never an adapter's base, because its weights are random.
+ModelSource findBase(const std::string& name, const ModelSource& adapter, WeightsUse use,
+                     const std::optional<HubAccess>& hub)
+{
+    constexpr const char* remedy = "Name the base model with --override base_model_name_or_path=MODEL.";
+    if (name.empty())
+        badInput("{} is an adapter that does not name its base model. {}", adapter.name, remedy);
+    ModelSource base{.name = name, .checkpoint = {}, .tokenizer = {}};
+    // A relative path starts where training ran, which is often a folder above the adapter.
+    const fs::path folder = (adapter.folder / "").lexically_normal().parent_path();
+    const std::array places{fs::path(name), folder / name, folder.parent_path() / name,
+                            folder.parent_path().parent_path() / name};
+    const auto* place = std::ranges::find_if(places, [&](const fs::path& path) {
+        std::error_code error;
+        return fs::exists(path, error) && !fs::equivalent(path, folder, error);
+    });
+    try {
+        if (place != places.end()) {
+            base.name = place->lexically_normal().string();
+            readPath(*place, use, base);
+        } else if (hub && (isHubName(name) || isHubName("org/" + name))) { // Older names have no owner.
+            const Json& revision = memberOf(adapter.document, "revision");
+            readFromHub(use, *hub, base, revision.is_string() ? revision.get<std::string>() : "main");
+        } else {
+            badInput("{}: there is no such file or folder.", name);
+        }
+        if (findMember(base.document, "peft_type"))
+            badInput("{} is an adapter too.", base.name);
+        if (use == WeightsUse::IfPresent && !base.checkpoint)
+            badInput("{} has no weights.", base.name);
+    } catch (const BadInput& fault) {
+        badInput("{} is an adapter, and its base model does not open. {} {}", adapter.name, fault.what(),
+                 remedy);
+    }
+    return base;
+}
+
+/// Turns a source whose document is an adapter's config into its base model with that adapter. Takes the
+/// override that names the base out of `overrides`.
+ModelSource withBase(const ModelSource& adapter, std::vector<std::string>& overrides, WeightsUse use,
+                     const std::optional<HubAccess>& hub)
+{
+    const Json& named = memberOf(adapter.document, "base_model_name_or_path");
+    std::string baseName = named.is_string() ? named.get<std::string>() : "";
+    std::erase_if(overrides, [&](const std::string& setting) {
+        constexpr std::string_view key = "base_model_name_or_path=";
+        if (setting.starts_with(key))
+            baseName = setting.substr(key.size());
+        return setting.starts_with(key);
+    });
+    ModelSource source = findBase(baseName, adapter, use, hub);
+    if (use == WeightsUse::IfPresent) {
+        auto weights = findFileIn(adapter.folder, "adapter_model.safetensors");
+        if (!weights)
+            weights = findFileIn(adapter.folder, "adapter_model.bin");
+        if (!weights)
+            badInput("{} is an adapter without its adapter_model.safetensors. Get the adapter again.",
+                     adapter.name);
+        openCheckpoint(*weights); // Names the fault of a damaged file, before PEFT reads it.
+    }
+    source.adapter = Adapter{adapter.folder, adapter.document, std::exchange(source.name, adapter.name)};
+    source.choiceNotes = adapter.choiceNotes;
+    if (adapter.tokenizer)
+        source.tokenizer = adapter.tokenizer;
+    return source;
 }
 
 /// A list with an entry for each layer, such as layer_types, is cut or repeated to a new number of layers.
@@ -153,6 +254,8 @@ Json ModelSource::standardDocument() const
 
 ModelConfig ModelSource::config() const
 {
+    if (adapter)
+        throw Unimplemented(fmt::format("{} is an adapter, which the native engine cannot apply.", name));
     if (!checkpoint)
         return parseModelConfig(document, name, typedKeys);
     if (const auto reason = whyNotPlainWeights(*checkpoint))
@@ -176,6 +279,7 @@ std::vector<std::string> ModelSource::notes() const
     std::vector<std::string> notes = spellingNotes(document, name, typedKeys.wholeFile);
     if (checkpoint)
         notes.insert(notes.begin(), checkpoint->notes.begin(), checkpoint->notes.end());
+    notes.insert(notes.begin(), choiceNotes.begin(), choiceNotes.end());
     if (!weightsFault.empty())
         notes.push_back(weightsFault + " Only the config is used here.");
     return notes;
@@ -188,15 +292,11 @@ ModelSource findModel(const std::string& model, const std::vector<std::string>& 
     source.name = model;
     const fs::path path(model);
     std::error_code error;
-    if (fs::is_directory(path, error)) {
-        readFolder(path, use, source);
-    } else if (fs::exists(path, error)) {
-        if (isConfigFile(path))
-            readConfigFile(path, source);
-        else
-            readCheckpoint(path, source);
+    if (fs::exists(path, error)) {
+        readPath(path, use, source);
     } else if (const auto preset = findPreset(model)) {
         readConfigFile(*preset, source);
+        source.isPreset = true;
     } else if (hub && isHubName(model)) {
         readFromHub(use, *hub, source);
     } else {
@@ -205,10 +305,13 @@ ModelSource findModel(const std::string& model, const std::vector<std::string>& 
                  "or a Hub name such as HuggingFaceTB/SmolLM2-135M.",
                  model, didYouMean(lowerCase(model), presetNames()));
     }
+    std::vector<std::string> configOverrides = overrides;
+    if (!source.checkpoint && findMember(source.document, "peft_type"))
+        source = withBase(source, configOverrides, use, hub);
     if (source.document.size() > maxConfigKeys)
         badInput("{}: its config passes the limit of {} keys. Check that it is the right file.", model,
                  maxConfigKeys);
-    overrideConfig(overrides, source);
+    overrideConfig(configOverrides, source);
     return source;
 }
 

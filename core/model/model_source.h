@@ -14,7 +14,14 @@ namespace tensorbench {
 
 struct Checkpoint;
 
-/// What the user named as MODEL: a checkpoint, a config alone, a preset or a Hub name.
+/// A PEFT adapter, which changes the model that the rest of a ModelSource describes.
+struct Adapter {
+    std::filesystem::path folder;
+    Json config;        ///< Its adapter_config.json.
+    std::string base{}; ///< The path or Hub name at which its base model was found.
+};
+
+/// What the user named as MODEL: a checkpoint, a config alone, an adapter, a preset or a Hub name.
 struct ModelSource {
     std::string name;               ///< As the user gave it, for messages.
     std::filesystem::path folder{}; ///< That of its config, where its own code would be.
@@ -25,6 +32,10 @@ struct ModelSource {
     TypedKeys typedKeys{};
     Json changes = Json::array(); ///< What the overrides did to the config, as a JSON patch.
     std::string weightsFault{};   ///< What is wrong with weights that were not needed.
+    /// Only the Python engine applies it. A tool that takes the weights in another way must refuse it.
+    std::optional<Adapter> adapter{};
+    std::vector<std::string> choiceNotes{}; ///< Which of a folder's adapters was taken.
+    bool isPreset = false;
 
     /// The document, with those of TinyLiquid's sizes that only its weights tell.
     Json completedDocument() const;
@@ -47,6 +58,8 @@ struct HubAccess {
 };
 
 /// An existing path wins over a preset, and a preset over the Hub, which is asked only if `hub` is given.
+/// For an adapter, the overrides change its base model's config, and `base_model_name_or_path` names the
+/// base.
 ModelSource findModel(const std::string& model, const std::vector<std::string>& overrides = {},
                       WeightsUse use = WeightsUse::IfPresent, const std::optional<HubAccess>& hub = {});
 /// Applies the overrides, also to the other spellings of their keys and to the lists that depend on them.

@@ -13,7 +13,7 @@
 namespace tensorbench::models {
 namespace {
 
-/// A script decides for itself what it can load. No engine has adapters or quantised layers of its own.
+/// A script decides for itself what it can load. No engine reads quantised weights.
 void requirePlainWeights(const ModelSource& source)
 {
     if (const auto reason = source.checkpoint ? whyNotPlainWeights(*source.checkpoint) : std::nullopt)
@@ -21,10 +21,6 @@ void requirePlainWeights(const ModelSource& source)
     if (const Json* method = findMember(source.document, "quantization_config"); method && !method->empty())
         badInput("{} is a quantised model: its config has a quantization_config. Use the model that it was "
                  "made from.",
-                 source.name);
-    if (findMember(source.document, "peft_type"))
-        badInput("{} is an adapter, which holds changes to a model rather than the model. Merge it into its "
-                 "base model (merge_and_unload in PEFT) and use the result.",
                  source.name);
 }
 
@@ -35,6 +31,10 @@ std::unique_ptr<Model> openModel(const ModelSource& source, const ModelOptions& 
     if (options.script) {
         if (options.engine == Engine::Native)
             badInput("--engine native cannot run a script. Leave out --engine or --script.");
+        if (source.adapter)
+            badInput("{} is an adapter, which cannot be applied to a script's model. Leave out --script, or "
+                     "load the adapter in the script.",
+                     source.name);
         return openPythonModel(source, options);
     }
     requirePlainWeights(source);

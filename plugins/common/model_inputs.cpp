@@ -28,6 +28,8 @@ ModelSource findJobModel(const Job& job, const std::string& name, const std::vec
                             .needsCode = job.find<bool>("trust_remote_code").value_or(false)});
     for (const std::string& note : source.notes())
         job.warn(note);
+    if (source.adapter)
+        job.environment("base_model", source.adapter->base);
     return source;
 }
 
@@ -46,7 +48,8 @@ ModelData openData(const Job& job, const DataChoice& choice, const ModelSource& 
     if (choice.tokenizer && !data.wasEncoded())
         job.warn(fmt::format("--tokenizer has no effect on {}, which is not text.", data.description()));
     if (!choice.tokenizer && data.wasEncoded() && model.checkpoint &&
-        !isOwnTokenizer(*model.tokenizer, *model.checkpoint, model.name))
+        !isOwnTokenizer(*model.tokenizer, *model.checkpoint,
+                        model.adapter ? model.adapter->folder.string() : model.name))
         job.warn(fmt::format("{} has no tokenizer.json of its own, so the text is encoded with {}, which may "
                              "belong to another model. --tokenizer names the right one.",
                              model.name, model.tokenizer->string()));

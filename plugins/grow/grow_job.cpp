@@ -27,6 +27,9 @@ ModelSource openBase(const Job& job)
         !std::filesystem::exists(path, error) && (path == "ckpt/nlp_full" || !isHubName(path)))
         badInput("{}: there is no such file or folder. Name the checkpoint to grow with --base.", path);
     ModelSource base = findJobModel(job, path, listOf<std::string>(job, "override"));
+    if (base.adapter)
+        badInput("{} is an adapter. Merge it into its base model (merge_and_unload in PEFT), and grow that.",
+                 path);
     if (!base.checkpoint)
         badInput("{} is a config without weights. Name a checkpoint with --base.", path);
     if (const auto obstacle = base.whyNotNative())

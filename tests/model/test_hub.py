@@ -5,6 +5,7 @@ import http.server
 import shutil
 import threading
 
+import peft
 import pytest
 from model_oracles import EXAMPLE, SMALL_WINDOWS, load_model
 
@@ -82,6 +83,20 @@ def test_a_hub_model_grows_with_its_tokenizer(tensorbench, hub, tmp_path):
     assert (tmp_path / "grown" / "tokenizer.json").read_bytes() == (EXAMPLE / "tokenizer.json").read_bytes()
 
 
+def test_an_adapter_and_its_base_come_from_the_hub(tensorbench, hub):
+    base = load_model(EXAMPLE)
+    base.name_or_path = "org/tiny"
+    adapted = peft.get_peft_model(base, peft.LoraConfig(r=2, init_lora_weights=False))
+    adapted.save_pretrained(hub.folder / "tuned", save_embedding_layers=False)
+    # The native engine refuses the adapter once both are found, which spares the test a start of PyTorch.
+    for offline in (0, 1):
+        message = tensorbench.refusal(
+            "eval", "org/tuned", "--engine", "native", env={"HF_HUB_OFFLINE": offline}
+        )
+        assert "org/tuned is an adapter, which the native engine cannot apply" in message
+    assert {"adapter_model.safetensors", "model.safetensors", "tokenizer.json"} < set(hub.downloads)
+
+
 def test_a_folder_wins_over_the_hub(tensorbench, hub, tmp_path):
     shutil.copytree(EXAMPLE, tmp_path / "org" / "tiny")
     tensorbench.run("batch", "org/tiny", *BATCH)
@@ -90,11 +105,11 @@ def test_a_folder_wins_over_the_hub(tensorbench, hub, tmp_path):
 
 
 def test_each_failure_says_which_it_is(tensorbench, hub):
-    (hub.folder / "adapter").mkdir()
+    (hub.folder / "empty").mkdir()
     (hub.folder / "tiny" / "model.safetensors").unlink()
     assert "gated. Ask for access" in tensorbench.refusal("batch", "org/gated")
     assert "no such repository" in tensorbench.refusal("batch", "org/absent")
-    assert "has no config.json" in tensorbench.refusal("batch", "org/adapter")
+    assert "has no config.json" in tensorbench.refusal("batch", "org/empty")
     assert "no model.safetensors" in tensorbench.refusal("eval", "org/tiny")
     assert "HF_HUB_OFFLINE" in tensorbench.refusal("batch", "org/other", env={"HF_HUB_OFFLINE": 1})
     hub.shutdown()

@@ -16,8 +16,11 @@ std::filesystem::path fetchFromHub(const std::string& name, const HubRequest& re
                                    const RunContext& context)
 {
     PythonProcess python({findInterpreter({"huggingface_hub"}, context.python), name, context});
-    const Json arguments{
-        {"name", name}, {"weights", request.weights}, {"extras", request.extras}, {"code", request.code}};
+    const Json arguments{{"name", name},
+                         {"weights", request.weights},
+                         {"extras", request.extras},
+                         {"code", request.code},
+                         {"revision", request.revision}};
     return python.call("hub.fetch", arguments).get<std::string>();
 }
 

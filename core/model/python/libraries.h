@@ -11,10 +11,11 @@ struct HubRequest {
     bool weights = false;
     bool code = false;
     std::vector<std::string> extras{}; ///< Files that are fetched if the repository has them.
+    std::string revision = "main";
 };
 
-/// The folder in the Hub's cache that holds the repository's config.json, and what else was asked for.
-/// Throws BadInput for a repository that is missing, gated or unreachable.
+/// The folder in the Hub's cache that holds the repository's config.json or adapter_config.json, and what
+/// else was asked for. Throws BadInput for a repository that is missing, gated or unreachable.
 std::filesystem::path fetchFromHub(const std::string& name, const HubRequest& request,
                                    const RunContext& context);
 

@@ -58,17 +58,20 @@ const char* taskName(Task task)
     return task == Task::Language ? "language" : "other";
 }
 
-std::string interpreterFor(const ModelOptions& options)
+std::string interpreterFor(const ModelSource& source, const ModelOptions& options)
 {
-    const auto libraries = options.script ? std::vector<std::string>{"torch"}
-                                          : std::vector<std::string>{"torch", "transformers"};
+    auto libraries = options.script ? std::vector<std::string>{"torch"}
+                                    : std::vector<std::string>{"torch", "transformers"};
+    if (source.adapter)
+        libraries.emplace_back("peft");
     if (!options.context.python)
         return findInterpreter(libraries);
     std::string interpreter = namedInterpreter(*options.context.python);
     if (!missingLibraries(interpreter, libraries).empty())
-        badInput(
-            "{}: this is not a Python with PyTorch{}. Install what is missing there, or leave out --python.",
-            *options.context.python, options.script ? "" : " and transformers 5 or newer");
+        badInput("{}: this is not a Python with PyTorch{}{}. Install what is missing there, or leave out "
+                 "--python.",
+                 *options.context.python, options.script ? "" : " and transformers 5 or newer",
+                 source.adapter ? " and peft" : "");
     return interpreter;
 }
 
@@ -78,7 +81,7 @@ PythonLaunch launchFor(const ModelSource& source, const ModelOptions& options)
         badInput("{}: {}. Give --script a Python file that defines build(config).", options.script->string(),
                  std::filesystem::is_directory(*options.script, error) ? "this is a folder" : "no such file");
     const std::string threads = std::to_string(options.threads);
-    PythonLaunch launch{interpreterFor(options),
+    PythonLaunch launch{interpreterFor(source, options),
                         options.script ? options.script->string() : source.name,
                         options.context,
                         options.script,
@@ -217,6 +220,8 @@ private:
         named["model_type"] = ConfigReader(m_source.document, m_source.name).text("model_type", "");
         m_config = {{"model", named},
                     {"code", m_options.trustRemoteCode ? Json(m_source.folder.string()) : Json()}};
+        if (const auto& adapter = m_source.adapter)
+            m_config["adapter"] = {{"folder", adapter->folder.string()}, {"config", adapter->config}};
         m_config["model"] =
             transformersConfig(m_source, process.call("source.defaults", {{"config", m_config}}));
         Json overridden = Json::array();

@@ -19,29 +19,30 @@ WEIGHTS = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 LOG_IN = "run `hf auth login` or set HF_TOKEN"
 
 
 class Service:
-    def fetch(self, name: str, weights: bool, extras: list[str], code: bool) -> str:
+    def fetch(self, name: str, weights: bool, extras: list[str], code: bool, revision: str) -> str:
         """Returns the folder. It has the config, those of `extras` that exist, and what else was asked."""
         disable_progress_bars()
-        self.name, self.revision = name, "main"
+        self.name, self.revision = name, revision
         # The library retries for half a minute on each file. After one failure, only the cache is used.
-        self.failure: Exception | None = None
+        self.failure = self.probe("config.json")
+        if status_of(self.failure) == 404 and not self.probe("adapter_config.json"):
+            self.failure = None
         try:
-            hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"))
-        except Exception as error:
-            self.failure = error
-        try:
-            folder = os.path.dirname(self.download("config.json"))
+            # As in transformers, a repository with both configs is an adapter.
+            adapter = self.download_if_present("adapter_config.json")
+            folder = os.path.dirname(adapter or self.download("config.json"))
             self.revision = os.path.basename(folder)  # So that files of two versions are never mixed.
             for extra in extras:
                 self.download_if_present(extra)
             if code and not self.failure:
                 hub.snapshot_download(name, revision=self.revision, allow_patterns="*.py")
             if weights:
-                self.download_weights()
+                self.download_weights(ADAPTER_WEIGHTS if adapter else WEIGHTS)
         except (OSError, ValueError, errors.EntryNotFoundError) as error:
             if self.failure:
                 raise ContractError(
@@ -51,6 +52,14 @@ class Service:
                 f"its download from the Hub failed ({first_line(error)}). Run again."
             ) from None
         return folder
+
+    def probe(self, file: str) -> Exception | None:
+        """Why the file cannot be downloaded, if it cannot."""
+        try:
+            hub.get_hf_file_metadata(hub.hf_hub_url(self.name, file, revision=self.revision))
+        except Exception as error:
+            return error
+        return None
 
     def download(self, file: str) -> str:
         return hub.hf_hub_download(
@@ -65,12 +74,12 @@ class Service:
                 return None
             raise
 
-    def download_weights(self) -> None:
-        path = next(filter(None, map(self.download_if_present, WEIGHTS)), None)
+    def download_weights(self, names: tuple[str, ...]) -> None:
+        path = next(filter(None, map(self.download_if_present, names)), None)
         if path is None and self.failure:
             raise FileNotFoundError
         if path is None:
-            raise ContractError("this repository has no model.safetensors or pytorch_model.bin.")
+            raise ContractError(f"this repository has no {names[0]}, nor the same weights as a .bin file.")
         if path.endswith(".json"):
             with open(path, encoding="utf-8") as index:
                 shards = sorted(set(json.load(index).get("weight_map", {}).values()))
@@ -96,7 +105,7 @@ def explain(error: Exception, name: str) -> str:
     if status_of(error) in (401, 403):
         return f"the Hub refused access (HTTP {status_of(error)}). Check the name, then {LOG_IN}."
     if status_of(error) == 404:
-        return "the Hub has no config.json under that name. Give a whole model, not an adapter or GGUF."
+        return "the Hub has no config.json under that name. Give a model of transformers, not GGUF."
     if constants.HF_HUB_OFFLINE:
         return "the Hub's cache lacks its files. Unset HF_HUB_OFFLINE to download them."
     return (

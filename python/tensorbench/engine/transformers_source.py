@@ -13,6 +13,7 @@ import transformers
 from torch import Tensor, nn
 from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
+from .adapters import with_trained_adapter
 from .errors import ContractError
 from .source import Config, Source
 
@@ -88,7 +89,9 @@ class TransformersSource(Source):
             # The first name replaces the second in transformers 6.
             enable = getattr(model, "activation_checkpointing_enable", None)
             (enable or model.gradient_checkpointing_enable)()
-        return model
+        if "adapter" in config and self.purpose != "values":
+            raise ContractError("an adapter's training step cannot be sized. Give its base model.")
+        return with_trained_adapter(model, config["adapter"]) if "adapter" in config else model
 
     def with_weights(self, config: Config, dtype: torch.dtype, **options: Any) -> Any:
         """transformers renames and merges stored tensors as it loads them, so they go through its loader."""
