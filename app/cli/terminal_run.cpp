@@ -6,6 +6,7 @@
 #include "core/base/errors.h"
 #include "core/base/stop_signals.h"
 #include "core/base/text.h"
+#include "core/job/dependencies.h"
 #include "core/job/worker.h"
 #include "core/report/text_report.h"
 
@@ -61,7 +62,7 @@ void printResult(const Report& report, const Manifest* tool, const CommonOptions
 {
     if (options.json != "-" && report.status != Status::BadInput && !(tool && tool->verbatimOutput)) {
         const std::string result =
-            resultToText(report, tool ? tool->printedTables : std::vector<std::string>());
+            resultToText(report, tool ? tablesToPrint(*tool, report.parameters) : std::vector<std::string>());
         std::cout << (report.text.empty() || result.empty() ? "" : "\n") << result << std::flush;
     }
     if (report.status == Status::Cancelled)

@@ -186,6 +186,12 @@ bool isCheckpointFormat(FileFormat format)
            format == FileFormat::TorchLegacy;
 }
 
+bool isGguf(std::string_view content)
+{
+    // Check the version byte, so that a text file that starts with "GGUF" does not match.
+    return content.starts_with("GGUF") && content.size() > 4 && static_cast<unsigned char>(content[4]) < '\t';
+}
+
 std::optional<std::string> describeWrongFile(std::string_view content)
 {
     if (content.empty())
@@ -195,8 +201,7 @@ std::optional<std::string> describeWrongFile(std::string_view content)
             content.substr(signature.offset).starts_with(signature.magic))
             return fmt::format("is {}. {}", signature.what, signature.remedy);
     }
-    // Check the version byte, so that a text file that starts with "GGUF" does not match.
-    if (content.starts_with("GGUF") && content.size() > 4 && static_cast<unsigned char>(content[4]) < '\t')
+    if (isGguf(content))
         return fmt::format("is a GGUF model, as llama.cpp uses. {}", useOriginal);
     if (looksLikeOnnx(content))
         return fmt::format("is an ONNX model. {}", useOriginal);

@@ -18,6 +18,7 @@ inline constexpr std::size_t sniffedBytes = 2048;
 
 FileFormat sniffFormat(std::string_view content);
 bool isCheckpointFormat(FileFormat format);
+bool isGguf(std::string_view content);
 
 /// Recognises files that no tool reads: an empty file, a Git LFS pointer, an error page, an archive, another
 /// model format. The text follows the file's name: "is a Git LFS pointer, not the file itself. Run ...".

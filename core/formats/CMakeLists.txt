@@ -12,7 +12,9 @@ pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
 tensorbench_library(formats
     SOURCES
-        dtype.cpp tensor_view.cpp
+        dtype.cpp encodings.cpp tensor_view.cpp
+        checkpoints/distributed_reader.cpp checkpoints/gguf_reader.cpp checkpoints/gguf_types.cpp
+        checkpoints/tensor_subclass.cpp checkpoints/torchao.cpp checkpoints/trainer_folder.cpp
         checkpoints/checkpoint.cpp checkpoints/checkpoint_folder.cpp checkpoints/file_readers.cpp
         checkpoints/python_values.cpp checkpoints/safetensors_reader.cpp
         checkpoints/safetensors_writer.cpp checkpoints/tensor_stream.cpp checkpoints/torch_object.cpp

@@ -112,8 +112,9 @@ void readConverted(const TensorView& tensor, std::int64_t first, std::span<Real>
 
 auto viewIdentity(const TensorView& tensor)
 {
-    const auto start =
-        std::bit_cast<std::uintptr_t>(tensor.storage.bytes.data()) + tensor.offset * dtypeSize(tensor.dtype);
+    const void* data = tensor.storage.bytes.data();
+    const auto start = std::bit_cast<std::uintptr_t>(data ? data : tensor.encoding.get()) +
+                       tensor.offset * dtypeSize(tensor.dtype);
     return std::make_tuple(start, tensor.dtype, std::cref(tensor.shape), std::cref(tensor.strides),
                            tensor.conjugate, tensor.negative);
 }
@@ -142,11 +143,26 @@ std::uint64_t TensorView::byteCount() const
     return elementCount() * dtypeSize(dtype);
 }
 
+std::string_view TensorView::storedType() const
+{
+    return encoding ? encoding->type : dtypeName(dtype);
+}
+
+std::uint64_t TensorView::storedBytes() const
+{
+    return encoding ? encoding->bytes : byteCount();
+}
+
+bool TensorView::isReadable() const
+{
+    return !encoding || encoding->decode;
+}
+
 std::optional<std::span<const std::byte>> TensorView::contiguousBytes() const
 {
     if (elementCount() == 0)
         return std::span<const std::byte>();
-    if (conjugate || negative || !isRowMajor(*this))
+    if (encoding || conjugate || negative || !isRowMajor(*this))
         return std::nullopt;
     return storage.bytes.subspan(offset * dtypeSize(dtype), byteCount());
 }
@@ -159,6 +175,10 @@ void TensorView::readBytes(std::int64_t first, std::span<std::byte> out) const
         std::ranges::copy(inPlace->subspan(first * size, out.size() / size * size), out.begin());
         return;
     }
+    if (!isReadable())
+        badInput("The values of '{}' ({}) cannot be read from this checkpoint.", path, storedType());
+    if (encoding)
+        return encoding->decode(first, out.first(out.size() / size * size));
     gather(*this, first, static_cast<std::int64_t>(out.size() / size), out.data());
     if (conjugate || negative)
         applyLazyFlags(*this, out);

@@ -4,6 +4,7 @@
 #include "core/formats/dtype.h"
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,6 +25,8 @@ struct Storage {
     std::string_view text() const { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 };
 
+struct Encoding;
+
 /// A tensor of a checkpoint. It is cheap to copy, outlives its checkpoint, and reads nothing until asked.
 /// The readers have checked that every element lies within the storage.
 struct TensorView {
@@ -36,9 +39,18 @@ struct TensorView {
     bool conjugate = false; ///< PyTorch's lazy flags, which every read applies.
     bool negative = false;
     bool isTrainingState = false; ///< It belongs to an optimizer or a random generator, not to the model.
+    /// Set if the file does not hold the elements as an array of `dtype`. Reads then decode them.
+    std::shared_ptr<const Encoding> encoding{};
+    /// Set if this is one rank's shard of a tensor of that shape.
+    std::optional<std::vector<std::int64_t>> wholeShape{};
 
     std::int64_t elementCount() const;
     std::uint64_t byteCount() const;
+    /// The type and the size in the file, which differ from dtype and byteCount() for an encoded tensor.
+    std::string_view storedType() const;
+    std::uint64_t storedBytes() const;
+    /// False for an encoding that Tensorbench cannot decode. Reads then throw BadInput.
+    bool isReadable() const;
 
     /// The elements in place, read-only and perhaps unaligned, if they are stored in row-major order.
     std::optional<std::span<const std::byte>> contiguousBytes() const;
@@ -50,6 +62,16 @@ struct TensorView {
 
     /// True for tied weights: the same view of the same storage.
     bool isTiedTo(const TensorView& other) const;
+};
+
+/// How a quantised, packed or chunked tensor is stored.
+struct Encoding {
+    std::string type; ///< "Q4_K", "int8"
+    std::uint64_t bytes = 0;
+    /// Does the work of TensorView::readBytes(), for a range that is checked. May be empty.
+    std::function<void(std::int64_t first, std::span<std::byte> out)> decode{};
+    /// The plain tensors that stand for it, such as codes and scales, under their own short names.
+    std::vector<TensorView> parts{};
 };
 
 /// For each tensor, the position of the first that it is tied to, which is its own if there is none.

@@ -1,3 +1,5 @@
 tensorbench_library(inspection
-    SOURCES comparison.cpp export.cpp inventory.cpp statistics.cpp value_pieces.cpp
-    LINK formats)
+    SOURCES
+        adapter.cpp architecture.cpp comparison.cpp export.cpp inventory.cpp statistics.cpp trainer_state.cpp
+        value_pieces.cpp
+    LINK formats models)

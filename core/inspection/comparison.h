@@ -13,7 +13,8 @@ struct TensorPair {
     const TensorView* first = nullptr;
     const TensorView* second = nullptr;
 
-    bool isComparable() const { return first && second && first->shape == second->shape; }
+    bool hasOneShape() const { return first && second && first->shape == second->shape; }
+    bool isComparable() const { return hasOneShape() && first->isReadable() && second->isReadable(); }
 };
 
 /// Weights pair by the model's own names, however each file nests and wraps them. Training state is paired,

@@ -6,6 +6,24 @@
 
 namespace tensorbench::inspection {
 
+std::vector<TensorView> exportable(const std::vector<TensorView>& tensors)
+{
+    std::vector<TensorView> readable;
+    for (const TensorView& tensor : tensors) {
+        if (tensor.isReadable()) {
+            readable.push_back(tensor);
+            continue;
+        }
+        if (tensor.encoding->parts.empty())
+            badInput("The data of '{}' is missing or compressed, so it cannot be exported. Leave it out with "
+                     "a filter.",
+                     tensor.path);
+        for (TensorView& part : exportable(tensor.encoding->parts))
+            readable.emplace_back(std::move(part)).path.insert(0, tensor.path + ".");
+    }
+    return readable;
+}
+
 std::vector<TensorToWrite> exportTensors(const Checkpoint& checkpoint, const std::vector<TensorView>& tensors,
                                          const std::filesystem::path& path, const WriteProgress& progress)
 {

@@ -9,6 +9,7 @@
 
 #include <cstring>
 #include <map>
+#include <numeric>
 
 namespace tensorbench::inspection {
 
@@ -23,6 +24,8 @@ bool isKnownBuffer(const TensorView& weight)
         if (last == name)
             return true;
     }
+    if (path == "rope_freqs.weight" || path.starts_with("rope_factors_")) // GGUF's names.
+        return true;
     return last == "bias" && weight.shape.size() == 4 &&
            path.find("att") != std::string_view::npos; // GPT-2's causal mask.
 }
@@ -46,6 +49,7 @@ bool isCopyOfEmbedding(const TensorView& weight, const TensorView& embedding, bo
 {
     const bool isHead = isMatrixOf(weight, {"lm_head", "embed_out", "output", "decoder", "head", "proj_out"});
     if (&weight == &embedding || weight.shape != embedding.shape || weight.isTiedTo(embedding) ||
+        !weight.isReadable() || !embedding.isReadable() || weight.elementCount() == 0 ||
         !(isHead ? mayTieHead : isTokenEmbedding(weight)))
         return false;
     for (ValuePieces left(weight), right(embedding); left.next() && right.next();) {
@@ -64,7 +68,7 @@ void countParameters(const Checkpoint& checkpoint, Inventory& inventory)
                             checkpoint.config.at("tie_word_embeddings") != false;
     inventory.otherTensors = checkpoint.tensors.size() - weights.size();
     std::unordered_map<std::string, std::size_t> positions;
-    std::map<DType, std::int64_t> byType;
+    std::map<std::string_view, std::int64_t> byType;
     for (std::size_t i = 0; i < weights.size(); ++i) {
         const TensorView& weight = weights[i];
         if (ties[i] != i || isKnownBuffer(weight))
@@ -76,10 +80,11 @@ void countParameters(const Checkpoint& checkpoint, Inventory& inventory)
         const auto [position, isNew] = positions.emplace(layerOf(weight.path), inventory.layers.size());
         LayerSize& layer = isNew ? inventory.layers.emplace_back(LayerSize{position->first})
                                  : inventory.layers[position->second];
-        layer.parameters += weight.elementCount();
-        layer.bytes += weight.byteCount();
-        byType[weight.dtype] += weight.elementCount();
-        inventory.parameters += weight.elementCount();
+        layer.parameters += fullElementCount(weight);
+        layer.bytes += weight.storedBytes();
+        byType[weight.storedType()] += fullElementCount(weight);
+        inventory.parameters += fullElementCount(weight);
+        inventory.parametersInFile += weight.elementCount();
     }
     if (!byType.empty())
         inventory.mainType =
@@ -96,20 +101,6 @@ bool fitsInCell(const Json& value, int depth, std::size_t& room)
     return !value.is_array() || std::all_of(value.begin(), value.end(), [&](const Json& item) {
         return fitsInCell(item, depth + 1, room);
     });
-}
-
-void addMetadataRows(const std::string& key, const Json& value, MetadataRows& rows)
-{
-    constexpr std::size_t mostValuesInCell = 2048;
-    constexpr std::size_t longestListOfRows = 256;
-    if (std::size_t room = mostValuesInCell; fitsInCell(value, 0, room)) {
-        rows.emplace_back(key, value);
-    } else if (value.is_array() && value.size() > longestListOfRows) {
-        rows.emplace_back(key, fmt::format("<list of {} values>", value.size()));
-    } else {
-        for (const auto& [name, member] : value.items())
-            addMetadataRows(fmt::format("{}.{}", shortened(key, longestRepeatedName), name), member, rows);
-    }
 }
 
 } // namespace
@@ -132,6 +123,17 @@ std::string layerOf(std::string_view weightName)
     return std::string(weightName.substr(0, weightName.rfind('.')));
 }
 
+const std::vector<std::int64_t>& fullShape(const TensorView& tensor)
+{
+    return tensor.wholeShape ? *tensor.wholeShape : tensor.shape;
+}
+
+std::int64_t fullElementCount(const TensorView& tensor)
+{
+    const std::vector<std::int64_t>& shape = fullShape(tensor);
+    return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+}
+
 Inventory takeInventory(const Checkpoint& checkpoint)
 {
     Inventory inventory;
@@ -142,7 +144,7 @@ Inventory takeInventory(const Checkpoint& checkpoint)
             continue;
         }
         inventory.uniqueElements += checkpoint.tensors[i].elementCount();
-        inventory.tensorBytes += checkpoint.tensors[i].byteCount();
+        inventory.tensorBytes += checkpoint.tensors[i].storedBytes();
     }
     for (const std::filesystem::path& file : checkpoint.files)
         inventory.fileBytes += std::filesystem::file_size(file);
@@ -156,6 +158,20 @@ Inventory takeInventory(const Checkpoint& checkpoint)
         });
     }
     return inventory;
+}
+
+void addMetadataRows(const std::string& key, const Json& value, MetadataRows& rows)
+{
+    constexpr std::size_t mostValuesInCell = 2048;
+    constexpr std::size_t longestListOfRows = 256;
+    if (std::size_t room = mostValuesInCell; fitsInCell(value, 0, room)) {
+        rows.emplace_back(key, value);
+    } else if (value.is_array() && value.size() > longestListOfRows) {
+        rows.emplace_back(key, fmt::format("<list of {} values>", value.size()));
+    } else {
+        for (const auto& [name, member] : value.items())
+            addMetadataRows(fmt::format("{}.{}", shortened(key, longestRepeatedName), name), member, rows);
+    }
 }
 
 MetadataRows listMetadata(const Checkpoint& checkpoint)

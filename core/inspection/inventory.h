@@ -15,6 +15,10 @@ bool matchesFilter(const std::string& path, const std::string& filter);
 /// "model.layers.3" for a weight within a numbered block, else the module that holds the weight.
 std::string layerOf(std::string_view weightName);
 
+/// For one rank's shard, the shape and the size of the whole tensor.
+const std::vector<std::int64_t>& fullShape(const TensorView& tensor);
+std::int64_t fullElementCount(const TensorView& tensor);
+
 struct LayerSize {
     std::string name;
     std::int64_t parameters = 0;
@@ -35,9 +39,10 @@ struct Inventory {
     std::uint64_t fileBytes = 0;
     /// The weights, without buffers that are known by name, such as running statistics and masks.
     std::int64_t parameters = 0;
+    std::int64_t parametersInFile = 0; ///< Fewer than `parameters` in one rank's file.
     std::vector<EmbeddingCopy> copies; ///< Not counted as parameters.
     std::size_t otherTensors = 0;      ///< Optimizer state and whatever else is not a weight.
-    std::optional<DType> mainType;     ///< The type of most parameters.
+    std::string mainType;              ///< The stored type of most parameters. Empty if there are no weights.
     std::vector<LayerSize> layers;
 };
 
@@ -45,7 +50,9 @@ Inventory takeInventory(const Checkpoint& checkpoint);
 
 using MetadataRows = std::vector<std::pair<std::string, Json>>;
 
-/// The metadata and the config under dotted keys. Long lists are described rather than listed.
+/// Appends a value under dotted keys. Long lists are described rather than listed.
+void addMetadataRows(const std::string& key, const Json& value, MetadataRows& rows);
+/// The metadata and the config, in such rows.
 MetadataRows listMetadata(const Checkpoint& checkpoint);
 
 } // namespace tensorbench::inspection

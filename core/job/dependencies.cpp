@@ -24,6 +24,11 @@ bool conditionHolds(const Condition& condition, const Json& values)
     return matches != condition.isNegated;
 }
 
+bool isMet(const Requirement& requirement, const Json& values)
+{
+    return std::ranges::any_of(requirement, [&](const auto& each) { return conditionHolds(each, values); });
+}
+
 bool isChangedInVain(const Manifest& tool, const Parameter& parameter, const Json& values)
 {
     return values.value(parameter.name, parameter.defaultValue) != parameter.defaultValue &&
@@ -50,7 +55,7 @@ Requirement parseRequirement(const std::string& text)
 std::optional<std::string> whyUnused(const Manifest& tool, const Parameter& parameter, const Json& values)
 {
     for (const Requirement& requirement : parameter.needs) {
-        if (std::ranges::any_of(requirement, [&](const auto& each) { return conditionHolds(each, values); }))
+        if (isMet(requirement, values))
             continue;
         std::vector<std::string> present;
         std::vector<std::string> missing;
@@ -64,6 +69,18 @@ std::optional<std::string> whyUnused(const Manifest& tool, const Parameter& para
                                : fmt::format("with {}", fmt::join(present, " and "));
     }
     return std::nullopt;
+}
+
+std::vector<std::string> tablesToPrint(const Manifest& tool, const Json& values)
+{
+    constexpr std::string_view separator = " if ";
+    std::vector<std::string> names;
+    for (const std::string& entry : tool.printedTables) {
+        const std::size_t end = entry.find(separator);
+        if (end == std::string::npos || isMet(parseRequirement(entry.substr(end + separator.size())), values))
+            names.push_back(entry.substr(0, end));
+    }
+    return names;
 }
 
 std::vector<std::string> unusedParameterWarnings(const Manifest& tool, const Json& values)

@@ -12,6 +12,9 @@ Requirement parseRequirement(const std::string& text);
 /// Why the parameter has no effect among these resolved values: "without --verify" or "with --batches".
 std::optional<std::string> whyUnused(const Manifest& tool, const Parameter& parameter, const Json& values);
 
+/// The manifest's `print_tables`, without those such as "tensors if not compare" whose condition is false.
+std::vector<std::string> tablesToPrint(const Manifest& tool, const Json& values);
+
 /// A warning for each parameter that has no effect and differs from its default. Defaults get none,
 /// because a saved job lists them all.
 std::vector<std::string> unusedParameterWarnings(const Manifest& tool, const Json& values);

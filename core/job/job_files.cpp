@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/formats/checkpoints/checkpoint.h"
 #include "core/formats/checkpoints/checkpoint_folder.h"
+#include "core/formats/checkpoints/trainer_folder.h"
 #include "core/job/parameters.h"
 
 #include <set>
@@ -85,13 +86,31 @@ void addConfigs(FileSet& files, const fs::path& folder, const Json& values)
     }
 }
 
-void addModel(FileSet& files, const fs::path& model, const Json& values)
+void addWithParts(FileSet& files, const fs::path& file)
 {
-    const CheckpointChoice choice = chooseCheckpoint(model);
+    addFile(files, file);
+    for (const fs::path& part : otherPartsOf(file))
+        addFile(files, part);
+}
+
+void addTrainingOutput(FileSet& files, const fs::path& weights)
+{
+    addWithParts(files, weights);
+    if (const auto trainer = findTrainerFiles(weights)) {
+        addFile(files, trainer->state);
+        addWithParts(files, trainer->optimizer.value_or(""));
+    }
+}
+
+void addModel(FileSet& files, const fs::path& model, const Json& values, Formats formats)
+{
+    const CheckpointChoice choice = chooseCheckpoint(model, formats);
     addFile(files, model / "refs" / "main"); // Names the current snapshot in the Hugging Face cache.
     addConfigs(files, choice.file ? choice.file->parent_path() : model, values);
     if (choice.file) {
         addFile(files, *choice.file);
+        if (formats == Formats::All)
+            addTrainingOutput(files, *choice.file);
         const bool needsTokenizer = values.contains("tokenizer") && !isSet(values, "tokenizer");
         if (needsTokenizer && !findFileIn(choice.file->parent_path(), "tokenizer.json"))
             addFile(files, findTokenizer({.path = *choice.file}).value_or(""));
@@ -181,7 +200,9 @@ Paths filesReadFor(const NamedPath& input, const Json& values)
     FileSet files;
     try {
         if (std::ranges::count(parameter.opens, "checkpoint") > 0)
-            addModel(files, path, values);
+            addModel(files, path, values,
+                     std::ranges::count(parameter.opens, "training_output") > 0 ? Formats::All
+                                                                                : Formats::Loadable);
         else if (parameter.executes)
             addModules(files, {path}, path.parent_path());
         else if (fs::is_directory(path) && !parameter.isFolder && parameter.opens.empty())

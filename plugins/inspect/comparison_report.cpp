@@ -23,7 +23,7 @@ using LayerDifferences = std::map<std::string, Difference, NaturalOrder>;
 Json describeLayouts(const TensorPair& pair)
 {
     const auto layout = [](const TensorView* tensor) {
-        return fmt::format("{} {}", dtypeName(tensor->dtype), formatShape(tensor->shape));
+        return fmt::format("{} {}", tensor->storedType(), formatShape(tensor->shape));
     };
     if (!pair.first || !pair.second)
         return layout(pair.first ? pair.first : pair.second);
@@ -34,18 +34,18 @@ Json describeLayouts(const TensorPair& pair)
 std::vector<Json> differenceRow(const TensorPair& pair, const std::optional<Difference>& difference)
 {
     if (!difference) {
-        const char* status = !pair.first    ? "only_in_second"
-                             : !pair.second ? "only_in_first"
-                                            : "shape_differs";
+        const char* status = !pair.first          ? "only_in_second"
+                             : !pair.second       ? "only_in_first"
+                             : pair.hasOneShape() ? "unreadable"
+                                                  : "shape_differs";
         return {pair.name, status, nullptr, nullptr, nullptr, nullptr, describeLayouts(pair)};
     }
-    const std::optional<double> cosine = difference->cosine();
     return {pair.name,
             difference->changedCount > 0 ? "changed" : "same",
             difference->changedCount,
             difference->largest,
             difference->relative(),
-            cosine ? Json(*cosine) : Json(),
+            orNull(difference->cosine()),
             describeLayouts(pair)};
 }
 
@@ -87,10 +87,24 @@ std::string reportNothingCompared(const Job& job, const std::vector<TensorPair>&
     };
     job.summary("changed_tensors", nullptr);
     job.summary("max_abs_difference", nullptr);
+    if (std::ranges::any_of(pairs, &TensorPair::hasOneShape))
+        return "Nothing could be compared: the values of the paired tensors cannot be read.";
     job.warn(fmt::format(
         "No tensor has the same name and shape in both checkpoints. The first has {}, and the second has {}.",
         example(&TensorPair::first), example(&TensorPair::second)));
     return "Nothing could be compared: no tensor has a counterpart of the same name and shape.";
+}
+
+std::string describeUnmatched(const std::vector<TensorPair>& pairs)
+{
+    const auto paired = std::ranges::count_if(pairs, &TensorPair::hasOneShape);
+    const auto unreadable = paired - std::ranges::count_if(pairs, &TensorPair::isComparable);
+    std::string text;
+    if (paired < std::ssize(pairs))
+        text += fmt::format("; {} more had no counterpart of the same shape", std::ssize(pairs) - paired);
+    if (unreadable > 0)
+        text += fmt::format("; the values of {} more cannot be read", unreadable);
+    return text;
 }
 
 } // namespace
@@ -106,18 +120,19 @@ std::string reportComparison(const Job& job, const Checkpoint& first, const Chec
     });
 
     reportMetadataDifferences(job, first, second);
-    job.table("differences", "Differences",
-              {{"path"},
-               {"status"},
-               {"changed_elements"},
-               {"max_abs_difference", "", "Largest change"},
-               {"relative_difference", "", "Relative change"},
-               {"cosine"},
-               {"layout", "", "Type and shape"}});
+    const std::vector<Column> columns{{"path"},
+                                      {"status"},
+                                      {"changed_elements"},
+                                      {"max_abs_difference", "", "Largest change"},
+                                      {"relative_difference", "", "Relative change"},
+                                      {"cosine"},
+                                      {"layout", "", "Type and shape"}};
+    job.table("differences", "Differences", columns);
+    job.table("changes", "Tensors that differ", columns);
     job.chart({.id = "differences",
                .kind = "tree",
                .title = "Differences by tensor",
-               .table = "differences",
+               .table = "changes",
                .x = "path",
                .y = {"status", "max_abs_difference", "relative_difference", "layout"}});
 
@@ -129,24 +144,30 @@ std::string reportComparison(const Job& job, const Checkpoint& first, const Chec
     const ScanProgress progress = [&](std::int64_t elements) { pace.reached(done += elements, total); };
 
     RowBatches rows(job, "differences");
+    RowBatches changes(job, "changes");
     LayerDifferences layers;
     double largest = 0;
     std::size_t changed = 0;
     std::size_t unmatched = 0;
     for (const TensorPair& pair : pairs) {
-        if (!pair.isComparable()) {
-            rows.add(differenceRow(pair, std::nullopt));
+        const auto difference = pair.isComparable()
+                                    ? std::optional(compareValues(*pair.first, *pair.second, progress))
+                                    : std::nullopt;
+        rows.add(differenceRow(pair, difference));
+        if (!difference || difference->changedCount > 0 ||
+            pair.first->storedType() != pair.second->storedType())
+            changes.add(differenceRow(pair, difference));
+        if (!difference) {
             ++unmatched;
             continue;
         }
-        const Difference difference = compareValues(*pair.first, *pair.second, progress);
-        rows.add(differenceRow(pair, difference));
-        changed += difference.changedCount > 0 ? 1 : 0;
-        largest = std::max(largest, difference.largest);
+        changed += difference->changedCount > 0 ? 1 : 0;
+        largest = std::max(largest, difference->largest);
         if (pair.isWeight)
-            layers[layerOf(pair.name)] += difference;
+            layers[layerOf(pair.name)] += *difference;
     }
     rows.send();
+    changes.send();
     reportLayerDifferences(job, layers);
     job.headline({"unmatched_tensors"}, unmatched);
     if (unmatched == pairs.size())
@@ -158,9 +179,7 @@ std::string reportComparison(const Job& job, const Checkpoint& first, const Chec
     const std::string values = changed == 0 ? fmt::format("The values are the same in {}", compared)
                                             : fmt::format("The values differ in {} of {}, by up to {:.4g}",
                                                           changed, compared, largest);
-    return unmatched == 0
-               ? values + "."
-               : fmt::format("{}; {} more had no counterpart of the same shape.", values, unmatched);
+    return values + describeUnmatched(pairs) + ".";
 }
 
 } // namespace tensorbench::inspection

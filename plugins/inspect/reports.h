@@ -2,14 +2,25 @@
 #pragma once
 
 #include "core/base/stopwatch.h"
-#include "core/formats/checkpoints/checkpoint.h"
+#include "core/inspection/adapter.h"
+#include "core/inspection/inventory.h"
 
-// The parts of the report that read tensors' values. Each returns its finding as a sentence.
+// The parts of the report beyond the list of tensors. Each returns its finding as a sentence.
 namespace tensorbench::inspection {
 
-std::string reportStatistics(const Job& job, const std::vector<TensorView>& tensors);
+std::string reportStatistics(const Job& job, std::vector<TensorView> tensors);
 std::string reportHistogram(const Job& job, const TensorView& tensor);
 std::string reportComparison(const Job& job, const Checkpoint& first, const Checkpoint& second);
+
+std::string reportAdapter(const Job& job, const Adapter& adapter);
+/// Empty unless the checkpoint is a Trainer's. Appends its settings and its optimizer's to `metadata`.
+std::string reportTrainer(const Job& job, const Checkpoint& checkpoint, MetadataRows& metadata);
+
+template <typename T>
+Json orNull(const std::optional<T>& value)
+{
+    return value ? Json(*value) : Json();
+}
 
 /// "1 tensor", "2 tensors"
 inline std::string counted(std::uint64_t count, const std::string& noun)

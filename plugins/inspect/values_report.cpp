@@ -48,9 +48,17 @@ std::string describeNonFinite(const TensorView& tensor, const Statistics& statis
 
 } // namespace
 
-std::string reportStatistics(const Job& job, const std::vector<TensorView>& tensors)
+std::string reportStatistics(const Job& job, std::vector<TensorView> tensors)
 {
     constexpr std::size_t mostWarnings = 5;
+    std::string leftOut;
+    if (const auto first = std::ranges::find_if_not(tensors, &TensorView::isReadable);
+        first != tensors.end()) {
+        const std::string example = fmt::format("'{}' ({})", first->path, first->storedType());
+        leftOut = fmt::format(" That leaves out {} whose values cannot be read, such as {}.",
+                              counted(std::erase_if(tensors, std::not_fn(&TensorView::isReadable)), "tensor"),
+                              example);
+    }
     startStatisticsTable(job);
     job.chart({.id = "statistics",
                .kind = "tree",
@@ -78,9 +86,9 @@ std::string reportStatistics(const Job& job, const std::vector<TensorView>& tens
     rows.send();
     job.headline({"non_finite_tensors", "", "Tensors with NaN or infinity"}, nonFinite);
     if (nonFinite == 0)
-        return "No value is NaN or infinite.";
-    return fmt::format("{} NaN or infinite values.",
-                       counted(nonFinite, "tensor") + (nonFinite == 1 ? " has" : " have"));
+        return "No value is NaN or infinite." + leftOut;
+    return fmt::format("{} NaN or infinite values.{}",
+                       counted(nonFinite, "tensor") + (nonFinite == 1 ? " has" : " have"), leftOut);
 }
 
 std::string reportHistogram(const Job& job, const TensorView& tensor)

@@ -46,6 +46,29 @@ def test_infinity_in_a_config_stays_a_number(case, tmp_path):
     assert config["clip_range"] == [0.0, math.inf]
 
 
+def test_a_rank_file_is_one_shard_of_the_whole_model(case):
+    report = case("dtensor_rank_file")
+    assert [(row["path"], row["shape"]) for row in rows(report, "tensors")] == [
+        ("fc.weight", [8, 6]),
+        ("fc.bias", [8]),
+    ]
+    assert [report["summary"][key] for key in ("parameters", "parameters_in_file", "tied_tensors")] == [
+        56,
+        28,
+        0,
+    ]
+    assert "one shard of 2" in report["warnings"][0]
+
+
+def test_torchao_weights_count_as_the_model_that_they_stand_for(case):
+    report = case("torchao_int8")
+    assert [(row["path"], row["shape"]) for row in rows(report, "tensors")] == [
+        ("0.weight", [32, 32]),
+        ("0.bias", [32]),
+    ]
+    assert report["summary"]["parameters"] == 1056 and "quantised model" in report["warnings"][0]
+
+
 def test_a_second_set_of_weights_is_named(case):
     assert any("pytorch_model.bin" in warning for warning in case("stale_safetensors")["warnings"])
 

@@ -5,15 +5,18 @@ import io
 import json
 import pickle
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
 import cotengra
+import gguf
 import numpy as np
 import torch
 from safetensors.torch import save
 
 RESOURCES = Path(__file__).resolve().parents[2] / "resources"
+SAVED = Path(__file__).resolve().parents[1] / "inspection" / "saved"
 GRID = torch.arange(6.0).reshape(2, 3)
 PLAIN = [
     {1: (2**70, -1.5, None), "é": {b"x", True}},
@@ -43,6 +46,34 @@ def deflated(archive):
         for name in source.namelist():
             packed.writestr(name, source.read(name))
     return stream.getvalue()
+
+
+def gguf_seeds():
+    with tempfile.TemporaryDirectory() as folder:
+        writer = gguf.GGUFWriter(Path(folder, "seed"), "llama")
+        writer.add_block_count(1)
+        writer.add_custom_alignment(8)
+        writer.add_array("nested", [["a"], ["b", "c"]])
+        writer.add_tensor("norm", GRID.numpy())
+        for kind in (gguf.GGMLQuantizationType[name] for name in ("Q4_0", "Q6_K", "IQ1_S")):
+            writer.add_tensor(
+                kind.name, np.ones((1, gguf.GGML_QUANT_SIZES[kind][1]), np.uint8), raw_dtype=kind
+            )
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+        writer.close()
+        return [Path(folder, "seed").read_bytes()]
+
+
+def training_seeds():
+    adapter = {"peft_type": "LORA", "r": 2, "lora_alpha": 4, "target_modules": ["q_proj"], "use_rslora": True}
+    adapter |= {"rank_pattern": {"(a*)*b": 1}, "alpha_pattern": {r"^layers\.[0-9]+\.(q|v)_proj": 8}}
+    state = {"global_step": 2, "max_steps": 9, "epoch": 0.5, "log_history": [{"step": 1, "loss": 2.5}]}
+    return [
+        (SAVED / "distributed/.metadata").read_bytes(),
+        *(json.dumps(x).encode() for x in (adapter, state)),
+    ]
 
 
 def tree_seeds():
@@ -101,8 +132,15 @@ def seeds():
     return {
         "pickle": [pickle.dumps(PLAIN, protocol) for protocol in range(6)]
         + [zipfile.ZipFile(io.BytesIO(archive)).read("archive/data.pkl") for archive in archives],
-        "torch": [*archives, deflated(archives[0]), saved(OBJECTS[0], _use_new_zipfile_serialization=False)],
-        "safetensors": [save({"a": GRID, "b": GRID.half(), "c": torch.ones(0, 2)}, {"format": "pt"})],
+        "torch": [*archives, deflated(archives[0]), saved(OBJECTS[0], _use_new_zipfile_serialization=False)]
+        + [path.read_bytes() for path in sorted(SAVED.glob("*.pt"))],
+        "safetensors": [
+            save({"a": GRID, "b": GRID.half(), "c": torch.ones(0, 2)}, {"format": "pt"}),
+            save({"f4": GRID.byte().view(torch.float4_e2m1fn_x2)}),
+            (SAVED / "torchao.safetensors").read_bytes(),
+        ],
+        "gguf": gguf_seeds(),
+        "training": training_seeds(),
         "tree": tree_seeds(),
         "events": event_seeds(),
         "documents": document_seeds(),

@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from support import rows
 
 DTYPES = [
@@ -37,15 +37,6 @@ class Net(torch.nn.Module):
         self.blocks = torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.BatchNorm1d(4))
         self.head = torch.nn.Linear(4, 2, bias=False)
         self.register_buffer("cache", torch.ones(2), persistent=False)
-
-
-@pytest.fixture
-def exported(tensorbench, tmp_path):
-    def exported(path, *flags):
-        tensorbench.run("inspect", path, "--export", tmp_path / "exported.safetensors", "--force", *flags)
-        return load_file(tmp_path / "exported.safetensors")
-
-    return exported
 
 
 def assert_equal(found, expected):

@@ -7,6 +7,7 @@
 #include "core/base/input_file.h"
 #include "core/formats/checkpoints/checkpoint_folder.h"
 #include "core/formats/checkpoints/file_readers.h"
+#include "core/formats/checkpoints/torchao.h"
 #include "core/formats/checkpoints/weight_names.h"
 #include "core/formats/format_limits.h"
 
@@ -24,7 +25,7 @@ bool isFile(const std::filesystem::path& path)
     return std::filesystem::is_regular_file(path, ignored);
 }
 
-Checkpoint openFile(const std::filesystem::path& path)
+Checkpoint openFile(const std::filesystem::path& path, Formats formats = Formats::Loadable)
 {
     std::error_code ignored;
     if (std::filesystem::is_symlink(path, ignored) && !std::filesystem::exists(path, ignored))
@@ -32,10 +33,33 @@ Checkpoint openFile(const std::filesystem::path& path)
                  "Hugging Face "
                  "cache. Get the model again.",
                  path.string());
-    Checkpoint checkpoint = readCheckpointFile(Storage::ofFile(path), path.string());
+    const Storage file = Storage::ofFile(path);
+    Checkpoint checkpoint = formats == Formats::All && isDistributedIndexName(path) &&
+                                    sniffFormat(file.text()) == FileFormat::Pickle
+                                ? readDistributedIndex(file, path.parent_path(), path.string())
+                                : readCheckpointFile(file, path.string(), formats);
     checkpoint.path = path;
-    checkpoint.files = {path};
+    checkpoint.files.insert(checkpoint.files.begin(), path);
     return checkpoint;
+}
+
+/// Joins the parts of a split GGUF model. The first has the metadata.
+Checkpoint openGgufParts(const std::filesystem::path& given)
+{
+    const std::vector<std::filesystem::path> parts = ggufParts(given);
+    if (const auto missing = std::ranges::find_if_not(parts, isFile); missing != parts.end()) {
+        Checkpoint alone = openFile(given, Formats::All);
+        alone.notes.push_back(
+            fmt::format("{} is one of {} parts of a model, and is listed alone because {} is missing.",
+                        given.string(), parts.size(), missing->filename().string()));
+        return alone;
+    }
+    Checkpoint whole = openFile(parts.front(), Formats::All);
+    for (const std::filesystem::path& part : std::span(parts).subspan(1)) {
+        std::ranges::move(openFile(part, Formats::All).tensors, std::back_inserter(whole.tensors));
+        whole.files.push_back(part);
+    }
+    return whole;
 }
 
 /// Refuses a path that leaves the index's folder. The shard itself may be a link, as in the Hugging Face
@@ -132,6 +156,15 @@ Checkpoint openShards(const std::filesystem::path& indexPath)
     return whole;
 }
 
+/// Opens the file, with the others that make up its model.
+Checkpoint openWhole(const std::filesystem::path& file, Formats formats)
+{
+    if (isShardIndexName(file))
+        return openShards(file);
+    return formats == Formats::All && ggufParts(file).size() > 1 ? openGgufParts(file)
+                                                                 : openFile(file, formats);
+}
+
 /// The config.json of a Hugging Face model must be readable. Beside any other file it may be unrelated.
 void readConfigBeside(Checkpoint& checkpoint)
 {
@@ -173,6 +206,8 @@ void readConfigInHeader(Checkpoint& checkpoint)
 
 void findConfig(Checkpoint& checkpoint)
 {
+    if (checkpoint.format == CheckpointFormat::Gguf)
+        return; // Its metadata describes the model.
     const Json& own = checkpoint.metadata.values;
     for (const char* key : {"config", "model_config", "model_args", "cfg", "hyper_parameters", "hparams"}) {
         if (own.contains(key) && own.at(key).is_object()) {
@@ -191,18 +226,19 @@ void findConfig(Checkpoint& checkpoint)
 
 std::string formatName(CheckpointFormat format)
 {
-    constexpr std::array names{"torch_zip", "torch_legacy", "torch_sharded", "safetensors",
-                               "safetensors_sharded"};
+    constexpr std::array names{"torch_zip",           "torch_legacy", "torch_sharded",    "safetensors",
+                               "safetensors_sharded", "gguf",         "torch_distributed"};
     return names.at(static_cast<std::size_t>(format));
 }
 
-Checkpoint openCheckpoint(const std::filesystem::path& path)
+Checkpoint openCheckpoint(const std::filesystem::path& path, Formats formats)
 {
-    const CheckpointChoice choice = chooseCheckpoint(path);
+    const CheckpointChoice choice = chooseCheckpoint(path, formats);
     const auto& file = choice.file;
     if (!file)
         throw BadInput(choice.explanation);
-    Checkpoint checkpoint = isShardIndexName(*file) ? openShards(*file) : openFile(*file);
+    Checkpoint checkpoint = openWhole(*file, formats);
+    joinFlattenedWeights(checkpoint);
     if (!choice.explanation.empty())
         checkpoint.notes.push_back(choice.explanation);
     if (isShardName(*file))

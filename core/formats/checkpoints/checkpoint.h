@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/formats/checkpoints/checkpoint_folder.h"
 #include "core/formats/checkpoints/metadata.h"
 #include "core/formats/tensor_view.h"
 
@@ -9,7 +10,15 @@
 
 namespace tensorbench {
 
-enum class CheckpointFormat { TorchZip, TorchLegacy, TorchSharded, Safetensors, SafetensorsSharded };
+enum class CheckpointFormat {
+    TorchZip,
+    TorchLegacy,
+    TorchSharded,
+    Safetensors,
+    SafetensorsSharded,
+    Gguf,
+    TorchDistributed
+};
 
 std::string formatName(CheckpointFormat format); ///< "torch_zip", "safetensors_sharded"
 
@@ -36,9 +45,13 @@ struct Checkpoint {
     std::string wrapperPrefix;
     /// Things to tell the user, such as which of several checkpoints was taken.
     std::vector<std::string> notes;
-    /// True if the file has PyTorch quantised tensors, which are listed as their integer codes.
+    /// True if the file has 4-bit floats, or tensors that PyTorch or torchao quantised.
     bool hasQuantisedTensors = false;
+    /// For one rank's file of a distributed run, the number of ranks. 0 where it is not known.
+    std::int64_t rankCount = 0;
 
+    /// Whether it holds only one rank's slice of some tensor.
+    bool isRankShard() const;
     /// False for optimizer state and whatever else lies outside the weights root.
     bool isWeight(const TensorView& tensor) const;
     /// The weight's name in the model's state_dict, without the root and the wrapper prefixes.
@@ -49,9 +62,10 @@ struct Checkpoint {
 
 /// Opens a torch.save or safetensors file, an index of shards, a Hugging Face folder (or its entry in the
 /// cache), or the latest in a folder of numbered checkpoints. Reads only headers. Throws BadInput.
-Checkpoint openCheckpoint(const std::filesystem::path& path);
+Checkpoint openCheckpoint(const std::filesystem::path& path, Formats formats = Formats::Loadable);
 
-/// For a LoRA adapter or a quantised model: a message that says so, with the file and the remedy.
+/// For a LoRA adapter, a quantised model or one rank's shard: a message that says so, with the file and the
+/// remedy.
 std::optional<std::string> whyNotPlainWeights(const Checkpoint& checkpoint);
 
 /// The tokenizer, chat template and generation files of a model. Not config.json.

@@ -8,10 +8,12 @@
 #include "core/formats/checkpoints/file_readers.h"
 
 #include <fmt/ranges.h>
+#include <fnmatch.h>
 
 #include <array>
 #include <charconv>
 #include <climits>
+#include <set>
 
 namespace tensorbench {
 
@@ -184,6 +186,12 @@ std::optional<std::string> describeWrongWeights(const fs::path& folder, const Pa
         if (isShardName(entry))
             return fmt::format("{} has shards but no model.safetensors.index.json. Download the index too.",
                                folder.string());
+        if (std::error_code ignored;
+            nameEndsWith(entry, {".distcp"}) && !fs::exists(folder / ".metadata", ignored))
+            return fmt::format(
+                "{} is a distributed checkpoint without its hidden file .metadata, as after an "
+                "interrupted save or a copy with *. Get that file too.",
+                folder.string());
         if (nameEndsWith(entry, {".distcp"}))
             return fmt::format("{} is a distributed checkpoint. Join it with torch.distributed.checkpoint."
                                "format_utils.dcp_to_torch_save.",
@@ -196,14 +204,45 @@ std::optional<std::string> describeWrongWeights(const fs::path& folder, const Pa
     return std::nullopt;
 }
 
-CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders);
+/// A distributed checkpoint's index, the index of the one that Trainer keeps in a subfolder, or a GGUF model.
+std::optional<CheckpointChoice> chooseUnloadable(const fs::path& folder, const Paths& entries)
+{
+    for (const fs::path& place : {folder, folder / "pytorch_model_fsdp_0"}) {
+        if (std::error_code ignored; fs::is_regular_file(place / ".metadata", ignored))
+            return CheckpointChoice{place / ".metadata"};
+    }
+    std::set<fs::path> models;
+    for (const fs::path& entry : entries) {
+        if (nameEndsWith(entry, {".gguf"}) && !isFolder(entry))
+            models.insert(ggufParts(entry).front().filename());
+    }
+    if (models.size() <= 1)
+        return models.empty() ? std::nullopt : std::optional(CheckpointChoice{folder / *models.begin()});
+    const std::vector<std::string> names(models.begin(), models.end());
+    return CheckpointChoice{
+        .explanation = fmt::format("{} holds {} GGUF models ({}). Give one of them.", folder.string(),
+                                   names.size(), shortened(fmt::format("{}", fmt::join(names, ", ")), 300))};
+}
 
-bool isCandidate(const fs::path& entry, bool lookInSubfolders)
+/// Under FSDP, Trainer's subfolders are numbered by model, so they are not a series of checkpoints.
+bool isTrainerSubfolder(const fs::path& path)
+{
+    return isFolder(path) && nameEndsWith(path, {"_fsdp_0", "optimizer_0"});
+}
+
+struct Search {
+    Formats formats;
+    bool inSubfolders;
+};
+
+CheckpointChoice chooseInFolder(const fs::path& given, Search search);
+
+bool isCandidate(const fs::path& entry, Search search)
 {
     if (!isFolder(entry))
         return mayHoldWeights(entry);
     const bool isNumbered = !numbersInName(entry).empty() || nameHas(entry, {"final", "last", "latest"});
-    return lookInSubfolders && isNumbered && chooseInFolder(entry, false).file;
+    return search.inSubfolders && isNumbered && chooseInFolder(entry, {search.formats, false}).file;
 }
 
 /// Allows a second's difference, because one save or copy writes several files.
@@ -216,13 +255,13 @@ bool wasSavedLater(const fs::path& entry, const fs::path& taken)
 
 /// A warning if the folder has a second standard set of weights, or any that were saved later. Times alone
 /// would not do, because copying a folder changes them.
-std::string describeOtherWeights(const fs::path& taken, const Paths& entries, bool lookInSubfolders)
+std::string describeOtherWeights(const fs::path& taken, const Paths& entries, Search search)
 {
     std::vector<std::string> others;
     for (const fs::path& entry : entries) {
         const bool isLater = wasSavedLater(entry, taken);
         if (entry != taken && ((isHuggingFaceWeightsName(entry) && !isShardName(entry)) ||
-                               (isLater && isCandidate(entry, lookInSubfolders))))
+                               (isLater && isCandidate(entry, search))))
             others.push_back(entry.filename().string() + (isLater ? " (saved later)" : ""));
     }
     if (others.empty())
@@ -231,15 +270,19 @@ std::string describeOtherWeights(const fs::path& taken, const Paths& entries, bo
                        taken.string(), shortened(fmt::format("{}", fmt::join(others, ", ")), 300));
 }
 
-CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
+CheckpointChoice chooseInFolder(const fs::path& given, Search search)
 {
     const fs::path folder = currentSnapshot(given);
     const Paths entries = listFolder(folder);
     if (const auto standard = standardWeights(entries))
-        return {standard, describeOtherWeights(*standard, entries, lookInSubfolders)};
+        return {standard, describeOtherWeights(*standard, entries, search)};
 
     Paths candidates = entries;
-    std::erase_if(candidates, [&](const fs::path& entry) { return !isCandidate(entry, lookInSubfolders); });
+    std::erase_if(candidates, [&](const fs::path& entry) { return !isCandidate(entry, search); });
+    if (search.formats == Formats::All && std::ranges::all_of(candidates, isTrainerSubfolder)) {
+        if (auto choice = chooseUnloadable(folder, entries))
+            return std::move(*choice);
+    }
     if (candidates.empty()) {
         if (auto wrong = describeWrongWeights(folder, entries))
             return {.explanation = std::move(*wrong)};
@@ -260,7 +303,8 @@ CheckpointChoice chooseInFolder(const fs::path& given, bool lookInSubfolders)
                             "latest. Give one of them.",
                             folder.string(), candidates.size(), fmt::join(names, ", "))};
     }
-    CheckpointChoice choice = isFolder(*latest) ? chooseInFolder(*latest, false) : CheckpointChoice{latest};
+    CheckpointChoice choice =
+        isFolder(*latest) ? chooseInFolder(*latest, {search.formats, false}) : CheckpointChoice{latest};
     if (candidates.size() == 1)
         return choice;
     std::error_code ignored;
@@ -292,9 +336,42 @@ bool isShardName(const fs::path& path)
            nameEndsWith(path, {".safetensors", ".bin"});
 }
 
-CheckpointChoice chooseCheckpoint(const fs::path& path)
+bool isDistributedIndexName(const fs::path& path)
 {
-    return isFolder(path) ? chooseInFolder(path, true) : CheckpointChoice{path};
+    return nameEndsWith(path, {".metadata"});
+}
+
+Paths ggufParts(const fs::path& path)
+{
+    const std::string name = path.filename().string();
+    constexpr std::size_t suffixLength = std::string_view("-00001-of-00003.gguf").size();
+    if (name.size() < suffixLength ||
+        fnmatch("*-[0-9][0-9][0-9][0-9][0-9]-of-0[0-9][0-9][0-9][0-9].gguf", name.c_str(), 0) != 0)
+        return {path};
+    const std::string stem = name.substr(0, name.size() - suffixLength);
+    const int count = std::stoi(name.substr(name.rfind('-') + 1));
+    Paths parts;
+    for (int part = 1; part <= count; ++part)
+        parts.push_back(path.parent_path() / fmt::format("{}-{:05}-of-{:05}.gguf", stem, part, count));
+    return parts.empty() ? Paths{path} : parts;
+}
+
+Paths otherPartsOf(const fs::path& file)
+{
+    if (!isDistributedIndexName(file))
+        return ggufParts(file);
+    Paths parts = listFolder(file.has_parent_path() ? file.parent_path() : ".");
+    std::erase_if(parts, [](const fs::path& path) { return !nameEndsWith(path, {".distcp"}); });
+    return parts;
+}
+
+CheckpointChoice chooseCheckpoint(const fs::path& path, Formats formats)
+{
+    if (isFolder(path))
+        return chooseInFolder(path, {formats, true});
+    // A rank's data file has no names or shapes.
+    return {formats == Formats::All && nameEndsWith(path, {".distcp"}) ? path.parent_path() / ".metadata"
+                                                                       : path};
 }
 
 } // namespace tensorbench

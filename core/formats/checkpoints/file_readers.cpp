@@ -30,7 +30,7 @@ void checkViewExpansion(const Checkpoint& checkpoint, std::uint64_t fileBytes, c
 {
     double total = 0;
     for (const TensorView& tensor : checkpoint.tensors)
-        total += static_cast<double>(tensor.byteCount());
+        total += static_cast<double>(tensor.storedBytes());
     if (total > static_cast<double>(limits::viewAllowance + limits::viewRatio * fileBytes))
         badInput(
             "{} repeats its data into {} of tensors, past the limit of 4 GiB plus {} times its size. Save it "
@@ -40,14 +40,16 @@ void checkViewExpansion(const Checkpoint& checkpoint, std::uint64_t fileBytes, c
 
 } // namespace
 
-Checkpoint readCheckpointFile(const Storage& file, const std::string& origin)
+Checkpoint readCheckpointFile(const Storage& file, const std::string& origin, Formats formats)
 {
     const FileFormat format = sniffFormat(file.text());
-    if (!isCheckpointFormat(format))
+    const bool readsGguf = formats == Formats::All && isGguf(file.text());
+    if (!readsGguf && !isCheckpointFormat(format))
         badInput("{} {}", origin, describeOtherFile(file.text()));
-    Checkpoint checkpoint = format == FileFormat::Safetensors ? readSafetensors(file, origin)
-                            : format == FileFormat::Zip       ? readTorchZip(file, origin)
-                                                              : readTorchLegacy(file, origin);
+    Checkpoint checkpoint = readsGguf                           ? readGguf(file, origin)
+                            : format == FileFormat::Safetensors ? readSafetensors(file, origin)
+                            : format == FileFormat::Zip         ? readTorchZip(file, origin)
+                                                                : readTorchLegacy(file, origin);
     checkViewExpansion(checkpoint, file.bytes.size(), origin);
     return checkpoint;
 }

@@ -7,11 +7,16 @@
 // BadInput, in which `origin` names the file. openCheckpoint() adds what lies around the file.
 namespace tensorbench {
 
-/// Any format that is recognised. Other files are refused as what they are.
-Checkpoint readCheckpointFile(const Storage& file, const std::string& origin);
+/// A file of any of these formats. Other files are refused as what they are.
+Checkpoint readCheckpointFile(const Storage& file, const std::string& origin,
+                              Formats formats = Formats::Loadable);
 
 Checkpoint readSafetensors(const Storage& file, const std::string& origin);
 Checkpoint readTorchZip(const Storage& file, const std::string& origin);
 Checkpoint readTorchLegacy(const Storage& file, const std::string& origin);
+Checkpoint readGguf(const Storage& file, const std::string& origin);
+/// The .metadata file of torch.distributed.checkpoint, whose data files are in `folder`.
+Checkpoint readDistributedIndex(const Storage& file, const std::filesystem::path& folder,
+                                const std::string& origin);
 
 } // namespace tensorbench

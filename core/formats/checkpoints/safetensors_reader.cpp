@@ -6,6 +6,7 @@
 #include "core/formats/bytes.h"
 #include "core/formats/checkpoints/file_readers.h"
 #include "core/formats/checkpoints/weight_names.h"
+#include "core/formats/encodings.h"
 #include "core/formats/format_limits.h"
 
 #include <map>
@@ -18,6 +19,7 @@ struct PlacedTensor {
     std::int64_t begin = 0;
     std::int64_t end = 0;
     TensorView view;
+    bool isFloat4 = false;
 };
 
 std::optional<std::vector<std::int64_t>> readSizes(const Json& list)
@@ -44,21 +46,26 @@ PlacedTensor readHeaderEntry(const std::string& name, const Json& entry, const s
             origin, name);
 
     const auto& spelling = typeName.get_ref<const std::string&>();
-    const auto type = std::ranges::find(allDTypes(), spelling, &DTypeInfo::safetensorsName);
+    const bool isFloat4 = spelling == "F4";
+    const auto type = std::ranges::find(allDTypes(), isFloat4 ? "U8" : std::string_view(spelling),
+                                        &DTypeInfo::safetensorsName);
     if (spelling.empty() || type == allDTypes().end())
         badInput("{} stores '{}' as '{}', a type that Tensorbench does not read. Use a copy of the model in "
                  "another type.",
                  origin, name, spelling);
 
-    PlacedTensor tensor{
-        offsets->front(), offsets->back(), {.path = name, .dtype = type->dtype, .shape = std::move(*shape)}};
+    PlacedTensor tensor{offsets->front(),
+                        offsets->back(),
+                        {.path = name, .dtype = type->dtype, .shape = std::move(*shape)},
+                        isFloat4};
     checkShape(tensor.view, origin);
     tensor.view.strides = rowMajorStrides(tensor.view.shape);
-    if (tensor.end - tensor.begin != static_cast<std::int64_t>(tensor.view.byteCount()))
+    const std::uint64_t bytes = isFloat4 ? (tensor.view.byteCount() + 1) / 2 : tensor.view.byteCount();
+    if (tensor.end - tensor.begin != static_cast<std::int64_t>(bytes))
         badInput(
             "{} is damaged: the tensor '{}' of shape {} needs {} bytes, but has bytes {} to {}. Get the file "
             "again.",
-            origin, name, formatShape(tensor.view.shape), tensor.view.byteCount(), tensor.begin, tensor.end);
+            origin, name, formatShape(tensor.view.shape), bytes, tensor.begin, tensor.end);
     return tensor;
 }
 
@@ -124,6 +131,9 @@ Checkpoint readSafetensors(const Storage& file, const std::string& origin)
     checkpoint.metadata.values = readHeaderMetadata(memberOf(header, "__metadata__"));
     for (PlacedTensor& tensor : tensors) {
         tensor.view.storage = file.slice(dataOffset + tensor.begin, tensor.end - tensor.begin);
+        if (tensor.isFloat4)
+            setPackedFloat4(tensor.view);
+        checkpoint.hasQuantisedTensors |= tensor.isFloat4;
         tensor.view.isTrainingState = isNamedAsTrainingState(tensor.view);
         checkpoint.tensors.push_back(std::move(tensor.view));
     }

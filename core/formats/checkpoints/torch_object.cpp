@@ -4,6 +4,7 @@
 #include "core/base/errors.h"
 #include "core/base/json_text.h"
 #include "core/formats/checkpoints/python_values.h"
+#include "core/formats/checkpoints/tensor_subclass.h"
 #include "core/formats/checkpoints/weight_names.h"
 #include "core/formats/format_limits.h"
 
@@ -101,7 +102,7 @@ private:
             return scalarToJson(value);
         }
         charge(valueCost + value.name().size());
-        if (auto tensor = readTorchTensor(value, m_path, m_storages, m_origin)) {
+        if (auto tensor = readTensorOrSubclass(value, m_path, m_storages, m_origin)) {
             addTensor(std::move(*tensor));
             return std::nullopt;
         }
@@ -129,6 +130,8 @@ private:
     {
         std::string& path = tensor.view.path;
         charge(recordCost + 2 * path.size() + 2 * sizeof(std::int64_t) * tensor.view.shape.size());
+        charge(valueCost / 4 * tensor.valuesVisited +
+               (tensor.view.encoding ? recordCost * tensor.view.encoding->parts.size() : 0));
         if (m_ancestors.empty())
             path = "tensor";
         tensor.view.isTrainingState = m_inTrainingState || isNamedAsTrainingState(tensor.view);
@@ -141,6 +144,7 @@ private:
                 ++uses;
         }
         m_result.hasQuantisedTensors |= tensor.isQuantised;
+        m_result.rankCount = std::max(m_result.rankCount, tensor.rankCount);
         m_result.tensors.push_back(std::move(tensor.view));
     }
 

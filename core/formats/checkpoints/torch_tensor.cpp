@@ -11,35 +11,6 @@ namespace {
 using pickle::Kind;
 using pickle::Value;
 
-struct RebuildCall {
-    std::string_view function;
-    std::span<const Value> arguments;
-};
-
-/// Unwraps a Parameter, a tensor subclass or a tensor of another device, down to the call that rebuilds it.
-RebuildCall unwrapTensor(Value value)
-{
-    constexpr int mostWrappers = 4;
-    RebuildCall call{value.name(), value.arguments()};
-    for (int i = 0; i < mostWrappers && !call.arguments.empty(); ++i) {
-        const Value first = call.arguments[0];
-        if (call.function.starts_with("torch._utils._rebuild_parameter") ||
-            call.function == "torch._utils._rebuild_device_tensor_from_cpu_tensor" ||
-            call.function == "torch.nn.parameter.Parameter")
-            call = {first.name(), first.arguments()};
-        else if (call.function.starts_with("torch._tensor._rebuild_from_type") && call.arguments.size() > 2)
-            call = {first.name(), call.arguments[2].items()};
-    }
-    return call;
-}
-
-std::string_view lastNamePart(Value global)
-{
-    constexpr std::size_t longestName = 100;
-    const std::string_view name = global.name().substr(0, longestName);
-    return name.substr(name.rfind('.') + 1);
-}
-
 std::optional<DType> storageType(std::string_view name)
 {
     if (name == "UntypedStorage" || name == "QUInt8Storage")
@@ -50,19 +21,6 @@ std::optional<DType> storageType(std::string_view name)
         return DType::Int32;
     const auto found = std::ranges::find(allDTypes(), name, &DTypeInfo::storageClass);
     return name.empty() || found == allDTypes().end() ? std::nullopt : std::optional(found->dtype);
-}
-
-/// Leaves errors to checkView(): a non-integer becomes -1, and a long list is cut to one past the limit.
-std::vector<std::int64_t> readDimensions(Value tuple)
-{
-    if (tuple.name() == "torch.Size" && !tuple.arguments().empty())
-        tuple = tuple.arguments()[0];
-    if (!tuple.is(Kind::Tuple) && !tuple.is(Kind::List))
-        return {-1};
-    std::vector<std::int64_t> numbers;
-    for (const Value item : tuple.items().first(std::min(tuple.items().size(), limits::tensorRank + 1)))
-        numbers.push_back(item.integer().value_or(-1));
-    return numbers;
 }
 
 bool hasLazyFlag(std::span<const Value> arguments, std::size_t position, std::string_view flag)
@@ -88,6 +46,41 @@ TensorView viewOfStorage(const StorageReference& reference, const std::string& p
 
 } // namespace
 
+RebuildCall unwrapTensor(Value value)
+{
+    constexpr int mostWrappers = 4;
+    RebuildCall call{value.name(), value.arguments()};
+    for (int i = 0; i < mostWrappers && !call.arguments.empty(); ++i) {
+        const Value first = call.arguments[0];
+        if (call.function.starts_with("torch._utils._rebuild_parameter") ||
+            call.function == "torch._utils._rebuild_device_tensor_from_cpu_tensor" ||
+            call.function == "torch.nn.parameter.Parameter")
+            call = {first.name(), first.arguments()};
+        else if (call.function.starts_with("torch._tensor._rebuild_from_type") && call.arguments.size() > 3)
+            call = {first.name(), call.arguments[2].items(), call.arguments[3]};
+    }
+    return call;
+}
+
+std::string_view lastNamePart(Value global)
+{
+    constexpr std::size_t longestName = 100;
+    const std::string_view name = global.name().substr(0, longestName);
+    return name.substr(name.rfind('.') + 1);
+}
+
+std::vector<std::int64_t> readDimensions(Value tuple)
+{
+    if (tuple.name() == "torch.Size" && !tuple.arguments().empty())
+        tuple = tuple.arguments()[0];
+    if (!tuple.is(Kind::Tuple) && !tuple.is(Kind::List))
+        return {-1};
+    std::vector<std::int64_t> numbers;
+    for (const Value item : tuple.items().first(std::min(tuple.items().size(), limits::tensorRank + 1)))
+        numbers.push_back(item.integer().value_or(-1));
+    return numbers;
+}
+
 std::optional<StorageReference> readStorageReference(Value value, const std::string& origin)
 {
     constexpr std::size_t longestKey = 256;
@@ -109,7 +102,7 @@ std::optional<TorchTensor> readTorchTensor(Value value, const std::string& path,
     if (const auto bare = readStorageReference(value, origin))
         return TorchTensor{viewOfStorage(*bare, path, storages)};
 
-    const auto [function, arguments] = unwrapTensor(value);
+    const auto [function, arguments, state] = unwrapTensor(value);
     const bool isQuantised = function == "torch._utils._rebuild_qtensor";
     const bool namesItsType = function == "torch._utils._rebuild_tensor_v3";
     if (!isQuantised && !namesItsType && function != "torch._utils._rebuild_tensor_v2" &&

@@ -23,7 +23,22 @@ using StorageSource = std::function<Storage(std::string_view key)>;
 struct TorchTensor {
     TensorView view;
     bool isQuantised = false;
+    std::int64_t rankCount = 0; ///< The processes that a distributed tensor is spread over, if known.
+    int valuesVisited = 0;      ///< The work of reading a subclass.
 };
+
+struct RebuildCall {
+    std::string_view function;
+    std::span<const pickle::Value> arguments;
+    pickle::Value state{}; ///< The attributes of a subclass.
+};
+
+/// Unwraps a Parameter, a tensor subclass or a tensor of another device, down to the call that rebuilds it.
+RebuildCall unwrapTensor(pickle::Value value);
+/// "float32" for the global torch.float32.
+std::string_view lastNamePart(pickle::Value global);
+/// Leaves errors to checkView(): a non-integer becomes -1, and a long list is cut to one past the limit.
+std::vector<std::int64_t> readDimensions(pickle::Value tuple);
 
 /// A dense tensor, parameter or bare storage, checked against its data. Nothing for any other value.
 std::optional<TorchTensor> readTorchTensor(pickle::Value value, const std::string& path,

@@ -120,6 +120,12 @@ std::string findWrapperPrefix(const Checkpoint& checkpoint)
     return std::string(shared.substr(0, length));
 }
 
+bool Checkpoint::isRankShard() const
+{
+    return std::ranges::any_of(tensors,
+                               [](const TensorView& tensor) { return tensor.wholeShape.has_value(); });
+}
+
 bool Checkpoint::isWeight(const TensorView& tensor) const
 {
     if (tensor.isTrainingState || weightsRoot.empty())
@@ -151,6 +157,11 @@ std::vector<TensorView> Checkpoint::weights() const
 std::optional<std::string> whyNotPlainWeights(const Checkpoint& checkpoint)
 {
     const std::string origin = checkpoint.path.string();
+    if (checkpoint.isRankShard())
+        return fmt::format(
+            "{} is one shard{} of a distributed model: it holds only this rank's slice of each tensor. "
+            "For the whole model, save a full state dict, or join the ranks' files.",
+            origin, checkpoint.rankCount > 1 ? fmt::format(" of {}", checkpoint.rankCount) : "");
     if (anyPathHas(checkpoint,
                    {".lora_A", ".lora_B", ".lora_embedding_A", ".lora_down.", ".lora_up.", ".lora_a"}))
         return fmt::format(
