@@ -68,10 +68,11 @@ Checkpoint openCheckpoint(const std::filesystem::path& path, Formats formats = F
 /// remedy.
 std::optional<std::string> whyNotPlainWeights(const Checkpoint& checkpoint);
 
-/// The tokenizer, chat template and generation files of a model. Not config.json.
+/// The tokenizer, chat template, processor and generation files of a model. Not config.json.
 inline constexpr std::array companionNames{"tokenizer.json",
                                            "tokenizer_config.json",
                                            "tokenizer.model",
+                                           "tekken.json",
                                            "special_tokens_map.json",
                                            "added_tokens.json",
                                            "vocab.json",
@@ -79,6 +80,8 @@ inline constexpr std::array companionNames{"tokenizer.json",
                                            "merges.txt",
                                            "chat_template.jinja",
                                            "chat_template.json",
+                                           "preprocessor_config.json",
+                                           "processor_config.json",
                                            "generation_config.json"};
 /// Those that lie beside the weights.
 std::vector<std::filesystem::path> companionFiles(const Checkpoint& checkpoint);
