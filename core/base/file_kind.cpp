@@ -91,6 +91,23 @@ bool looksLikeTableOfNumbers(std::string_view text)
     return numeric > 0 && other <= 2;
 }
 
+/// An instance of the Einsum Benchmark is a pickled tuple that starts with its equation.
+bool startsWithEquation(std::string_view pickle)
+{
+    constexpr std::size_t frameBytes = 9;
+    pickle.remove_prefix(2);
+    while (pickle.size() > frameBytes && (pickle[0] == '\x95' || pickle[0] == '('))
+        pickle.remove_prefix(pickle[0] == '(' ? 1 : frameBytes);
+    if (pickle.size() < frameBytes || (pickle[0] != '\x8c' && pickle[0] != 'X'))
+        return false;
+    const std::string_view text =
+        pickle[0] == 'X' ? pickle.substr(5) : pickle.substr(2, static_cast<unsigned char>(pickle[1]));
+    const std::string_view start = text.substr(0, text.find("->"));
+    return mentions(start, ",") && std::ranges::all_of(start, [](unsigned char byte) {
+               return byte >= 'A' || byte == ',' || byte == '.';
+           });
+}
+
 FileKind kindOfDocument(const Json& document)
 {
     if (document.is_array())
@@ -98,8 +115,9 @@ FileKind kindOfDocument(const Json& document)
     const auto has = [&](const char* key) { return findMember(document, key) != nullptr; };
     if (has("tool"))
         return has("status") ? FileKind::Report : FileKind::Job;
-    if ((has("inputs") && has("size_dict")) || has("einsum"))
-        return has("path") ? FileKind::Tree : FileKind::Network;
+    if ((has("inputs") && (has("size_dict") || has("tree"))) || has("einsum") || has("ixs") ||
+        has("format_string") || has("equation") || has("eq"))
+        return has("path") || has("ssa_path") || has("tree") ? FileKind::Tree : FileKind::Network;
     if (has("shapes"))
         return FileKind::Shapes;
     if (has("weight_map"))
@@ -137,7 +155,8 @@ FileKind kindOfFile(const InputFile& file)
     const FileFormat format = sniffFormat(head);
     if (format == FileFormat::Pdf)
         return FileKind::Pdf;
-    if (format == FileFormat::Pickle && mentions(file.read(largestParsedDocument), "cotengra"))
+    if (format == FileFormat::Pickle &&
+        (startsWithEquation(head) || mentions(file.read(largestParsedDocument), "cotengra")))
         return FileKind::Tree;
     const bool isNamedAsModel =
         extension != ".bin" && (isNamedAsWeights(file.path()) || extension == ".onnx");

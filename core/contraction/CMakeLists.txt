@@ -3,8 +3,9 @@ find_package(Boost REQUIRED)
 tensorbench_library(contraction
     SOURCES
         analysis.cpp count.cpp layout.cpp listing.cpp memory_profile.cpp network.cpp
-        files/equation.cpp files/json_tree.cpp files/linear_path.cpp files/network_builder.cpp
-        files/pickled_tree.cpp files/tree_file.cpp
+        files/equation.cpp files/json_tree.cpp files/network_builder.cpp files/numpy_array.cpp
+        files/paths.cpp files/pickled_network.cpp files/pickled_tree.cpp files/saved_tree.cpp
+        files/tree_file.cpp
         search/annealer.cpp search/costs.cpp search/exact.cpp search/explorer.cpp search/greedy.cpp
         search/label_bits.cpp search/partition.cpp search/population.cpp search/search.cpp search/slicer.cpp
         search/windows.cpp

@@ -54,9 +54,8 @@ private:
     Labels m_order;
 };
 
-} // namespace
-
-std::vector<Labels> nodeLabels(const Network& network, const Merges& merges, const Labels& removed)
+template <typename Steps>
+std::vector<Labels> labelsOfNodes(const Network& network, const Steps& merges, const Labels& removed)
 {
     LabelTally tally(network, removed);
     std::vector<Labels> labels(network.inputs.size() + merges.size());
@@ -80,6 +79,18 @@ std::vector<Labels> nodeLabels(const Network& network, const Merges& merges, con
         checkIntermediateAxes(axes);
     }
     return labels;
+}
+
+} // namespace
+
+std::vector<Labels> nodeLabels(const Network& network, const Merges& merges, const Labels& removed)
+{
+    return labelsOfNodes(network, merges, removed);
+}
+
+std::vector<Labels> stepLabels(const Network& network, const SsaPath& path, const Labels& removed)
+{
+    return labelsOfNodes(network, path, removed);
 }
 
 void checkIntermediateAxes(std::size_t count)

@@ -29,6 +29,9 @@ struct Network {
 /// Pairwise contractions, operands first. Nodes 0 to n-1 are the inputs, and merge i makes node n+i.
 using Merges = std::vector<std::array<int, 2>>;
 
+/// Contractions of any number of operands. Nodes are numbered as in Merges.
+using SsaPath = std::vector<std::vector<int>>;
+
 /// A label that is looped over outside the contraction, or fixed at one value.
 struct Slice {
     Label label = 0;
@@ -60,6 +63,8 @@ double checkedWidth(const Labels& labels, const std::vector<double>& widths, std
 /// An input loses its repeated labels and those that no other tensor has.
 /// Throws TreeTooLarge for a tree whose nodes have too many axes to hold in memory.
 std::vector<Labels> nodeLabels(const Network& network, const Merges& merges, const Labels& removed = {});
+/// The same for steps of any number of operands.
+std::vector<Labels> stepLabels(const Network& network, const SsaPath& path, const Labels& removed);
 
 Labels slicedLabels(const std::vector<Slice>& slices);
 

@@ -6,8 +6,9 @@ order: 30
 question: Where do this contraction's FLOPs go?
 description: >
   Shows what each step of a tensor contraction costs in multiply-adds and memory, times it on this machine,
-  and searches for a cheaper order. Reads cotengra's pickled trees and JSON networks, or an einsum equation.
-drop_hint: Drop a cotengra pickle or a JSON network, or type an einsum equation.
+  and searches for a cheaper order. Reads the files of cotengra, omeco and the Einsum Benchmark, or an einsum
+  equation.
+drop_hint: Drop a pickled tree or a JSON network, or type an einsum equation.
 stdout: verbatim
 without_export: {text_only: true}
 modules:
@@ -19,7 +20,9 @@ parameters:
     positional: true
     opens: [tree, network]
     label: Tree or network
-    help: A cotengra pickle, or JSON with inputs, output and size_dict. A network without a path gets a greedy one.
+    help: >
+      A cotengra pickle, an Einsum Benchmark instance, or JSON as cotengra or omeco writes it. A network without a
+      path gets a greedy one.
   - name: equation
     type: text
     label: Or an equation
@@ -30,7 +33,9 @@ parameters:
     list: true
     label: Shapes
     placeholder: 8x64 64x512 512x4
-    help: The equation's shapes, one for each tensor (8x64 64x512), or a size for each index (a=8 b=64 c=512).
+    help: >
+      The equation's shapes, one for each tensor (8x64 64x512), or a size for each index (a=8 b=64 c=512). For a file
+      without sizes, also one size for all indices.
   - name: optimize
     type: number
     unit: s
@@ -98,8 +103,8 @@ parameters:
     opens: [checkpoint]
     advanced: true
     label: Tensors
-    placeholder: random values
-    help: Contract these inputs, a list saved by torch.save or safetensors with numbered names.
+    placeholder: the file's, or random values
+    help: Contract these inputs, a list saved by torch.save or numpy.savez, or safetensors with numbered names.
   - name: save_result
     type: path
     output: true

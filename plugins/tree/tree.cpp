@@ -6,7 +6,7 @@ namespace {
 void runTree(tensorbench::Job& job)
 {
     using namespace tensorbench::contraction;
-    studyTree(job, openTree(job), elementTypeOf(job));
+    studyTree(job, openTree(job).tree, elementTypeOf(job));
 }
 
 } // namespace

@@ -31,7 +31,9 @@ double memoryBudget(const Job& job, c10::Device device)
 
 DType chooseType(const Job& job, const std::vector<TensorView>& stored)
 {
-    if (!stored.empty() && !job.has("dtype"))
+    const bool isChosen = job.has("dtype") || (!job.has("tensors") &&
+                                               job.get<std::int64_t>("dtype_bytes") != ElementType().bytes);
+    if (!stored.empty() && !isChosen)
         return commonType(stored);
     const ElementType type = elementTypeOf(job);
     const auto dtype = dtypeFromName(type.name);
@@ -39,7 +41,7 @@ DType chooseType(const Job& job, const std::vector<TensorView>& stored)
         badInput("No type of {} bytes can be timed. Choose one with --dtype.", type.bytes);
     if (!stored.empty() && isComplex(commonType(stored)) && !isComplex(*dtype))
         badInput("{}: its tensors are complex, and --dtype {} is not. Leave --dtype out.",
-                 job.get<std::string>("tensors"), type.name);
+                 job.get<std::string>(job.has("tensors") ? "tensors" : "file"), type.name);
     return *dtype;
 }
 
@@ -123,9 +125,12 @@ void runTimedTree(Job& job)
     job.environment("device", describeDevice(device));
     const auto resultPath = job.find<std::filesystem::path>("save_result");
 
-    Tree tree = openTree(job);
-    const auto stored = job.has("tensors") ? openInputs(job.get<std::string>("tensors"), tree.network)
-                                           : std::vector<TensorView>();
+    auto [tree, arrays] = openTree(job, !job.has("tensors"));
+    std::vector<TensorView> stored;
+    if (job.has("tensors"))
+        stored = openInputs(job.get<std::string>("tensors"), tree.network);
+    else if (!arrays.empty())
+        stored = inputsOfArrays(std::move(arrays), tree.network, job.get<std::string>("file"));
     const DType dtype = chooseType(job, stored);
     if (resultPath && lowerCase(resultPath->extension().string()) == ".safetensors" &&
         dtypeInfo(dtype).safetensorsName.empty())
@@ -137,10 +142,11 @@ void runTimedTree(Job& job)
     startTimeReport(job);
     const Study study = studyTree(job, std::move(tree), bench.type);
     const double estimate = reportTimes(job, study, bench);
-    if (!job.get<bool>("contract") && stored.empty() && !resultPath)
+    if (!job.get<bool>("contract") && !job.has("tensors") && !resultPath)
         return;
 
     requireFeasible(study, bench, estimate);
+    job.summary("values", stored.empty() ? "random" : "file");
     const std::vector<at::Tensor> inputs =
         stored.empty() ? randomInputs(study.tree.network, bench.options, job.get<std::uint64_t>("seed"))
                        : loadInputs(stored, bench.options);

@@ -5,7 +5,7 @@
 #include "core/base/errors.h"
 #include "core/base/mapped_file.h"
 #include "core/contraction/files/equation.h"
-#include "core/contraction/files/json_tree.h"
+#include "core/contraction/files/saved_tree.h"
 #include "core/contraction/files/tree_file.h"
 #include "core/contraction/listing.h"
 #include "core/contraction/search/search.h"
@@ -44,7 +44,7 @@ void listTrees(const Job& job, TreeFile& file)
         try {
             // The trees share the limit, because a pickle can refer to one tree many times.
             checkIntermediateAxes(axes);
-            const Study study(withPath(file.read(position)));
+            const Study study(withPath(file.read(position).tree));
             for (const Labels& node : study.analysis.axes)
                 axes += node.size();
             addToTreeList(job, position, study, type);
@@ -56,27 +56,43 @@ void listTrees(const Job& job, TreeFile& file)
     }
 }
 
-Tree readTree(const Job& job)
+void warnOfReading(const Job& job, const LoadedTree& loaded)
+{
+    if (loaded.splitSteps > 0)
+        job.warn(
+            fmt::format("The path has {} of more than two operands, split here into pairs at the cheapest "
+                        "order found. NumPy runs such a step as one loop nest, which can cost far more.",
+                        loaded.splitSteps == 1 ? "a step" : fmt::format("{} steps", loaded.splitSteps)));
+    if (!loaded.unreadKeys.empty())
+        job.warn(fmt::format("The file's '{:.200}' was not used. The order comes from the first of 'path', "
+                             "'ssa_path' and 'tree' that the file has, and the slices from 'sliced'.",
+                             fmt::to_string(fmt::join(loaded.unreadKeys, "', '"))));
+}
+
+OpenedTree readTree(const Job& job, bool wantsArrays)
 {
     if (job.has("file") == job.has("equation"))
-        badInput("Give either a file (a cotengra pickle or a JSON network) or --equation with --shapes.");
-    const auto shapes = job.find<std::vector<std::string>>("shapes").value_or(std::vector<std::string>());
+        badInput("Give either a file (a pickled tree or a JSON network) or --equation with --shapes.");
+    const std::string shapes = fmt::to_string(
+        fmt::join(job.find<std::vector<std::string>>("shapes").value_or(std::vector<std::string>()), " "));
     if (job.has("equation"))
-        return {parseEquation(job.get<std::string>("equation"), fmt::to_string(fmt::join(shapes, " ")))};
-    if (!shapes.empty())
-        badInput("--shapes belongs to --equation. A file brings its own sizes.");
+        return {{parseEquation(job.get<std::string>("equation"), shapes)}};
 
     const MappedFile content(job.get<std::string>("file"));
-    TreeFile file(content.text(), content.path());
+    TreeFile file(content.text(), content.path(), shapes);
     const std::size_t position = file.position(job.get<std::int64_t>("index"));
-    Tree tree = file.read(position);
+    LoadedTree loaded = file.read(position);
+    if (!shapes.empty() && !loaded.usesTypedSizes)
+        badInput("--shapes belongs to --equation, or to a file without sizes. {} has its own.",
+                 content.path().string());
+    warnOfReading(job, loaded);
     if (file.isCompressed(position))
         job.warn("This tree is meant for compressed contraction. The costs shown are those of contracting it "
                  "exactly.");
     job.summary("tree_count", file.size());
     if (file.size() > 1)
         listTrees(job, file);
-    return tree;
+    return {std::move(loaded.tree), wantsArrays ? file.arrays() : std::vector<NumpyArray>()};
 }
 
 void save(const Job& job, const Tree& tree)
@@ -119,13 +135,14 @@ ElementType elementTypeOf(const Job& job)
     return {"", bytes};
 }
 
-Tree openTree(const Job& job)
+OpenedTree openTree(const Job& job, bool wantsArrays)
 {
-    Tree tree = readTree(job);
-    job.summary("path_source", lacksPath(tree) ? "greedy" : "file");
-    if (lacksPath(tree))
+    OpenedTree opened = readTree(job, wantsArrays);
+    job.summary("path_source", lacksPath(opened.tree) ? "greedy" : "file");
+    if (lacksPath(opened.tree))
         job.log("The network has no path, so it gets a greedy one.");
-    return withPath(std::move(tree));
+    opened.tree = withPath(std::move(opened.tree));
+    return opened;
 }
 
 Study studyTree(const Job& job, Tree tree, const ElementType& type)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/contraction/analysis.h"
+#include "core/contraction/files/numpy_array.h"
 
 #include <tensorbench/plugin.h>
 
@@ -31,8 +32,13 @@ struct Study {
     Analysis analysis;
 };
 
+struct OpenedTree {
+    Tree tree;
+    std::vector<NumpyArray> arrays; ///< The inputs' values, if the file has them and they were asked for.
+};
+
 /// The tree that the job names, with a greedy path if it has none. Lists the others in its file.
-Tree openTree(const Job& job);
+OpenedTree openTree(const Job& job, bool wantsArrays = false);
 
 /// Slices, optimizes and saves the tree as the job asks, then reports its costs.
 Study studyTree(const Job& job, Tree tree, const ElementType& type);

@@ -40,6 +40,21 @@ def test_ragged_batches_are_sized_for_a_large_draw(case):
     assert 0 < case("ragged_clips")["summary"]["recommended_batch"] <= 29 * 32 / 105.16
 
 
+@pytest.mark.parametrize(
+    ("name", "flops", "warnings"),
+    [
+        ("ixs_iy_network", 112, 0),
+        ("equation_and_arrays_pickle", 24, 0),
+        ("ssa_path_ignored", 3720, 0),
+        ("numpy_path_many_operands", 102400, 1),
+        ("arrow_as_index", 24, 0),
+    ],
+)
+def test_other_programs_networks_cost_what_cotengra_says(case, name, flops, warnings):
+    report = case(name)
+    assert (report["summary"]["flops"], len(report["warnings"])) == (flops, warnings)
+
+
 def test_infinity_in_a_config_stays_a_number(case, tmp_path):
     case("config_infinity")
     config = json.loads((tmp_path / "config_infinity/grown/config.json").read_text())

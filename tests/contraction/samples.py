@@ -6,6 +6,8 @@ import random
 
 import cotengra
 
+QUICK = ("--time-budget", 0.1, "--threads", 1, "--device", "cpu")
+
 
 def tangled_network(seed, tensors=9):
     """Has hyper-indices, traces, dangling and size-1 indices, scalars and an output."""

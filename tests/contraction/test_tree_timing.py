@@ -4,11 +4,9 @@ import subprocess
 
 import pytest
 import torch
-from contraction.samples import lattice, network_file, pickled, random_tree
+from contraction.samples import QUICK, lattice, network_file, pickled, random_tree
 from safetensors.torch import load_file
 from support import BUILD, rows
-
-QUICK = ("--time-budget", 0.1, "--threads", 1, "--device", "cpu")
 
 
 def einsum(tree, tensors):

@@ -85,7 +85,18 @@ def tree_seeds():
     odd = cotengra.ContractionTree.from_path([labels, labels], [], dict.fromkeys(labels, 2), path=[(0, 1)])
     document = dict(zip(("inputs", "output", "size_dict"), network, strict=True))
     extras = {"path": [[0, 1, 2], [0, 1]], "sliced": ["b"], "projected": {"e": {"value": 1, "size": 3}}}
+    arrays = [np.ones((2, 3, 2)).transpose(1, 2, 0), np.ones(3, ">i2"), 1j]
+    instance = "abc,a,->b", arrays, [([(0, 1, 2)], 1.0), ([(0, 1), (0, 1)], 2.0)], 0
+    leaves = [{"tensorindex": number} for number in (1, 2, 3)]
+    nested = {"inputs": [[1], [1, 2], [2]], "output": [], "tree": {"args": [{"args": leaves[:2]}, leaves[2]]}}
+    array = io.BytesIO()
+    np.save(array, np.eye(2))
     return [
+        *(pickle.dumps(*saving) for saving in [(instance, 2), (instance, 5), (network, 4), (document, 4)]),
+        json.dumps(nested | {"slices": [1], "ssa_path": [[0, 1], [2, 3]]}).encode(),
+        b'{"einsum": {"ixs": [[1, 2], [2]], "iy": [1]}, "size": {"1": 2, "2": 3}}',
+        b'{"eq": "ab,b->a", "shapes": [[2, 3], [3]]}',
+        array.getvalue(),
         *(pickle.dumps(*saving) for saving in [(tree, 2), ({"trees": [tree, sliced]}, 4), (odd, 5)]),
         json.dumps(document | extras).encode(),
         b'{"trees": [{"inputs": ["ab", [1, 2.0]], "output": "", '

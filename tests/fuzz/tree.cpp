@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/errors.h"
 #include "core/contraction/files/equation.h"
-#include "core/contraction/files/json_tree.h"
+#include "core/contraction/files/saved_tree.h"
 #include "core/contraction/files/tree_file.h"
 #include "core/contraction/listing.h"
 #include "core/contraction/memory_profile.h"
@@ -22,7 +22,7 @@ void study(Tree tree)
 
     const std::string saved = treeToJson(tree);
     try {
-        if (Analysis(TreeFile(saved, "saved").read(0)).totalFlops() != analysis.totalFlops())
+        if (Analysis(TreeFile(saved, "saved").read(0).tree).totalFlops() != analysis.totalFlops())
             runFailed("Saving changed the cost: {}", saved);
     } catch (const BadInput& error) {
         runFailed("A saved tree does not open: {}\n{}", error.what(), saved);
@@ -31,16 +31,19 @@ void study(Tree tree)
 
 } // namespace
 
-/// A pickled tree, a JSON network, or "=EQUATION=SHAPES". What opens must cost the same once it is saved.
+/// A file of trees, a .npy array, or "=EQUATION=SHAPES". What opens must cost the same once it is saved.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
 {
     const std::string_view input(data, size);
     try {
         if (const std::size_t second = input.find('=', 1); input.starts_with('=') && second < size) {
             study({parseEquation(input.substr(1, second - 1), input.substr(second + 1))});
+        } else if (input.starts_with("\x93NUMPY")) {
+            readNpy(input, "input");
         } else {
-            TreeFile file(input, "input");
-            study(file.read(file.position(-1)));
+            TreeFile file(input, "input", "2");
+            study(file.read(file.position(-1)).tree);
+            file.arrays();
         }
     } catch (const BadInput&) {
         return 0;

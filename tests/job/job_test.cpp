@@ -69,6 +69,10 @@ TEST(FileKinds, AreRecognisedWhateverTheName)
         {"rows;dim\n100;16\n", FileKind::Shapes},
         {R"({"model_type": "llama"})", FileKind::Config},
         {R"({"inputs": [], "size_dict": {}})", FileKind::Network},
+        {R"({"ixs": [[1]], "iy": [], "sizes": {}})", FileKind::Network},
+        {"\x80\x04(\x8c\x09"
+         "ab,bc->ac\x94]",
+         FileKind::Tree},
         {R"({"format": 1, "tool": "tree", "status": "ok"})", FileKind::Report},
         {"tool: tree\nparameters: {}\n", FileKind::Job},
         {"import torch\ndef build(config): ...\n", FileKind::Script},

@@ -14,10 +14,17 @@
 namespace tensorbench::contraction {
 namespace {
 
-using Shape = std::vector<std::int64_t>;
 using Term = std::vector<std::string>;
 
 constexpr std::string_view ellipsis = "...";
+/// opt_einsum's get_symbol() reaches "…" and "→" only after 8,000 other symbols, in a longer text than this.
+constexpr std::size_t longestTypedEquation = 4000;
+
+/// What a message starts with, by the part that is at fault.
+struct Blame {
+    std::string equation;
+    std::string shapes;
+};
 
 std::vector<std::string> words(std::string_view text, std::string_view separators)
 {
@@ -67,17 +74,19 @@ std::vector<Shape> parseShapes(std::string_view typed)
     return shapes;
 }
 
-Term parseTerm(std::string_view text)
+Term parseTerm(std::string_view text, const Blame& blame)
 {
-    const std::string marked = replaceAll(text, ellipsis, "…");
+    const std::string marked = replaceAll(text, ellipsis, " "); // The text has no spaces of its own.
     Term term;
     for (const std::string_view character : characters(marked)) {
-        if (character.size() == 1 && std::isalpha(static_cast<unsigned char>(character.front())) == 0)
-            badInput("--equation: '{}' cannot be an index. Write letters, as in ab,bc->ac.", character);
-        term.emplace_back(character == "…" ? ellipsis : character);
+        if (character.size() == 1 && character != " " &&
+            std::isalpha(static_cast<unsigned char>(character.front())) == 0)
+            badInput("{}: '{}' cannot be an index. Write letters, as in ab,bc->ac.", blame.equation,
+                     character);
+        term.emplace_back(character == " " ? ellipsis : character);
     }
     if (std::ranges::count(term, ellipsis) > 1)
-        badInput("--equation: '{}' has two ellipses. A tensor may have one.", text);
+        badInput("{}: '{:.200}' has two ellipses. A tensor may have one.", blame.equation, text);
     return term;
 }
 
@@ -109,29 +118,25 @@ Term implicitOutput(const std::vector<Term>& terms)
     return output;
 }
 
-std::vector<Shape> shapesFromSizes(std::string_view typed, const std::vector<Term>& terms)
+std::vector<Shape> shapesFromSizes(const std::map<std::string, std::int64_t>& sizes,
+                                   const std::vector<Term>& terms, const Blame& blame)
 {
-    const std::vector<std::string> parts = words(typed, "=,; \t\n");
-    if (std::ssize(parts) != 2 * std::ranges::count(typed, '='))
-        badInput("--shapes: cannot read '{}'. Write one size for each index, such as a=2 b=3.", typed);
-    std::map<std::string, std::int64_t> sizes;
-    for (std::size_t at = 0; at < parts.size(); at += 2)
-        sizes[parts[at]] = parseSize(parts[at + 1]);
     std::vector<Shape> shapes;
     for (const Term& term : terms) {
         shapes.emplace_back();
         for (const std::string& name : term) {
             if (!sizes.contains(name))
-                badInput("--shapes: index '{}' has no size. Add {}=SIZE, or give each tensor's shape.", name,
-                         name);
-            shapes.back().push_back(sizes[name]);
+                badInput("{}: index '{}' has no size. Add {}=SIZE, or give each tensor's shape.",
+                         blame.shapes, name, name);
+            shapes.back().push_back(sizes.at(name));
         }
     }
     return shapes;
 }
 
 /// An axis of size 1 that broadcasts against a longer one gets an index of its own.
-Network networkOf(const std::vector<Term>& terms, const std::vector<Shape>& shapes, const Term& output)
+Network networkOf(const std::vector<Term>& terms, const std::vector<Shape>& shapes, const Term& output,
+                  const Blame& blame)
 {
     std::map<std::string, std::int64_t> sizes;
     for (std::size_t input = 0; input < terms.size(); ++input) {
@@ -139,12 +144,12 @@ Network networkOf(const std::vector<Term>& terms, const std::vector<Shape>& shap
             std::int64_t& size = sizes[terms[input][axis]];
             const std::int64_t given = shapes[input][axis];
             if (size > 1 && given > 1 && size != given)
-                badInput("--shapes: index '{}' has size {} in tensor {} but {} before. Make them equal.",
-                         terms[input][axis], given, input + 1, size);
+                badInput("{}: index '{}' has size {} in tensor {} but {} before. Make them equal.",
+                         blame.shapes, terms[input][axis], given, input + 1, size);
             size = std::max(size, given);
         }
     }
-    NetworkBuilder builder("--equation");
+    NetworkBuilder builder(blame.equation);
     for (std::size_t input = 0; input < terms.size(); ++input) {
         Labels labels;
         for (std::size_t axis = 0; axis < terms[input].size(); ++axis) {
@@ -162,44 +167,81 @@ Network networkOf(const std::vector<Term>& terms, const std::vector<Shape>& shap
     return builder.finish();
 }
 
+Network networkOfEquation(std::string_view equation, const Sizes& sizes, const Blame& blame)
+{
+    const auto startsCharacter = [](char byte) { return (byte & 0xC0) != 0x80; };
+    NetworkBuilder(blame.equation).expectTerm(std::ranges::count_if(equation, startsCharacter));
+    const std::string text = fmt::to_string(fmt::join(words(equation, " \t\n'\""), ""));
+    const std::size_t arrow = text.find("->");
+    std::vector<Term> terms;
+    for (const std::string& term : split(std::string_view(text).substr(0, arrow), ","))
+        terms.push_back(parseTerm(term, blame));
+    const Term output =
+        arrow == std::string::npos ? implicitOutput(terms) : parseTerm(text.substr(arrow + 2), blame);
+
+    const std::vector<Shape> shapes =
+        sizes.byIndex.empty() ? sizes.shapes : shapesFromSizes(sizes.byIndex, terms, blame);
+    if (shapes.size() != terms.size())
+        badInput("{}: the equation needs {} and {} given. Write one shape for each tensor, such as 2x3 3x4, "
+                 "and () for a scalar.",
+                 blame.shapes, terms.size(),
+                 shapes.size() == 1 ? "1 is" : fmt::format("{} are", shapes.size()));
+    std::ptrdiff_t longestEllipsis = 0;
+    for (std::size_t input = 0; input < terms.size(); ++input) {
+        const std::ptrdiff_t hidden = std::ssize(shapes[input]) - std::ssize(terms[input]) + 1;
+        terms[input] = withEllipsisAxes(terms[input], hidden);
+        if (terms[input].size() != shapes[input].size())
+            badInput("{}: tensor {} has {} indices in the equation but a shape of rank {}. Make them agree.",
+                     blame.shapes, input + 1, terms[input].size(), shapes[input].size());
+        longestEllipsis =
+            std::max(longestEllipsis, std::ranges::count_if(terms[input], [](const std::string& name) {
+                         return name.starts_with(ellipsis);
+                     }));
+    }
+    return networkOf(terms, shapes, withEllipsisAxes(output, longestEllipsis), blame);
+}
+
 } // namespace
+
+Sizes parseSizes(std::string_view typed)
+{
+    if (typed.find('=') == std::string_view::npos)
+        return {parseShapes(typed)};
+    const std::vector<std::string> parts = words(typed, "=,; \t\n");
+    if (std::ssize(parts) != 2 * std::ranges::count(typed, '='))
+        badInput("--shapes: cannot read '{}'. Write one size for each index, such as a=2 b=3.", typed);
+    Sizes sizes;
+    for (std::size_t at = 0; at < parts.size(); at += 2)
+        sizes.byIndex[parts[at]] = parseSize(parts[at + 1]);
+    return sizes;
+}
 
 Network parseEquation(std::string_view equation, std::string_view typedShapes)
 {
     if (equation.size() > limits::equationBytes)
         badInput("--equation passes the limit of {} bytes. Give the network as a JSON file.",
                  limits::equationBytes);
-    const std::string text =
-        fmt::to_string(fmt::join(words(replaceAll(equation, "→", "->"), " \t\n'\""), ""));
-    const std::size_t arrow = text.find("->");
-    std::vector<Term> terms;
-    for (const std::string& term : split(std::string_view(text).substr(0, arrow), ","))
-        terms.push_back(parseTerm(term));
-    const Term output =
-        arrow == std::string::npos ? implicitOutput(terms) : parseTerm(text.substr(arrow + 2));
-
-    const bool namesSizes = typedShapes.find('=') != std::string_view::npos;
-    const std::vector<Shape> shapes =
-        namesSizes ? shapesFromSizes(typedShapes, terms) : parseShapes(typedShapes);
-    if (shapes.size() != terms.size())
-        badInput(
-            "--shapes: the equation needs {} and {} given. Write one shape for each tensor, such as 2x3 3x4, "
-            "and () for a scalar.",
-            terms.size(), shapes.size() == 1 ? "1 is" : fmt::format("{} are", shapes.size()));
-    std::ptrdiff_t longestEllipsis = 0;
-    for (std::size_t input = 0; input < terms.size(); ++input) {
-        const std::ptrdiff_t hidden = std::ssize(shapes[input]) - std::ssize(terms[input]) + 1;
-        terms[input] = withEllipsisAxes(terms[input], hidden);
-        if (terms[input].size() != shapes[input].size())
-            badInput(
-                "--shapes: tensor {} has {} indices in the equation but a shape of rank {}. Make them agree.",
-                input + 1, terms[input].size(), shapes[input].size());
-        longestEllipsis =
-            std::max(longestEllipsis, std::ranges::count_if(terms[input], [](const std::string& name) {
-                         return name.starts_with(ellipsis);
-                     }));
+    const Blame blame{"--equation", "--shapes"};
+    const Sizes sizes = parseSizes(typedShapes);
+    std::string plain = replaceAll(equation, "…", ellipsis);
+    if (plain.find("->") == std::string::npos)
+        plain = replaceAll(plain, "→", "->");
+    if (plain == equation || equation.size() > longestTypedEquation)
+        return networkOfEquation(equation, sizes, blame);
+    try {
+        return networkOfEquation(plain, sizes, blame);
+    } catch (const BadInput& asSyntax) {
+        try {
+            return networkOfEquation(equation, sizes, blame);
+        } catch (const BadInput&) {
+            throw BadInput(asSyntax.what());
+        }
     }
-    return networkOf(terms, shapes, withEllipsisAxes(output, longestEllipsis));
+}
+
+Network readEquation(std::string_view equation, const Sizes& sizes, const std::string& origin)
+{
+    return networkOfEquation(equation, sizes, {origin, origin});
 }
 
 } // namespace tensorbench::contraction

@@ -6,13 +6,24 @@
 #include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/contraction/files/linear_path.h"
+#include "core/contraction/files/equation.h"
 #include "core/contraction/files/network_builder.h"
+#include "core/contraction/files/paths.h"
 
-#include <fmt/ranges.h>
+#include <algorithm>
+#include <set>
+#include <span>
 
 namespace tensorbench::contraction {
 namespace {
+
+// The names that programs give to each part. The first is ours.
+using Keys = std::span<const std::string_view>;
+constexpr std::array<std::string_view, 2> inputsKeys{"inputs", "ixs"};
+constexpr std::array<std::string_view, 2> outputKeys{"output", "iy"};
+constexpr std::array<std::string_view, 3> sizesKeys{"size_dict", "sizes", "size"};
+constexpr std::array<std::string_view, 4> equationKeys{"equation", "eq", "format_string", "einsum"};
+constexpr std::array<std::string_view, 3> slicedKeys{"sliced", "sliced_inds", "slices"};
 
 std::optional<std::int64_t> integerOf(const Json& value)
 {
@@ -25,68 +36,99 @@ std::optional<std::int64_t> integerOf(const Json& value)
 /// programs, and are not typos of our keys.
 bool hasFormOf(const std::string& key, const Json& value)
 {
-    if (key == "path")
-        return value.is_array() && !value.empty() && value.back().is_array() && !value.back().empty() &&
-               value.back().front().is_number();
+    if (key.ends_with("path"))
+        return looksLikePath(value);
     if (key == "sliced")
         return value.is_array() && !value.empty() && value.front().is_primitive();
     return key != "projected" || (value.is_object() && !value.empty());
 }
 
+std::optional<std::int64_t> inputOfLeaf(const Json& node)
+{
+    for (const char* key : {"tensorindex", "tensor_index"}) {
+        if (node.contains(key))
+            return integerOf(node.at(key)).value_or(-1);
+    }
+    return std::nullopt;
+}
+
+bool hasInputZero(const Json& node)
+{
+    const Json& operands = memberOf(node, "args");
+    return inputOfLeaf(node) == 0 || std::any_of(operands.begin(), operands.end(), hasInputZero);
+}
+
 class JsonTreeReader {
 public:
-    JsonTreeReader(const Json& document, const std::string& origin)
-        : m_document(document), m_origin(origin), m_builder(origin)
+    JsonTreeReader(const Json& document, const std::string& origin, std::string_view typedSizes)
+        : m_document(document), m_origin(origin), m_typedSizes(typedSizes), m_builder(origin)
     {
     }
 
-    Tree read()
+    LoadedTree read()
     {
         refuseMisspelling();
-        const Json::array_t& inputs = list(required("inputs"), "inputs");
-        for (const Json& term : inputs)
-            expect(term);
-        expect(required("output"));
-        for (const Json& term : inputs)
-            m_builder.addInput(readTerm(term));
-        m_builder.setOutput(readTerm(required("output")));
-        for (const auto& [name, size] : mapping(required("size_dict"), "size_dict")) {
-            if (const auto label = labelOfKey(name))
-                m_builder.setSize(*label, integerOf(size));
-        }
-        std::vector<Slice> slices = readSlices();
-        Tree tree{m_builder.finish(), readMerges(), std::move(slices)};
+        const Json* equation = find(equationKeys, &Json::is_string);
+        if (equation != nullptr && equation->is_string() && find(inputsKeys) == nullptr)
+            readAsEquation(equation->get_ref<const std::string&>());
+        else
+            readTerms();
+        Tree& tree = m_loaded.tree;
+        tree.slices = readSlices();
+        tree.network = m_builder.finish();
         checkSlices(tree, m_origin);
-        return tree;
+        readPath();
+        noteUnreadKeys();
+        return std::move(m_loaded);
     }
 
 private:
     /// Other programs add their own keys, so an unknown key is refused only if it looks like a typo of a
     /// missing key.
-    void refuseMisspelling() const
+    void refuseMisspelling()
     {
-        std::vector<std::string> absent{"inputs", "output", "size_dict", "path", "sliced", "projected"};
-        std::erase_if(absent, [&](const std::string& key) { return findMember(m_document, key) != nullptr; });
+        std::vector<std::string> absent;
+        for (const Keys keys : {Keys(inputsKeys), Keys(outputKeys), Keys(sizesKeys), Keys(slicedKeys)}) {
+            if (find(keys, keys[0] == "sliced" ? &Json::is_array : nullptr) == nullptr)
+                absent.emplace_back(keys[0]);
+        }
+        for (const char* key : {"path", "ssa_path", "projected"}) {
+            if (findMember(m_document, key) == nullptr)
+                absent.emplace_back(key);
+        }
         for (const auto& [key, value] : m_document.items()) {
             if (const auto meant = misspeltFrom(key, absent); meant && hasFormOf(*meant, value))
                 badInput("{}: unknown key '{}'. Did you mean '{}'?", m_origin, key, *meant);
         }
     }
 
-    bool has(const char* key) const
+    /// The first of the keys that is there. Other programs' keys count only if their value passes `isOfType`.
+    /// OMEinsum's benchmarks keep the indices under "einsum".
+    const Json* find(Keys keys, bool (Json::*isOfType)() const = nullptr)
     {
-        const Json* value = findMember(m_document, key);
-        return value != nullptr && !value->empty();
+        for (const Json* object : {&m_document, findMember(m_document, "einsum")}) {
+            for (const std::string_view key : keys) {
+                const Json* value = object == nullptr ? nullptr : findMember(*object, std::string(key));
+                if (value != nullptr && (key == keys[0] || isOfType == nullptr || (value->*isOfType)()))
+                    return *m_used.insert(value).first;
+            }
+        }
+        return nullptr;
     }
-
-    const Json& required(const char* key) const
+    /// Null if the key is missing or its value is empty.
+    const Json* filled(std::string_view key)
     {
-        const Json* value = findMember(m_document, key);
+        const Json* value = find({&key, 1});
+        return value == nullptr || value->empty() ? nullptr : value;
+    }
+    const Json& required(Keys keys)
+    {
+        const Json* value = find(keys);
         if (value == nullptr)
             badInput(
                 "{}: not a tensor network, as it has no '{}'. Give an object with 'inputs', 'output' and "
-                "'size_dict', such as cotengra.utils.save_to_json writes.",
-                m_origin, key);
+                "'size_dict', as cotengra writes, or with 'ixs', 'iy' and 'sizes', as omeco does.",
+                m_origin, keys[0]);
         return *value;
     }
     const Json::array_t& list(const Json& value, const char* what) const
@@ -104,19 +146,12 @@ private:
         return value.get_ref<const Json::object_t&>();
     }
 
-    /// JSON keys are strings, so the label 7, or 7.0, is "7" in size_dict.
-    static std::string nameOf(const Json& label)
-    {
-        const auto whole = label.is_number_float() ? wholeNumber(label.get<double>()) : std::nullopt;
-        return whole ? std::to_string(*whole) : bareText(label);
-    }
-
     std::optional<Label> labelOfKey(const std::string& key) const
     {
         if (const auto label = m_builder.find(key))
             return label;
         const auto number = key.find_first_of(".e") == std::string::npos ? std::nullopt : parseNumber(key);
-        return number ? m_builder.find(nameOf(*number)) : std::nullopt;
+        return number ? m_builder.find(labelName(*number)) : std::nullopt;
     }
 
     void expect(const Json& term)
@@ -134,8 +169,78 @@ private:
                 m_origin);
         Labels labels;
         for (const Json& label : term)
-            labels.push_back(m_builder.label(nameOf(label)));
+            labels.push_back(m_builder.label(labelName(label)));
         return labels;
+    }
+
+    /// For a file without a dict of sizes.
+    Sizes shapesOrTypedSizes()
+    {
+        Sizes sizes;
+        if (const Json* shapes = filled("shapes")) {
+            for (const Json& shape : list(*shapes, "shapes")) {
+                sizes.shapes.emplace_back();
+                for (const Json& size : list(shape, "shapes"))
+                    sizes.shapes.back().push_back(integerOf(size).value_or(0));
+            }
+            return sizes;
+        }
+        if (m_typedSizes.empty())
+            badInput("{}: it has no 'size_dict'. Add one, or give --shapes: 2 for all indices, or a=2 b=3.",
+                     m_origin);
+        m_loaded.usesTypedSizes = true;
+        return parseSizes(m_typedSizes);
+    }
+
+    void readAsEquation(const std::string& equation)
+    {
+        Sizes sizes;
+        if (const Json* given = find(sizesKeys, &Json::is_object); given && !filled("shapes")) {
+            for (const auto& [name, size] : mapping(*given, "size_dict"))
+                sizes.byIndex[name] = integerOf(size).value_or(0);
+        } else {
+            sizes = shapesOrTypedSizes();
+        }
+        Network network = readEquation(equation, sizes, m_origin);
+        for (Label label = 0; label < network.labelCount(); ++label)
+            m_builder.setSize(m_builder.label(network.names[label]), network.sizes[label]);
+        for (Labels& input : network.inputs)
+            m_builder.addInput(std::move(input));
+        m_builder.setOutput(std::move(network.output));
+    }
+
+    void readTerms()
+    {
+        const Json::array_t& inputs = list(required(inputsKeys), "inputs");
+        const Json& output = required(outputKeys);
+        for (const Json& term : inputs)
+            expect(term);
+        expect(output);
+        for (const Json& term : inputs)
+            m_builder.addInput(readTerm(term));
+        m_builder.setOutput(readTerm(output));
+        const Json* sizes = find(sizesKeys, &Json::is_object);
+        if (sizes == nullptr)
+            return applySizes(shapesOrTypedSizes());
+        for (const auto& [name, size] : mapping(*sizes, "size_dict")) {
+            if (const auto label = labelOfKey(name))
+                m_builder.setSize(*label, integerOf(size));
+        }
+    }
+
+    void applySizes(const Sizes& sizes)
+    {
+        const Network& network = m_builder.network();
+        for (const auto& [name, size] : sizes.byIndex) {
+            if (const auto label = labelOfKey(name))
+                m_builder.setSize(*label, size);
+        }
+        if (m_loaded.usesTypedSizes && sizes.shapes.size() == 1 && sizes.shapes[0].size() == 1) {
+            for (Label label = 0; label < network.labelCount(); ++label)
+                m_builder.setSize(label, sizes.shapes[0][0]);
+        } else if (sizes.byIndex.empty()) {
+            m_builder.setShapes(sizes.shapes);
+        }
     }
 
     Label slicedLabel(const std::string& name) const
@@ -148,8 +253,8 @@ private:
     std::vector<Slice> readSlices()
     {
         std::map<Label, std::int64_t> projections;
-        if (has("projected")) {
-            for (const auto& [name, entry] : mapping(required("projected"), "projected")) {
+        if (const Json* projected = filled("projected")) {
+            for (const auto& [name, entry] : mapping(*projected, "projected")) {
                 const auto value = entry.contains("value") ? integerOf(entry.at("value")) : std::nullopt;
                 if (!value || !entry.contains("size"))
                     badInput("{}: the projection of '{}' needs a whole 'value' and 'size'.", m_origin, name);
@@ -158,9 +263,9 @@ private:
             }
         }
         std::vector<Slice> slices;
-        if (has("sliced")) {
-            for (const Json& name : list(required("sliced"), "sliced")) {
-                Slice& slice = slices.emplace_back(Slice{slicedLabel(nameOf(name))});
+        if (const Json* sliced = find(slicedKeys, &Json::is_array); sliced && !sliced->empty()) {
+            for (const Json& name : list(*sliced, "sliced")) {
+                Slice& slice = slices.emplace_back(Slice{slicedLabel(labelName(name))});
                 if (const auto projection = projections.extract(slice.label))
                     slice.projection = projection.mapped();
             }
@@ -170,83 +275,109 @@ private:
         return slices;
     }
 
-    Merges readMerges() const
+    LinearPath readSteps(const Json& steps, const char* key) const
     {
-        if (!has("path"))
-            return {};
         LinearPath path;
-        for (const Json& step : list(required("path"), "path")) {
+        for (const Json& step : list(steps, key)) {
             if (step == "einsum_path") // NumPy's paths start with this marker.
                 continue;
             path.emplace_back();
-            for (const Json& position : list(step, "path"))
+            for (const Json& position : list(step, key))
                 path.back().push_back(integerOf(position).value_or(-1));
         }
-        return mergesOfPath(path, m_builder.network().inputCount(), m_origin);
+        return path;
+    }
+
+    /// Adds the steps under a node of omeco's nested form, and returns the node's number.
+    std::int64_t readNested(const Json& node, std::int64_t firstInput, LinearPath& path) const
+    {
+        const int inputs = m_builder.network().inputCount();
+        if (const auto input = inputOfLeaf(node))
+            return *input >= firstInput && *input < inputs + firstInput ? *input - firstInput : -1;
+        std::vector<std::int64_t> operands;
+        for (const Json& operand : list(memberOf(node, "args"), "args"))
+            operands.push_back(readNested(operand, firstInput, path));
+        path.push_back(std::move(operands));
+        return inputs + std::ssize(path) - 1;
+    }
+
+    std::optional<SsaPath> readPathUnder(const std::string& key)
+    {
+        const Json* value = filled(key);
+        const int inputs = m_builder.network().inputCount();
+        if (value == nullptr || (key == "tree" && !value->contains("args")))
+            return std::nullopt;
+        if (key == "path")
+            return ssaOfLinear(readSteps(*value, "path"), inputs, m_origin);
+        if (key == "ssa_path")
+            return checkedSsa(readSteps(*value, "ssa_path"), inputs, m_origin);
+        LinearPath path;
+        readNested(*value, hasInputZero(*value) ? 0 : 1, path); // Julia counts from 1, and Rust from 0.
+        return checkedSsa(path, inputs, m_origin);
+    }
+
+    /// Takes the first form of path that is there. A later one that differs is noted as unread.
+    void readPath()
+    {
+        Tree& tree = m_loaded.tree;
+        for (const char* key : {"path", "ssa_path", "tree"}) {
+            const auto path = readPathUnder(key);
+            if (!path)
+                continue;
+            Merges merges = mergesOfSteps(tree.network, *path, slicedLabels(tree.slices));
+            if (tree.merges.empty()) {
+                tree.merges = std::move(merges);
+                m_loaded.splitSteps =
+                    std::ranges::count_if(*path, [](auto& step) { return step.size() > 2; });
+            } else if (pathOfMerges(oriented(merges)) != pathOfMerges(oriented(tree.merges))) {
+                m_loaded.unreadKeys.emplace_back(key);
+            }
+        }
+    }
+
+    void noteUnreadKeys()
+    {
+        const Tree& tree = m_loaded.tree;
+        for (const auto& [key, value] : m_document.items()) {
+            const std::string name = lowerCase(key);
+            const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+            const bool seemsPath = has("path") || has("order") || has("tree") || has("optimize");
+            if (value.is_structured() && !value.empty() && (name == "tree" || !m_used.contains(&value)) &&
+                ((seemsPath && tree.merges.empty()) || (has("slic") && tree.slices.empty())))
+                m_loaded.unreadKeys.push_back(key);
+        }
     }
 
     const Json& m_document;
     const std::string& m_origin;
+    std::string_view m_typedSizes;
     NetworkBuilder m_builder;
+    LoadedTree m_loaded;
+    std::set<const Json*> m_used;
 };
-
-std::vector<std::string> quotedNames(const Network& network)
-{
-    std::vector<std::string> names;
-    for (const std::string& name : network.names) {
-        try {
-            names.push_back(Json(name).dump(-1, ' ', true));
-        } catch (const Json::type_error&) { // A Python string need not be valid Unicode.
-            names.push_back(fmt::format("\"#index {}\"", names.size()));
-        }
-    }
-    return names;
-}
 
 } // namespace
 
-Tree readJsonTree(const Json& document, const std::string& origin)
+LoadedTree readJsonTree(const Json& document, const std::string& origin, std::string_view typedSizes)
 {
-    return JsonTreeReader(document, origin).read();
+    return JsonTreeReader(document, origin, typedSizes).read();
 }
 
-// Written as text: building an ordered object takes time quadratic in its keys.
-std::string treeToJson(const Tree& tree)
+bool isInputsKey(std::string_view key)
 {
-    const Network network = projected(tree);
-    const std::vector<std::string> names = quotedNames(network);
-    const auto term = [&](const Labels& labels) {
-        std::vector<std::string_view> parts;
-        for (const Label label : labels)
-            parts.emplace_back(names[label]);
-        return fmt::format("[{}]", fmt::join(parts, ", "));
-    };
-    std::vector<std::string> inputs;
-    inputs.reserve(network.inputs.size());
-    for (const Labels& input : network.inputs)
-        inputs.push_back(term(input));
-    std::vector<std::string> sizes;
-    sizes.reserve(names.size());
-    for (Label label = 0; label < network.labelCount(); ++label)
-        sizes.push_back(fmt::format("{}: {}", names[label], network.sizes[label]));
-    std::vector<std::string> projections;
-    for (const auto& [label, value] : tree.slices) {
-        if (value)
-            projections.push_back(fmt::format(R"({}: {{"value": {}, "size": {}}})", names[label], *value,
-                                              tree.network.sizes[label]));
-    }
-    const LinearPath path = tree.merges.empty() ? LinearPath{{0}} : pathOfMerges(tree.merges);
-    return fmt::format(R"({{
-  "inputs": [{}],
-  "output": {},
-  "size_dict": {{{}}},
-  "path": {},
-  "sliced": {},
-  "projected": {{{}}}
-}}
-)",
-                       fmt::join(inputs, ", "), term(network.output), fmt::join(sizes, ", "),
-                       Json(path).dump(), term(slicedLabels(tree.slices)), fmt::join(projections, ", "));
+    return std::ranges::count(inputsKeys, key) + std::ranges::count(equationKeys, key) > 0;
+}
+
+bool looksLikePath(const Json& value)
+{
+    return value.is_array() && !value.empty() && value.back().is_array() && !value.back().empty() &&
+           value.back().front().is_number();
+}
+
+std::string labelName(const Json& label)
+{
+    const auto whole = label.is_number_float() ? wholeNumber(label.get<double>()) : std::nullopt;
+    return whole ? std::to_string(*whole) : bareText(label);
 }
 
 } // namespace tensorbench::contraction

@@ -50,6 +50,26 @@ void NetworkBuilder::setSize(Label label, std::optional<std::int64_t> size)
     m_network.sizes[label] = *size;
 }
 
+void NetworkBuilder::setShapes(const std::vector<std::vector<std::int64_t>>& shapes)
+{
+    if (shapes.size() != m_network.inputs.size())
+        badInput("{}: the network has {} tensors and {} shapes. Give one shape for each tensor.", m_origin,
+                 m_network.inputs.size(), shapes.size());
+    for (std::size_t input = 0; input < shapes.size(); ++input) {
+        const Labels& term = m_network.inputs[input];
+        if (term.size() != shapes[input].size())
+            badInput("{}: tensor {} has {} indices but a shape of rank {}. Make them agree.", m_origin, input,
+                     term.size(), shapes[input].size());
+        for (std::size_t axis = 0; axis < term.size(); ++axis) {
+            if (const std::int64_t size = m_network.sizes[term[axis]];
+                size != 0 && size != shapes[input][axis])
+                badInput("{}: index '{:.200}' has size {} in tensor {} but {} before. Make them equal.",
+                         m_origin, m_network.names[term[axis]], shapes[input][axis], input, size);
+            setSize(term[axis], shapes[input][axis]);
+        }
+    }
+}
+
 Network NetworkBuilder::finish() const
 {
     Network network = m_network;

@@ -27,6 +27,8 @@ public:
     void setOutput(Labels labels) { m_network.output = std::move(labels); }
     /// `size` is empty if the file's value is not an integer.
     void setSize(Label label, std::optional<std::int64_t> size);
+    /// Takes the sizes from a shape for each input.
+    void setShapes(const std::vector<std::vector<std::int64_t>>& shapes);
 
     const Network& network() const { return m_network; }
     /// Throws BadInput for a network that cannot be contracted.

@@ -22,12 +22,16 @@ bool isPickle(std::string_view content)
 
 } // namespace
 
-TreeFile::TreeFile(std::string_view content, std::string origin)
+TreeFile::TreeFile(std::string_view content, std::string origin, std::string typedSizes)
     : m_origin(std::move(origin)),
+      m_typedSizes(std::move(typedSizes)),
       m_visitsLeft(limits::treeVisitAllowance + limits::treeVisitRatio * content.size())
 {
     if (isPickle(content)) {
-        m_pickledTrees = pickledTrees(m_pickle.emplace(content, m_origin).root(), m_origin);
+        const pickle::Value root = m_pickle.emplace(content, m_origin).root();
+        m_pickledNetwork = readPickledNetwork(root, m_origin);
+        if (!m_pickledNetwork)
+            m_pickledTrees = pickledTrees(root, m_origin);
     } else if (const auto fault = describeWrongFile(content)) {
         badInput("{} {}", m_origin, *fault);
     } else if (sniffFormat(content) == FileFormat::Zip) {
@@ -47,6 +51,8 @@ TreeFile::TreeFile(std::string_view content, std::string origin)
 
 std::size_t TreeFile::size() const
 {
+    if (m_pickledNetwork)
+        return std::max<std::size_t>(1, m_pickledNetwork->paths.size());
     return m_pickle ? m_pickledTrees.size() : m_jsonTrees.size();
 }
 
@@ -59,16 +65,26 @@ std::size_t TreeFile::position(std::int64_t index) const
     return index < 0 ? index + count : index;
 }
 
-Tree TreeFile::read(std::size_t position)
+LoadedTree TreeFile::read(std::size_t position)
 {
     const std::string origin = m_origin + (size() > 1 ? fmt::format(", tree {}", position) : "");
-    return m_pickle ? readPickledTree(m_pickledTrees[position], origin, m_visitsLeft)
-                    : readJsonTree(m_jsonTrees[position], origin);
+    if (m_pickledNetwork) {
+        if (!m_pickledNetwork->paths.empty())
+            m_pickledNetwork->document["path"] = m_pickledNetwork->paths[position];
+        return readJsonTree(m_pickledNetwork->document, origin, m_typedSizes);
+    }
+    return m_pickle ? LoadedTree{readPickledTree(m_pickledTrees[position], origin, m_visitsLeft)}
+                    : readJsonTree(m_jsonTrees[position], origin, m_typedSizes);
+}
+
+std::vector<NumpyArray> TreeFile::arrays() const
+{
+    return m_pickledNetwork ? pickledArrays(m_pickledNetwork->arrays, m_origin) : std::vector<NumpyArray>();
 }
 
 bool TreeFile::isCompressed(std::size_t position) const
 {
-    return m_pickle && m_pickledTrees[position].name().ends_with("Compressed");
+    return position < m_pickledTrees.size() && m_pickledTrees[position].name().ends_with("Compressed");
 }
 
 } // namespace tensorbench::contraction

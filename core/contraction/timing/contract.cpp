@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/contraction/timing/contract.h"
 
-#include "core/contraction/files/linear_path.h"
+#include "core/contraction/files/paths.h"
 #include "core/contraction/timing/run_kernel.h"
 
 #include <ATen/ops/einsum.h>
