@@ -4,8 +4,8 @@ tensorbench_library(contraction
     SOURCES
         analysis.cpp count.cpp layout.cpp listing.cpp memory_profile.cpp network.cpp
         files/equation.cpp files/json_tree.cpp files/network_builder.cpp files/numpy_array.cpp
-        files/paths.cpp files/pickled_network.cpp files/pickled_tree.cpp files/saved_tree.cpp
-        files/tree_file.cpp
+        files/paths.cpp files/pickled_network.cpp files/pickled_tree.cpp files/reported_tree.cpp
+        files/saved_tree.cpp files/tree_file.cpp
         search/annealer.cpp search/costs.cpp search/exact.cpp search/explorer.cpp search/greedy.cpp
         search/label_bits.cpp search/partition.cpp search/population.cpp search/search.cpp search/slicer.cpp
         search/windows.cpp

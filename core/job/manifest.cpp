@@ -117,7 +117,8 @@ std::vector<Preset> parsePresets(const Json& list, const fs::path& file)
     std::vector<Preset> presets;
     for (const Json& entry : list) {
         Fields fields(entry, file);
-        Preset preset{fields.require<std::string>("title"), fields.mapping("parameters")};
+        Preset preset{fields.require<std::string>("title"), fields.mapping("parameters"),
+                      fields.words("keeps")};
         fields.refuseOthers();
         expandFolders(preset.parameters, file.parent_path());
         presets.push_back(std::move(preset));
@@ -193,6 +194,8 @@ Manifest readManifest(const fs::path& folder)
     tool.printedTables = fields.words("print_tables");
     tool.examples = parsePresets(fields.get<Json>("examples"), file);
     tool.actions = parsePresets(fields.get<Json>("actions"), file);
+    tool.followUps = parsePresets(fields.get<Json>("follow_ups"), file);
+    tool.formDefaults = fields.mapping("form_defaults");
     tool.withoutExport = fields.mapping("without_export");
     tool.preview = fields.get<Json>("preview");
     for (const Json& entry : fields.get<Json>("modules"))

@@ -47,10 +47,11 @@ struct Parameter {
     std::string flag() const; ///< "--memory-limit"
 };
 
-/// A named set of parameter values: an example, or an extra button beside Run.
+/// A named set of parameter values: an example, an extra button beside Run, or a follow-up of a result.
 struct Preset {
     std::string title;
     Json parameters = Json::object();
+    std::vector<std::string> keeps{}; ///< The parameters that a follow-up takes from the result.
 };
 
 struct Module {
@@ -74,6 +75,9 @@ struct Manifest {
     std::vector<Parameter> parameters;
     std::vector<Preset> examples;
     std::vector<Preset> actions;
+    std::vector<Preset> followUps;
+    /// The values that the window's form starts with, where they differ from the defaults.
+    Json formDefaults = Json::object();
     /// Values that turn a run into a quick preview without side effects. Null where there is none.
     Json preview;
     /// Values that spare work in a terminal run whose report nobody will see.

@@ -1,4 +1,6 @@
-tensorbench_library(tree_tool SOURCES cost_report.cpp optimization.cpp tree_tool.cpp LINK contraction)
+tensorbench_library(tree_tool
+    SOURCES cost_report.cpp optimization.cpp step_text.cpp tree_tables.cpp tree_tool.cpp
+    LINK contraction)
 
 tensorbench_plugin(tree SOURCES tree.cpp LINK tree_tool)
 tensorbench_plugin(tree MODULE tree_timed TORCH

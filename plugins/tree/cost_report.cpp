@@ -4,39 +4,22 @@
 #include "core/base/units.h"
 #include "core/contraction/listing.h"
 #include "core/contraction/memory_profile.h"
-#include "core/contraction/search/slicer.h"
+#include "core/contraction/search/costs.h"
+#include "plugins/tree/step_text.h"
+#include "plugins/tree/tree_tables.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 namespace tensorbench::contraction {
 namespace {
 
 constexpr int barsShown = 12;
-/// Events are kept small, so that the receiver parses one while the next is written.
-constexpr std::size_t rowsPerEvent = 200;
 
 std::string roughCount(const Count& count)
 {
     return count < 1'000'000 ? decimal(count) : scientific(count, 2);
-}
-
-/// Writes a shape with runs of equal sizes as powers, such as "3×2^40×5".
-std::string dimensionsText(const Labels& axes, const Network& network)
-{
-    std::string text;
-    for (auto axis = axes.begin(); axis != axes.end();) {
-        const std::int64_t size = network.sizes[*axis];
-        const auto run =
-            std::find_if(axis, axes.end(), [&](Label label) { return network.sizes[label] != size; }) - axis;
-        text += (text.empty() ? "" : "×") + std::to_string(size);
-        if (run > 3)
-            text += '^' + std::to_string(run);
-        axis += run > 3 ? run : 1;
-    }
-    return text.empty() ? "scalar" : text;
 }
 
 /// A step's place in the tree, and the sums over everything beneath it.
@@ -44,13 +27,20 @@ struct Subtree {
     std::optional<int> parent;
     Count flops;
     Count written;
+    InputList inputs;
 };
 
 std::vector<Subtree> subtreesOf(const Analysis& analysis)
 {
     std::vector<Subtree> subtrees(analysis.axes.size());
+    for (int input = 0; input <= std::ssize(analysis.steps); ++input)
+        subtrees[input].inputs = InputList(input);
     for (const Step& step : analysis.steps) {
-        Subtree& subtree = subtrees[step.node] = {std::nullopt, step.flops, step.outputSize};
+        Subtree& subtree =
+            subtrees[step.node] = {std::nullopt,
+                                   step.flops,
+                                   step.outputSize,
+                                   {subtrees[step.operands[0]].inputs, subtrees[step.operands[1]].inputs}};
         for (const int operand : step.operands) {
             subtrees[operand].parent = step.number;
             subtree.flops += subtrees[operand].flops;
@@ -77,7 +67,9 @@ void declareCharts(const Job& job, const Count& peakBytes, bool isSliced)
                .y = {"subtree_flops", "subtree_bytes"},
                .options = {{"id", "op"},
                            {"parent", "parent"},
-                           {"details", {"op", "kind", "lhs", "rhs", "flops", "output_bytes"}}}});
+                           {"details",
+                            {"op", "kind", "lhs", "rhs", "indices", "lhs_tensors", "rhs_tensors", "flops",
+                             "output_bytes"}}}});
     job.chart(stepChart(
         "steps", "scatter", "Multiply-adds by step" + scope, {"flops", "cumulative_flops"},
         {{"y_log", true}, {"y_title", "Multiply-adds"}, {"lines", Json::array({"cumulative_flops"})}}));
@@ -110,27 +102,29 @@ void reportSteps(const Job& job, const Study& study, const MemoryProfile& memory
                {"parent", "", "Used by step"},
                {"cumulative_flops", "", "Cumulative, per slice"},
                {"subtree_flops", "", "Multiply-adds in subtree"},
-               {"subtree_bytes", "B", "Memory written in subtree"}});
+               {"subtree_bytes", "B", "Memory written in subtree"},
+               {"lhs_tensors", "", "Input tensors, left"},
+               {"rhs_tensors", "", "Input tensors, right"},
+               {"indices", "", "Indices"}});
     const Analysis& analysis = study.analysis;
     const std::vector<Subtree> subtrees = subtreesOf(analysis);
     Count cumulative;
-    Json rows = Json::array();
+    RowSender rows(job, "ops");
     for (std::size_t at = 0; at < analysis.steps.size(); ++at) {
         const Step& step = analysis.steps[at];
         const Subtree& subtree = subtrees[step.node];
         cumulative += step.flops;
-        rows.push_back(
-            Json::array({step.number, step.shape.kind(), shapeText(step.shape), countCell(step.flops),
-                         countCell(step.outputSize * type.bytes), countCell(memory.live[at] * type.bytes),
-                         type.intensity(step.flops, step.shape.elements()),
-                         dimensionsText(analysis.axes[step.operands[0]], study.tree.network),
-                         dimensionsText(analysis.axes[step.operands[1]], study.tree.network),
-                         subtree.parent ? Json(*subtree.parent) : Json(), countCell(cumulative),
-                         countCell(subtree.flops), countCell(subtree.written * type.bytes)}));
-        if (rows.size() == rowsPerEvent)
-            job.rows("ops", std::exchange(rows, Json::array()));
+        rows.add({step.number, step.shape.kind(), shapeText(step.shape), countCell(step.flops),
+                  countCell(step.outputSize * type.bytes), countCell(memory.live[at] * type.bytes),
+                  type.intensity(step.flops, step.shape.elements()),
+                  dimensionsText(analysis.axes[step.operands[0]], study.tree.network),
+                  dimensionsText(analysis.axes[step.operands[1]], study.tree.network),
+                  subtree.parent ? Json(*subtree.parent) : Json(), countCell(cumulative),
+                  countCell(subtree.flops), countCell(subtree.written * type.bytes),
+                  subtrees[step.operands[0]].inputs.text(), subtrees[step.operands[1]].inputs.text(),
+                  indicesText(step, analysis, study.tree.network)});
     }
-    job.rows("ops", std::move(rows));
+    rows.flush();
 }
 
 void reportShapes(const Job& job, const Analysis& analysis, const ElementType& type)
@@ -148,44 +142,23 @@ void reportShapes(const Job& job, const Analysis& analysis, const ElementType& t
                {"n", "", "n"}});
     std::vector<ShapeTotal> totals = analysis.matmulShapes();
     std::ranges::stable_sort(totals, std::greater(), &ShapeTotal::flops);
-    Json rows = Json::array();
+    RowSender rows(job, "shapes");
     for (const auto& [shape, count, flops, written] : totals) {
-        rows.push_back(Json::array({shapeText(shape), count, countCell(flops),
-                                    100 * ratio(flops, analysis.flops), countCell(written * type.bytes),
-                                    type.intensity(flops, shape.elements() * count), countCell(shape.batch),
-                                    countCell(shape.m), countCell(shape.k), countCell(shape.n)}));
-        if (rows.size() == rowsPerEvent)
-            job.rows("shapes", std::exchange(rows, Json::array()));
+        rows.add({shapeText(shape), count, countCell(flops), 100 * ratio(flops, analysis.flops),
+                  countCell(written * type.bytes), type.intensity(flops, shape.elements() * count),
+                  countCell(shape.batch), countCell(shape.m), countCell(shape.k), countCell(shape.n)});
     }
-    job.rows("shapes", std::move(rows));
+    rows.flush();
 }
 
-/// Slices the labels one by one, to show how much width each saves and how much work it adds.
-double reportSlices(const Job& job, const Tree& tree)
+/// The work of all slices over that of the same tree unsliced.
+double slicingOverhead(const Tree& tree)
 {
     if (tree.slices.empty() || tree.merges.empty())
         return 1;
-    job.table("slices", "Slices",
-              {{"sliced", "", "Indices sliced"},
-               {"label", "", "Index"},
-               {"size", "", "Size"},
-               {"projection", "", "Fixed at"},
-               {"log2_width", "", "log2 width"},
-               {"overhead", "×", "Multiply-adds against unsliced"}});
-    job.chart(
-        {"slices", "line", "Overhead of slicing", "slices", "sliced", {"overhead"}, "", {{"y_log", true}}});
-    Slicer slicer(projected(tree), tree.merges, {}, unlimited);
-    const double unsliced = slicer.cost();
-    double overhead = 1;
-    Json rows = Json::array();
-    for (const auto& [label, projection] : tree.slices) {
-        slicer.setSliced(label, true);
-        overhead = std::exp2(slicer.cost() - unsliced);
-        rows.push_back(Json::array({rows.size() + 1, tree.network.names[label], tree.network.sizes[label],
-                                    projection ? Json(*projection) : Json(), slicer.width(), overhead}));
-    }
-    job.rows("slices", std::move(rows));
-    return overhead;
+    const Network network = projected(tree);
+    return std::exp2(Plan(network, tree.merges, slicedLabels(tree.slices)).cost -
+                     Plan(network, tree.merges).cost);
 }
 
 void reportTotals(const Job& job, const Study& study, const Count& peakBytes, const ElementType& type)
@@ -229,21 +202,34 @@ std::string concentrationPhrase(const Analysis& analysis)
 void reportCosts(const Job& job, const Study& study, const ElementType& type)
 {
     const Analysis& analysis = study.analysis;
-    const MemoryProfile memory(study.tree, analysis);
-    const Count peakBytes = memory.peak * type.bytes;
+    const Count peakBytes = MemoryProfile(study.tree, analysis).peak * type.bytes;
     job.answer(fmt::format("The contraction takes {}{}, and {} at its peak.", costPhrase(analysis),
                            concentrationPhrase(analysis), formatBytes(toDouble(peakBytes))));
     reportTotals(job, study, peakBytes, type);
-    if (!job.get<bool>("text_only")) {
-        reportSteps(job, study, memory, type);
-        reportShapes(job, analysis, type);
-        declareCharts(job, peakBytes, analysis.slices > 1);
-    }
-    const double overhead = reportSlices(job, study.tree);
+    const double overhead = slicingOverhead(study.tree);
     if (analysis.slices > 1)
         job.headline({"slicing_overhead", "×", "Overhead of slicing"}, overhead);
     else
         job.summary("slicing_overhead", overhead);
+}
+
+void reportDetails(const Job& job, const Study& study, const ElementType& type)
+{
+    if (!job.get<bool>("text_only")) {
+        const MemoryProfile memory(study.tree, study.analysis);
+        reportSteps(job, study, memory, type);
+        reportShapes(job, study.analysis, type);
+        declareCharts(job, memory.peak * type.bytes, study.analysis.slices > 1);
+    }
+    if (!study.tree.slices.empty())
+        job.chart({"slices",
+                   "line",
+                   "Overhead of slicing",
+                   "slices",
+                   "sliced",
+                   {"overhead"},
+                   "",
+                   {{"y_log", true}}});
 }
 
 void startTreeList(const Job& job)

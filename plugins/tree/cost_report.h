@@ -5,8 +5,10 @@
 
 namespace tensorbench::contraction {
 
-/// The answer, the headlines, and the tables and charts of steps, shapes and slices.
+/// The answer and the summary.
 void reportCosts(const Job& job, const Study& study, const ElementType& type);
+/// The tables and charts of steps and shapes.
+void reportDetails(const Job& job, const Study& study, const ElementType& type);
 
 /// Starts the table that compares the trees of one file.
 void startTreeList(const Job& job);

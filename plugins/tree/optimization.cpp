@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/tree/optimization.h"
 
+#include "core/base/errors.h"
 #include "core/base/machine.h"
 #include "core/base/units.h"
 #include "plugins/tree/cost_report.h"
@@ -9,39 +10,60 @@
 
 namespace tensorbench::contraction {
 
-SearchSettings searchSettings(const Job& job, double maxWidth)
+bool wantsSearch(const Job& job)
 {
-    return {job.get<double>("optimize"), maxWidth, job.find<int>("threads").value_or(usableProcessorCount()),
-            job.get<std::uint64_t>("seed")};
+    const bool hasSeconds = job.find<double>("optimize").value_or(0) > 0;
+    if (hasSeconds && job.has("moves"))
+        badInput("--optimize and --moves are both budgets for the search. Give one of the two.");
+    return hasSeconds || job.has("moves");
 }
 
-void followSearch(const Job& job, Search& search)
+SearchSettings searchSettings(const Job& job, double maxWidth)
 {
-    const auto seconds = job.get<double>("optimize");
+    return {.seconds = job.find<double>("optimize").value_or(0),
+            .moves = job.find<double>("moves"),
+            .maxWidth = maxWidth,
+            .threads = job.find<int>("threads").value_or(job.has("moves") ? 1 : usableProcessorCount()),
+            .seed = job.get<std::uint64_t>("seed")};
+}
+
+void followSearch(const Job& job, Search& search, const std::function<void()>& keep)
+{
     job.table("search", "Search",
               {{"seconds", "s", "Time"},
                {"log10_flops", "", "log10 multiply-adds, all slices"},
                {"attempts", "", "Attempts"}});
     job.chart({"search", "line", "Best cost so far", "search", "seconds", {"log10_flops"}});
     if (!search.isOptimal())
-        job.estimate(seconds);
+        job.estimate(search.expectedSeconds());
 
     double shownCost = unlimited;
-    double shownAt = 0;
-    for (bool isOver = false;;
-         isOver = search.waitFor(std::chrono::milliseconds(40)) || job.stopRequested()) {
+    double shownProgress = 0;
+    double keptCost = unlimited;
+    double nextKeeping = 1;
+    for (bool isOver = false;; isOver = search.waitFor(std::chrono::milliseconds(40))) {
+        if (job.stopRequested() && !isOver) {
+            search.stop();
+            search.waitFor(std::chrono::milliseconds(100)); // The attempts under way hand in what they have.
+            isOver = true;
+        }
         const double now = search.elapsedSeconds();
         const double cost = search.bestLog10Flops();
-        job.progress(std::min(1.0, now / seconds), fmt::format("best 10^{:.3f} multiply-adds", cost));
-        if (isOver || cost < shownCost - 1e-4 || now > shownAt + seconds / 50) {
+        const double progress = search.progress();
+        job.progress(progress, fmt::format("best 10^{:.3f} multiply-adds", cost));
+        if (isOver || cost < shownCost - 1e-4 || progress > shownProgress + 0.02) {
             job.row("search", {now, cost, search.attempts()});
             shownCost = cost;
-            shownAt = now;
+            shownProgress = progress;
         }
         if (isOver)
-            break;
+            return;
+        if (now > nextKeeping && cost < keptCost) {
+            keep();
+            keptCost = cost;
+            nextKeeping = now + std::max(2.0, 50 * (search.elapsedSeconds() - now));
+        }
     }
-    search.stop();
 }
 
 void reportGain(const Job& job, const Search& search, const Analysis& before, const Analysis& after)

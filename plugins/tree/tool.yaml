@@ -21,8 +21,8 @@ parameters:
     opens: [tree, network]
     label: Tree or network
     help: >
-      A cotengra pickle, an Einsum Benchmark instance, or JSON as cotengra or omeco writes it. A network without a
-      path gets a greedy one.
+      A cotengra pickle, an Einsum Benchmark instance, JSON as cotengra or omeco writes it, or a report of this tool.
+      A network without a path gets a greedy one.
   - name: equation
     type: text
     label: Or an equation
@@ -59,6 +59,14 @@ parameters:
     replaces: tree
     label: Save tree as
     help: Write the network, its path and its slices as JSON that cotengra can load.
+  - name: moves
+    type: integer
+    minimum: 1
+    advanced: true
+    label: Or search for moves
+    help: >
+      A budget for the search in place of --optimize, so that a seed repeats its tree. A thread makes about 20 million
+      moves a second. There is one thread unless --threads says otherwise.
   - name: index
     type: integer
     default: 0
@@ -144,18 +152,28 @@ parameters:
     advanced: true
     label: Threads
     placeholder: all
-    needs: [optimize or time or contract or tensors or save_result or threads=1]
+    needs: [optimize or moves or time or contract or tensors or save_result or threads=1]
     help: For the search and for timing on a CPU.
   - name: seed
     type: integer
     default: 0
     advanced: true
     label: Seed
-    needs: [optimize or not tensors, optimize or contract or save_result]
+    needs: [optimize or moves or not tensors, optimize or moves or contract or save_result]
     help: For the search and for random tensors.
 actions:
-  - {title: Optimize for 10 s, parameters: {optimize: 10}}
+  - {title: Optimize for 10 s, parameters: {optimize: 10, moves: null}}
   - {title: Time it, parameters: {time: true}}
+follow_ups:
+  - title: Improve this tree
+    keeps: [max_width, dtype, dtype_bytes, threads]
+    parameters: {file: "${report}", optimize: 10}
+  - title: Time this tree
+    keeps: [dtype, dtype_bytes, time_budget, memory_limit, device, threads]
+    parameters: {file: "${report}", time: true}
+  - title: Save this tree…
+    keeps: [dtype, dtype_bytes]
+    parameters: {file: "${report}", save: tree.json}
 examples:
   - title: Improve a random circuit's contraction
     parameters: {file: "${resources}/examples/tree/circuit.json", optimize: 2}

@@ -11,6 +11,7 @@
 #include "core/contraction/search/search.h"
 #include "plugins/tree/cost_report.h"
 #include "plugins/tree/optimization.h"
+#include "plugins/tree/tree_tables.h"
 
 #include <fmt/ranges.h>
 
@@ -151,9 +152,15 @@ Study studyTree(const Job& job, Tree tree, const ElementType& type)
     if (job.has("max_width"))
         tree = slicedToFit(tree, maxWidth);
     Study given(std::move(tree));
-    if (job.find<double>("optimize").value_or(0) == 0) {
+    if (!wantsSearch(job)) {
         save(job, given.tree);
         report(job, given, type);
+        reportDetails(job, given, type);
+        const bool holdsTree = !job.get<bool>("text_only") || job.has("max_width");
+        if (holdsTree)
+            reportNetwork(job, given.tree.network);
+        if (holdsTree || !given.tree.slices.empty())
+            reportOrder(job, given.tree, false);
         return given;
     }
 
@@ -161,12 +168,20 @@ Study studyTree(const Job& job, Tree tree, const ElementType& type)
         job.warn(fmt::format("The search drops the tree's slices. Give --max-width {:g} to keep its width.",
                              std::ceil(logarithm(given.analysis.largestOutput, 2) * 100 - 1e-6) / 100));
     Search search(slicedToFit(given.tree, maxWidth), searchSettings(job, maxWidth));
-    followSearch(job, search);
-    Tree best = search.best();
-    save(job, best);
-    Study found(std::move(best));
+    bool isKept = false;
+    const auto keep = [&] {
+        Tree best = search.best();
+        reportOrder(job, best, isKept && job.has("max_width"));
+        if (!std::exchange(isKept, true))
+            reportNetwork(job, best.network);
+        save(job, best);
+        return best;
+    };
+    followSearch(job, search, keep);
+    Study found(keep());
     report(job, found, type);
     reportGain(job, search, given.analysis, found.analysis);
+    reportDetails(job, found, type);
     job.throwIfStopped();
     return found;
 }

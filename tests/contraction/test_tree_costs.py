@@ -51,7 +51,7 @@ def test_listing(tensorbench, tmp_path):
 def test_text_only_leaves_out_the_tables_and_nothing_else(tensorbench, tmp_path):
     path = network_file(tmp_path, CHAIN)
     whole, brief = tensorbench.report("tree", path), tensorbench.report("tree", path, "--text-only")
-    assert (set(whole["tables"]), set(brief["tables"])) == ({"ops", "shapes"}, set())
+    assert (set(whole["tables"]), set(brief["tables"])) == ({"ops", "shapes", "network", "path"}, set())
     assert brief["summary"] == whole["summary"]
 
 

@@ -1,15 +1,14 @@
 """--optimize and --max-width, with every result costed again by cotengra."""
 
 import itertools
-import json
-import math
+import os
 import signal
 import subprocess
 
 import cotengra
 import pytest
 from contraction.samples import lattice, load_saved, network_file, pickled, random_tree, tangled_network
-from support import RESOURCES, rows
+from support import RESOURCES, rows, wait_until
 
 CIRCUIT = RESOURCES / "examples" / "tree" / "circuit.json"
 
@@ -62,14 +61,48 @@ def test_a_network_too_large_to_anneal_whole(tensorbench, tmp_path):
     assert summary["log10_flops"] <= summary["log10_flops_before"]
 
 
-def test_stopping_keeps_the_best_so_far(tensorbench, tmp_path):
+@pytest.mark.parametrize("stop", ["interrupt", "kill the job"])
+def test_a_day_long_search_that_is_stopped_keeps_its_gains(tensorbench, tmp_path, stop):
     saved, report = tmp_path / "saved.json", tmp_path / "report.json"
-    command = [tensorbench.program, "tree", CIRCUIT, "--optimize", "600", "--save", saved, "--json", report]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        with pytest.raises(subprocess.TimeoutExpired):
-            process.wait(2)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 130
-    summary = json.loads(report.read_text())["summary"]
-    assert math.log10(load_saved(saved).total_flops()) == pytest.approx(summary["log10_flops"])
+    given = tensorbench.report("tree", CIRCUIT)["summary"]["flops"]
+    flags = ["--optimize", "86400", "--threads", "1", "--save", saved, "--json", report]
+    with subprocess.Popen(
+        [tensorbench.program, "tree", CIRCUIT, *flags], stdout=subprocess.DEVNULL
+    ) as process:
+        try:
+            wait_until(lambda: saved.exists() and load_saved(saved).total_flops() < given / 2)
+            if stop == "kill the job":
+                (job,) = subprocess.check_output(["pgrep", "-P", str(process.pid)]).split()
+                os.kill(int(job), signal.SIGKILL)
+                process.wait(30)
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.wait(30) == (130 if stop == "interrupt" else 3)
+    assert load_saved(saved).total_flops() < given / 2
+    assert tensorbench.report("tree", report)["summary"]["flops"] < given / 2
+
+
+@pytest.mark.parametrize("flags", [[], ["--max-width", 9, "--threads", 3]])
+def test_a_budget_in_moves_repeats_its_tree(tensorbench, tmp_path, flags):
+    path = network_file(tmp_path, lattice(12, 12))
+    first, again, other = (
+        tensorbench.report("tree", path, "--moves", "1M", "--seed", seed, *flags) for seed in (1, 1, 2)
+    )
+    assert first["tables"]["path"] == again["tables"]["path"] != other["tables"]["path"]
+    assert first["tables"].get("slices") == again["tables"].get("slices")
+    assert first["summary"]["log10_flops"] < first["summary"]["log10_flops_before"]
+    assert "one of the two" in tensorbench.refusal("tree", path, "--moves", 9, "--optimize", 9)
+
+
+def test_a_candidate_beyond_the_limits_does_not_end_the_search(tensorbench, tmp_path):
+    """A sweep along the strip's long side makes intermediates with thousands of axes."""
+    length = 2500
+    inputs = [
+        [f"h{row},{at}" for at in (column - 1, column) if 0 <= at < length - 1]
+        + [f"v{at},{column}" for at in (row - 1, row) if 0 <= at < 7]
+        for row in range(8)
+        for column in range(length)
+    ]
+    path = network_file(tmp_path, (inputs, [], {label: 2 for term in inputs for label in term}))
+    summary = tensorbench.report("tree", path, "--moves", "20M", "--text-only")["summary"]
     assert summary["log10_flops"] < summary["log10_flops_before"]

@@ -89,6 +89,15 @@ def tree_seeds():
     instance = "abc,a,->b", arrays, [([(0, 1, 2)], 1.0), ([(0, 1), (0, 1)], 2.0)], 0
     leaves = [{"tensorindex": number} for number in (1, 2, 3)]
     nested = {"inputs": [[1], [1, 2], [2]], "output": [], "tree": {"args": [{"args": leaves[:2]}, leaves[2]]}}
+    tables = {
+        "network": (["indices", "shape"], [[["a", "b"], [2, 3]], [["b"], [3]], [["a"], [2]]]),
+        "path": (["left", "right"], [[1, 0]]),
+        "slices": (["label", "size", "projection"], [["a", 2, None], ["b", 3, 1]]),
+    }
+    report = {
+        name: {"columns": [{"name": column} for column in columns], "rows": rows}
+        for name, (columns, rows) in tables.items()
+    }
     array = io.BytesIO()
     np.save(array, np.eye(2))
     return [
@@ -97,6 +106,7 @@ def tree_seeds():
         b'{"einsum": {"ixs": [[1, 2], [2]], "iy": [1]}, "size": {"1": 2, "2": 3}}',
         b'{"eq": "ab,b->a", "shapes": [[2, 3], [3]]}',
         array.getvalue(),
+        json.dumps({"tool": "tree", "tables": report}).encode(),
         *(pickle.dumps(*saving) for saving in [(tree, 2), ({"trees": [tree, sliced]}, 4), (odd, 5)]),
         json.dumps(document | extras).encode(),
         b'{"trees": [{"inputs": ["ab", [1, 2.0]], "output": "", '

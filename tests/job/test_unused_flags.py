@@ -16,7 +16,7 @@ GROW = ["grow", "--base", MODEL, "--layers", 4]
     [
         (TREE, "--memory-limit 1GiB", "--memory-limit has no effect without --time or --contract"),
         (TREE, "--device banana", "so 'banana' was not used."),
-        (TREE, "--threads 2", "--threads has no effect without --optimize or --time"),
+        (TREE, "--threads 2", "--threads has no effect without --optimize or --moves or --time"),
         (TREE, "--threads 1", None),
         (TREE, "--threads 2 --seed 3 --optimize 0.01", None),
         (EMBED, "--benchmark-cmd other", "--benchmark-cmd has no effect without --benchmark-path"),

@@ -20,6 +20,8 @@ parameters:
   - {name: force, type: flag, advanced: true, needs: [save], help: Stands for replacing the output.}
   - {name: trust, type: flag, advanced: true, executes: true, help: Stands for a switch that runs code.}
   - {name: plan, type: flag, advanced: true, help: Only say what would be done.}
+follow_ups:
+  - {title: Save this sketch, keeps: [points], parameters: {notes: "${report}", save: sketch.txt}}
 examples:
   - {title: Twenty points, parameters: {points: 20}}
   - {title: Save a sketch, parameters: {points: 2, save: "${scratch}/sketch.txt", force: true}}

@@ -332,6 +332,20 @@ private slots:
         QCOMPARE(tree.currentIndex().data().toString(), "<b>5");
     }
 
+    void aFollowUpStartsFromTheResultOnView()
+    {
+        const Driver user;
+        user.runSketch({{"points", 9}, {"remark", "the first"}});
+        user.click("Save this sketch");
+        user.answerFileDialog(user.file("kept.txt"));
+        user.waitUntil([&] { return isSet(user.report().parameters, "save"); });
+        user.waitForJobs();
+        const Json& used = user.report().parameters;
+        QVERIFY(used.at("points") == 9 && used.at("remark").is_null());
+        QVERIFY(used.at("save") == user.file("kept.txt").string());
+        QVERIFY(readReport(used.at("notes").get<std::string>()).parameters.at("remark") == "the first");
+    }
+
     void plotZoomsAndResets()
     {
         const Driver user;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/pages/tool_panel.h"
 
+#include "core/base/atomic_output.h"
+#include "core/base/installation.h"
 #include "core/job/dependencies.h"
 #include "core/job/job_files.h"
 #include "core/report/cells.h"
@@ -8,6 +10,7 @@
 #include "ui/pages/routing.h"
 #include "ui/pages/target_chooser.h"
 #include "ui/runs/wording.h"
+#include "ui/support/background.h"
 #include "ui/support/icons.h"
 #include "ui/support/strings.h"
 #include "ui/support/wrap_layout.h"
@@ -62,8 +65,9 @@ ToolPanel::ToolPanel(Services& services, const Manifest& tool)
     connect(m_form, &ParameterForm::edited, this, &ToolPanel::noteEdit);
     connect(m_form, &ParameterForm::submitted, this, [this] { run(); });
     connect(m_result, &ResultView::rerunRequested, this, &ToolPanel::rerun);
-    m_form->setValues(services.settings.form(tool.name));
-    if (!m_form->values().empty())
+    const Json stored = services.settings.form(tool.name);
+    m_form->setValues(stored.empty() ? tool.formDefaults : stored);
+    if (!stored.empty())
         m_previewDelay.start();
     refreshButtons();
 }
@@ -113,6 +117,10 @@ QWidget* ToolPanel::makeFooter()
     auto* actions = new WrapLayout(6, 120);
     for (const Preset& action : m_tool.actions)
         actions->addWidget(makeButton(toQt(action.title), "", [this, &action] { run(action.parameters); }));
+    for (const Preset& next : m_tool.followUps) {
+        m_followUpButtons.push_back(makeButton(toQt(next.title), "", [this, &next] { followUp(next); }));
+        actions->addWidget(m_followUpButtons.back());
+    }
     column->addLayout(actions);
 
     QHBoxLayout* links = makeRow(nullptr, 0, 0);
@@ -157,7 +165,13 @@ std::optional<JobRequest> ToolPanel::request(const Json& extra, Checking checkin
     values.update(extra);
     m_form->clearProblems();
     try {
-        const Json resolved = resolveParameters(m_tool, values);
+        Json resolved = resolveParameters(m_tool, values);
+        // A value that the user did not choose must not cause a warning.
+        for (const Parameter& parameter : m_tool.parameters) {
+            if (resolved[parameter.name] == m_tool.formDefaults.value(parameter.name, Json()) &&
+                whyUnused(m_tool, parameter, resolved))
+                resolved[parameter.name] = parameter.defaultValue;
+        }
         return JobRequest{m_tool.name, withAbsolutePaths(m_tool, resolved, toPath(QDir::currentPath())),
                           m_targets->target()};
     } catch (const BadParameter& problem) {
@@ -226,7 +240,12 @@ void ToolPanel::run(const Json& extra)
     notice().hide();
     m_unconfirmed = Json::object();
     storeForm();
-    const RunPointer run = submit(*wanted);
+    runAndDisplay(*wanted);
+}
+
+void ToolPanel::runAndDisplay(const JobRequest& request)
+{
+    const RunPointer run = submit(request);
     if (m_active.size() == 1)
         return display(run);
     // A run that waits behind another of this panel is shown when its turn comes.
@@ -296,6 +315,50 @@ void ToolPanel::rerun(const Json& changes)
     });
 }
 
+void ToolPanel::followUp(const Preset& followUp)
+{
+    const RunPointer result = m_result->run();
+    Json values = Json::object();
+    for (const std::string& name : followUp.keeps)
+        values[name] = result->report().parameters.value(name, Json());
+    values.update(followUp.parameters);
+    const auto output = std::ranges::find_if(
+        m_tool.parameters, [&](const Parameter& each) { return each.isOutput && isSet(values, each.name); });
+    if (output == m_tool.parameters.end())
+        return runOnReport(result, values, m_targets->target());
+    askForPath(this,
+               {PathQuestion::Kind::SaveFile, parameterLabel(*output), toQt(exactCell(values[output->name]))},
+               [this, result, values, name = output->name](const std::filesystem::path& path) {
+                   Json chosen = values;
+                   chosen[name] = path.string();
+                   runOnReport(result, chosen, ""); // The user chose a place on this machine.
+               });
+}
+
+void ToolPanel::runOnReport(const RunPointer& result, const Json& values, const std::string& target)
+{
+    const auto work = [this, tool = m_tool, values, target,
+                       report = result->sharedReport()]() -> Continuation {
+        const std::string text = reportToJson(*report);
+        const std::filesystem::path file =
+            userDataFolder() / "scratch" /
+            ("report-" + std::to_string(std::hash<std::string>()(text)) + ".json");
+        writeFileAtomically(file, text);
+        Json given = values;
+        std::replace(given.begin(), given.end(), Json("${report}"), Json(file.string()));
+        return [this, target, parameters = withoutUnusedParameters(tool, resolveParameters(tool, given))] {
+            if (executesUserCode(m_tool, parameters)) {
+                setValues(parameters);
+                warnOfCode("This");
+            } else {
+                runAndDisplay({m_tool.name, parameters, target});
+            }
+        };
+    };
+    notice().hide();
+    inBackground(this, work, notice().errorHandler());
+}
+
 void ToolPanel::runWith(const Json& values)
 {
     setValues(values);
@@ -304,7 +367,7 @@ void ToolPanel::runWith(const Json& values)
 
 void ToolPanel::runExample(const Preset& example)
 {
-    Json kept = Json::object();
+    Json kept = m_tool.formDefaults;
     Json once = Json::object();
     for (const auto& [name, value] : example.parameters.items()) {
         const Parameter* parameter = m_tool.findParameter(name);
@@ -343,6 +406,10 @@ void ToolPanel::refreshButtons()
     const RunPointer earlier = earlierRun();
     m_backButton->setText(earlier == m_lastRun ? "Back to the last run" : "Back to the last result");
     m_backButton->setVisible(earlier != nullptr);
+    const bool hasResult =
+        shownResult() && m_result->canExport() && !m_result->run()->report().tables.empty();
+    for (QPushButton* button : m_followUpButtons)
+        button->setEnabled(hasResult);
 }
 
 bool ToolPanel::warnOfCode(const QString& subject)
@@ -407,9 +474,10 @@ void ToolPanel::openRun(const RunPointer& run)
 
 void ToolPanel::resetForm()
 {
-    setValues(Json::object());
+    setValues(m_tool.formDefaults);
     if (m_active.empty())
         m_stack->setCurrentIndex(0);
+    refreshButtons();
 }
 
 void ToolPanel::copyCommand()

@@ -65,6 +65,10 @@ private:
     RunPointer submit(const JobRequest& request);
     void noteEnd(const Report& report);
     void rerun(const Json& changes);
+    void followUp(const Preset& followUp);
+    /// Saves the result's report, and runs with `values`, in which "${report}" stands for that file.
+    void runOnReport(const RunPointer& result, const Json& values, const std::string& target);
+    void runAndDisplay(const JobRequest& request);
     void display(const RunPointer& run);
     /// What the button above a preview or a failure goes back to. May be null.
     RunPointer earlierRun() const;
@@ -79,6 +83,7 @@ private:
     QPushButton* m_runButton = nullptr;
     QPushButton* m_cancelButton = nullptr;
     QPushButton* m_backButton;
+    std::vector<QPushButton*> m_followUpButtons;
     QWidget* m_offers;
     QStackedWidget* m_stack;
     ResultView* m_result;

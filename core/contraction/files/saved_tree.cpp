@@ -1,33 +1,29 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/contraction/files/saved_tree.h"
 
+#include "core/base/text.h"
 #include "core/contraction/files/paths.h"
 
 #include <fmt/ranges.h>
 
 namespace tensorbench::contraction {
-namespace {
 
-std::vector<std::string> quotedNames(const Network& network)
+std::vector<std::string> portableNames(const Network& network)
 {
     std::vector<std::string> names;
-    for (const std::string& name : network.names) {
-        try {
-            names.push_back(Json(name).dump(-1, ' ', true));
-        } catch (const Json::type_error&) { // A Python string need not be valid Unicode.
-            names.push_back(fmt::format("\"#index {}\"", names.size()));
-        }
-    }
+    names.reserve(network.names.size());
+    for (const std::string& name : network.names)
+        names.push_back(findInvalidUtf8(name) ? fmt::format("#index {}", names.size()) : name);
     return names;
 }
-
-} // namespace
 
 // Written as text: building an ordered object takes time quadratic in its keys.
 std::string treeToJson(const Tree& tree)
 {
     const Network network = projected(tree);
-    const std::vector<std::string> names = quotedNames(network);
+    std::vector<std::string> names = portableNames(network);
+    for (std::string& name : names)
+        name = Json(name).dump(-1, ' ', true);
     const auto term = [&](const Labels& labels) {
         std::vector<std::string_view> parts;
         for (const Label label : labels)

@@ -7,6 +7,7 @@
 #include "core/base/input_file.h"
 #include "core/contraction/files/json_tree.h"
 #include "core/contraction/files/pickled_tree.h"
+#include "core/contraction/files/reported_tree.h"
 #include "core/contraction/tree_limits.h"
 
 namespace tensorbench::contraction {
@@ -39,6 +40,8 @@ TreeFile::TreeFile(std::string_view content, std::string origin, std::string typ
     } else {
         checkTextSize(content.size(), limits::networkBytes, m_origin);
         Json document = parseDocument(decodeText(content, m_origin), m_origin, DocumentSize::Large);
+        if (isReport(document))
+            document = treeOfReport(document, m_origin);
         Json& trees = document.contains("trees") ? document.at("trees") : document;
         if (trees.is_array())
             m_jsonTrees = std::move(trees);

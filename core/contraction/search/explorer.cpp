@@ -32,6 +32,11 @@ constexpr double shareOfTimeForDrafts = 0.15;
 constexpr double shareOfExactPolishes = 0.2;
 constexpr double shareOfRebuiltWindows = 0.3;
 
+// What other work counts as on a clock of moves, for each input of the network.
+constexpr double movesPerDraft = 150;
+constexpr double movesPerAnnealing = 50;
+constexpr double movesPerSliceChange = 40;
+
 void sweep(Annealer& annealer, int inputs, Random& random)
 {
     annealer.rotateAll(random);
@@ -50,9 +55,9 @@ void quench(Annealer& annealer, int inputs, Random& random)
 
 } // namespace
 
-Explorer::Explorer(const Network& network, const Simplification& simpler, double maxWidth, SearchClock clock,
+Explorer::Explorer(const Network& network, const Simplification& simpler, double maxWidth, SearchClock& clock,
                    std::uint64_t seed)
-    : m_network(network), m_simpler(simpler), m_maxWidth(maxWidth), m_clock(std::move(clock)), m_random(seed)
+    : m_network(network), m_simpler(simpler), m_maxWidth(maxWidth), m_clock(clock), m_random(seed)
 {
 }
 
@@ -66,10 +71,14 @@ Merges Explorer::freshMerges(const Network& network, double seconds)
 {
     constexpr std::array builders{randomGreedyMerges, bisectionMerges, sweepMerges};
     const auto build = builders[m_random.below(builders.size())];
-    const double end = m_clock() + seconds;
-    Plan best(network, build(network, m_random));
-    while (m_clock() < end) {
-        if (Plan other(network, build(network, m_random)); other.cost < best.cost)
+    const double end = m_clock.now() + seconds;
+    const auto draft = [&] {
+        m_clock.count(movesPerDraft * network.inputCount());
+        return Plan(network, build(network, m_random));
+    };
+    Plan best = draft();
+    while (m_clock.now() < end) {
+        if (Plan other = draft(); other.cost < best.cost)
             best = std::move(other);
     }
     return std::move(best.merges);
@@ -80,7 +89,8 @@ Merges Explorer::anneal(const Network& network, const Merges& merges, const Cool
     const int inputs = network.inputCount();
     const int sweepsPerLook = 1 + 1000 / inputs;
     Annealer annealer(network, merges, nodeLabels(network, merges), maxWidth);
-    const double start = m_clock();
+    m_clock.count(movesPerAnnealing * inputs);
+    const double start = m_clock.now();
     double nextCooling = 0;
     double progress = 0;
     for (int sweeps = 0; progress < 1 && start != unlimited; sweeps += sweepsPerLook) {
@@ -91,7 +101,8 @@ Merges Explorer::anneal(const Network& network, const Merges& merges, const Cool
         for (int done = 0; done < sweepsPerLook; ++done)
             sweep(annealer, inputs, m_random);
         annealer.keepIfBest();
-        progress = std::max(sweeps / cooling.sweeps, (m_clock() - start) / cooling.seconds);
+        m_clock.count(sweepsPerLook * inputs);
+        progress = std::max(sweeps / cooling.sweeps, (m_clock.now() - start) / cooling.seconds);
     }
     quench(annealer, inputs, m_random);
     return annealer.bestMerges();
@@ -104,7 +115,7 @@ Plan Explorer::annealWithSlices(const Network& network, const Merges& merges, co
 {
     Plan best = slicedToFit(network, merges, sliced);
     Plan current(network, merges, sliced);
-    const double start = m_clock();
+    const double start = m_clock.now();
     double progress = 0;
     while (progress < 1) {
         Slicer slicer(network, current.merges, current.sliced, m_maxWidth);
@@ -127,7 +138,8 @@ Plan Explorer::annealWithSlices(const Network& network, const Merges& merges, co
         }
         current.merges = annealer.bestMerges();
         current.sliced = slicer.sliced();
-        progress = (m_clock() - start) / cooling.seconds;
+        m_clock.count((sweepsPerSliceChange + movesPerSliceChange) * network.inputCount());
+        progress = (m_clock.now() - start) / cooling.seconds;
     }
     Plan last = slicedToFit(network, current.merges, current.sliced);
     return last.cost < best.cost ? last : best;
@@ -180,12 +192,13 @@ Plan Explorer::polish(const Plan& plan, double seconds)
 Plan Explorer::polish(const Network& network, const Plan& plan, double seconds, double maxWidth)
 {
     WindowedTree tree(network, plan);
-    const double end = m_clock() + seconds;
+    const double end = m_clock.now() + seconds;
     const bool isExact =
         m_random.uniform() < shareOfExactPolishes || network.inputCount() <= mostInputsForExactSearch;
-    while (m_clock() < end) {
+    while (m_clock.now() < end) {
         if (isExact) {
             const Window window = tree.open(8 + m_random.below(4), m_random);
+            m_clock.count(200 + std::pow(3, window.network.inputCount()) / 30);
             if (const auto merges = optimalMerges(window.network, maxWidth))
                 tree.offer(window, *merges, maxWidth);
             continue;

@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/contraction/search/costs.h"
+#include "core/contraction/search/clock.h"
 #include "core/contraction/search/greedy.h"
 
-#include <functional>
-
 namespace tensorbench::contraction {
-
-/// Returns the seconds since the search began, or infinity once it has been stopped.
-using SearchClock = std::function<double()>;
 
 /// One thread's attempts. Each takes about the given time and gives a plan that fits the width.
 class Explorer {
 public:
-    Explorer(const Network& network, const Simplification& simpler, double maxWidth, SearchClock clock,
+    Explorer(const Network& network, const Simplification& simpler, double maxWidth, SearchClock& clock,
              std::uint64_t seed);
 
     /// Builds and anneals a new tree. Returns nothing if it is far costlier than `costToBeat`.
@@ -47,7 +42,7 @@ private:
     const Network& m_network;
     const Simplification& m_simpler;
     double m_maxWidth;
-    SearchClock m_clock;
+    SearchClock& m_clock;
     Random m_random;
     double m_bestUnslicedCost = unlimited;
 };

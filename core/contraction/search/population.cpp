@@ -2,6 +2,7 @@
 #include "core/contraction/search/population.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tensorbench::contraction {
 namespace {
@@ -12,40 +13,71 @@ constexpr double lastFreshStart = 0.6;
 constexpr double shareOfReheats = 0.2;
 /// Reheats get longer as the search goes on, up to this multiple of the usual attempt's time.
 constexpr double longestReheat = 30;
+/// Each stage ends this many times later than the one before it.
+constexpr double stageGrowth = 16;
+constexpr double shortestStage = 0.7;
+
+double firstStageEnd(double seconds)
+{
+    while (seconds / stageGrowth >= shortestStage)
+        seconds /= stageGrowth;
+    return seconds;
+}
 
 } // namespace
 
 Population::Population(const Network& network, Plan start, double maxWidth, double seconds)
-    : m_network(network), m_simpler(simplify(network, maxWidth)), m_maxWidth(maxWidth), m_seconds(seconds)
+    : m_network(network),
+      m_simpler(simplify(network, maxWidth)),
+      m_maxWidth(maxWidth),
+      m_seconds(seconds),
+      m_stageEnd(firstStageEnd(seconds))
 {
     m_lineages.push_back({0, std::move(start)});
 }
 
-void Population::evolve(const SearchClock& clock, std::uint64_t seed)
+void Population::evolve(SearchClock& clock, std::uint64_t seed)
 {
     Random random(seed);
     Explorer explorer(m_network, m_simpler, m_maxWidth, clock, random());
-    // About a thousand sweeps in a search of ten seconds. More time buys both longer and more attempts.
-    const double usualSeconds =
-        std::min(m_seconds / 8, 0.002 + 3e-5 * std::sqrt(m_seconds) * m_simpler.network.inputCount());
-    while (true) {
-        const double left = m_seconds - clock();
-        if (left <= 0)
-            return;
-        const double progress = 1 - left / m_seconds;
-        const double seconds = std::min(usualSeconds * random.logBetween(0.5, 2), left / 2 + 0.001);
-        if (random.uniform() > progress / lastFreshStart) {
-            if (auto plan = explorer.startAfresh(seconds, bestCost()))
-                record(std::nullopt, std::move(*plan));
+    for (double now = clock.now(); now < m_seconds; now = clock.now()) {
+        try {
+            attempt(explorer, now, random);
+        } catch (const TreeTooLarge&) { // A random tree can be far wider than any that is worth keeping.
             continue;
         }
-        const auto [id, plan] = pick(progress, random);
-        if (Explorer::canReheat(m_network) && random.uniform() < shareOfReheats)
-            record(id,
-                   explorer.reheat(plan, std::min(seconds * std::pow(longestReheat, progress), 0.7 * left)));
-        else
-            record(id, explorer.polish(plan, seconds));
     }
+}
+
+std::pair<double, double> Population::stageAt(double now)
+{
+    const std::scoped_lock lock(m_mutex);
+    while (now >= m_stageEnd) {
+        m_stageStart = std::exchange(m_stageEnd, m_stageEnd * stageGrowth);
+        m_lineages.erase(m_lineages.begin() + 1, m_lineages.end());
+    }
+    return {m_stageStart, m_stageEnd};
+}
+
+void Population::attempt(Explorer& explorer, double now, Random& random)
+{
+    const auto [start, end] = stageAt(now);
+    const double left = end - std::max(now, start);
+    const double progress = 1 - left / (end - start);
+    // About a thousand sweeps in a search of ten seconds. More time buys both longer and more attempts.
+    const double usualSeconds =
+        std::min((end - start) / 8, 0.002 + 3e-5 * std::sqrt(end - start) * m_simpler.network.inputCount());
+    const double seconds = std::min(usualSeconds * random.logBetween(0.5, 2), left / 2 + 0.001);
+    if (random.uniform() > progress / lastFreshStart) {
+        if (auto plan = explorer.startAfresh(seconds, bestCost()))
+            record(std::nullopt, std::move(*plan));
+        return;
+    }
+    const auto [id, plan] = pick(progress, random);
+    if (Explorer::canReheat(m_network) && random.uniform() < shareOfReheats)
+        record(id, explorer.reheat(plan, std::min(seconds * std::pow(longestReheat, progress), 0.7 * left)));
+    else
+        record(id, explorer.polish(plan, seconds));
 }
 
 Population::Lineage Population::pick(double progress, Random& random) const

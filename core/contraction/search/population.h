@@ -11,13 +11,16 @@ namespace tensorbench::contraction {
 ///
 /// A tree's overall shape decides how cheap it can become, and annealing seldom changes that shape. So many
 /// independent trees compete at first, and fewer are kept as time runs out, down to one.
+///
+/// Such a competition pays off only near its end. A long search therefore starts with shorter ones, each of
+/// which passes on its best tree, so that it has a good result whenever it is stopped.
 class Population {
 public:
     /// `start` must fit `maxWidth`.
     Population(const Network& network, Plan start, double maxWidth, double seconds);
 
     /// Searches until `clock` reaches the constructor's `seconds`. Several threads may call this at once.
-    void evolve(const SearchClock& clock, std::uint64_t seed);
+    void evolve(SearchClock& clock, std::uint64_t seed);
 
     Plan best() const;
     double bestCost() const;
@@ -30,6 +33,9 @@ private:
         Plan plan;
     };
 
+    /// Starts the next stage if `now` is past the present one. Returns the stage's start and end.
+    std::pair<double, double> stageAt(double now);
+    void attempt(Explorer& explorer, double now, Random& random);
     Lineage pick(double progress, Random& random) const;
     void record(std::optional<std::int64_t> id, Plan plan);
 
@@ -38,6 +44,8 @@ private:
     double m_maxWidth;
     double m_seconds;
     mutable std::mutex m_mutex;
+    double m_stageStart = 0;
+    double m_stageEnd;
     std::vector<Lineage> m_lineages; ///< The cheapest first.
     std::int64_t m_attempts = 0;
 };

@@ -4,6 +4,7 @@
 #include "core/contraction/search/exact.h"
 #include "core/contraction/search/slicer.h"
 
+#include <algorithm>
 #include <numbers>
 
 namespace tensorbench::contraction {
@@ -52,7 +53,8 @@ Tree slicedToFit(const Tree& tree, double maxWidth)
 Search::Search(Tree start, const SearchSettings& settings)
     : m_start(std::move(start)),
       m_network(projected(m_start)),
-      m_seconds(settings.seconds),
+      m_seconds(settings.moves ? *settings.moves / SearchClock::movesPerSecond : settings.seconds),
+      m_endsOnTime(!settings.moves),
       m_isOptimal(m_start.merges.empty())
 {
     if (m_isOptimal)
@@ -65,20 +67,49 @@ Search::Search(Tree start, const SearchSettings& settings)
         if (m_isOptimal)
             plan = std::move(optimal);
     }
-    m_population.emplace(m_network, std::move(plan), settings.maxWidth, settings.seconds);
+    m_populations.emplace_back(m_network, plan, settings.maxWidth, m_seconds);
 
-    const SearchClock clock = [this] { return m_isStopped ? unlimited : elapsedSeconds(); };
     Random seeds(settings.seed);
-    for (int thread = 0; thread < settings.threads && !m_isOptimal; ++thread)
-        m_threads.push_back(
-            std::async(std::launch::async, &Population::evolve, &*m_population, clock, seeds()));
+    for (int thread = 0; thread < settings.threads && !m_isOptimal; ++thread) {
+        if (settings.moves && thread > 0)
+            m_populations.emplace_back(m_network, plan, settings.maxWidth, m_seconds);
+        m_threads.push_back(std::async(std::launch::async, &Population::evolve, &m_populations.back(),
+                                       std::ref(m_clocks.emplace_back(settings.moves.has_value())), seeds()));
+    }
+}
+
+void Search::stop()
+{
+    for (SearchClock& clock : m_clocks)
+        clock.stop();
+}
+
+double Search::progress() const
+{
+    double least = 1;
+    for (const SearchClock& clock : m_clocks)
+        least = std::min(least, clock.elapsed() / m_seconds);
+    return least;
+}
+
+std::int64_t Search::attempts() const
+{
+    std::int64_t count = 0;
+    for (const Population& population : m_populations)
+        count += population.attempts();
+    return count;
+}
+
+const Population& Search::bestPopulation() const
+{
+    return *std::ranges::min_element(m_populations, {}, &Population::bestCost);
 }
 
 bool Search::waitFor(std::chrono::milliseconds timeout)
 {
     for (; !m_threads.empty(); m_threads.pop_back()) {
         if (m_threads.back().wait_for(timeout) != std::future_status::ready) {
-            if (elapsedSeconds() > m_seconds)
+            if (progress() >= 1 && m_endsOnTime)
                 stop();
             return false;
         }
@@ -89,9 +120,9 @@ bool Search::waitFor(std::chrono::milliseconds timeout)
 
 Tree Search::best() const
 {
-    if (!m_population)
+    if (m_populations.empty())
         return m_start;
-    const Plan plan = m_population->best();
+    const Plan plan = bestPopulation().best();
     if (plan.cost > m_startCost - 1e-12) // Within rounding error, the plan could be worse than the start.
         return m_start;
     return withSlices({m_start.network, oriented(plan.merges), m_start.slices}, plan.sliced);
@@ -99,7 +130,8 @@ Tree Search::best() const
 
 double Search::bestLog10Flops() const
 {
-    return (m_population ? m_population->bestCost() : m_startCost) * std::numbers::ln2 / std::numbers::ln10;
+    return (m_populations.empty() ? m_startCost : bestPopulation().bestCost()) * std::numbers::ln2 /
+           std::numbers::ln10;
 }
 
 } // namespace tensorbench::contraction
