@@ -132,6 +132,10 @@ FileKind kindOfText(const InputFile& file)
     const std::string head = decodeText(file.read(32 * sniffedBytes));
     if (mentions(head, "def build(") || lowerCase(file.path().extension().string()) == ".py")
         return FileKind::Script;
+    if (const std::string_view start = trimmed(head);
+        lowerCase(file.path().extension().string()) == ".qasm" || start.starts_with("OPENQASM") ||
+        (start.starts_with('/') && mentions(start, "\nOPENQASM")))
+        return FileKind::Network;
     if (file.size() > largestParsedDocument)
         return mentions(head.substr(0, 100), R"("tool":)") ? FileKind::Report : FileKind::Text;
     try {

@@ -3,6 +3,8 @@ find_package(Boost REQUIRED)
 tensorbench_library(contraction
     SOURCES
         analysis.cpp count.cpp layout.cpp listing.cpp memory_profile.cpp network.cpp
+        circuits/amplitude.cpp circuits/gates.cpp circuits/qasm.cpp circuits/qasm_expression.cpp
+        circuits/qasm_tokens.cpp
         files/equation.cpp files/json_tree.cpp files/network_builder.cpp files/numpy_array.cpp
         files/paths.cpp files/pickled_network.cpp files/pickled_tree.cpp files/reported_tree.cpp
         files/saved_tree.cpp files/tree_file.cpp

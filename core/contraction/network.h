@@ -4,6 +4,7 @@
 #include <tensorbench/plugin.h>
 
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -38,12 +39,17 @@ struct Slice {
     std::optional<std::int64_t> projection;
 };
 
+/// Row-major.
+using TensorValues = std::vector<std::complex<double>>;
+
 struct Tree {
     Network network;
     Merges merges;
     std::vector<Slice> slices;
     /// Axis orders that a file prescribes for some nodes.
     std::map<int, Labels> axisOrders;
+    /// The inputs' values if the network is a circuit's. They are small, and are saved with the tree.
+    std::vector<TensorValues> values;
 };
 
 /// The input exceeds one of the limits in tree_limits.h.

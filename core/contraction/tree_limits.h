@@ -20,6 +20,16 @@ inline constexpr double treeWidth = 16'384;
 /// The steps times the largest width. It bounds the digits of all the steps' exact counts together.
 inline constexpr double stepsTimesWidth = 2e8;
 
+inline constexpr std::size_t circuitBytes = 16'000'000;
+inline constexpr int circuitQubits = 100'000;
+/// After the gates that a file defines are expanded.
+inline constexpr std::size_t circuitGates = 200'000;
+/// The arguments, the operations in angles and the matrix entries of that expansion. A definition may be
+/// empty, so the number of gates does not bound it.
+inline constexpr std::size_t circuitWork = 10'000'000;
+/// Of an angle's brackets, and of definitions that use each other.
+inline constexpr int circuitDepth = 200;
+
 /// The values that are visited in a pickle once its shared references are followed.
 inline constexpr std::size_t treeVisitAllowance = 10'000'000;
 inline constexpr std::size_t treeVisitRatio = 4;

@@ -42,7 +42,8 @@ struct Parameter {
     bool advanced = false;
     bool isOutput = false;
     bool isFolder = false;
-    bool executes = false; ///< Setting it runs the user's code.
+    bool executes = false;    ///< Setting it runs the user's code.
+    bool startsTasks = false; ///< When it is set, the tool submits Slurm jobs, and is not one itself.
 
     std::string flag() const; ///< "--memory-limit"
 };

@@ -62,8 +62,11 @@ bool matchesKind(const fs::path& file, const std::string& kind)
         return head.starts_with("%PDF") && has("/Creator (\xFE\xFF\0T\0e\0n\0s\0o\0r\0b\0e\0n\0c\0h"sv);
     if (kind == "csv")
         return head.starts_with(file.filename() == runCsvName ? runCsvHeader : summaryCsvHeader);
-    if (kind == "tree")
-        return documentKeys(file) == Names{"inputs", "output", "size_dict", "path", "sliced", "projected"};
+    if (kind == "tree") {
+        Names keys = documentKeys(file);
+        keys.erase("complex_values");
+        return keys == Names{"inputs", "output", "size_dict", "path", "sliced", "projected"};
+    }
     if (kind == "result")
         return tensorNames(file) == Names{"result"};
     if (kind == "sample") {

@@ -1,5 +1,5 @@
 tensorbench_library(tree_tool
-    SOURCES cost_report.cpp optimization.cpp step_text.cpp tree_tables.cpp tree_tool.cpp
+    SOURCES circuit.cpp cost_report.cpp optimization.cpp step_text.cpp tree_tables.cpp tree_tool.cpp
     LINK contraction)
 
 tensorbench_plugin(tree SOURCES tree.cpp LINK tree_tool)

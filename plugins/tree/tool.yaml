@@ -6,9 +6,9 @@ order: 30
 question: Where do this contraction's FLOPs go?
 description: >
   Shows what each step of a tensor contraction costs in multiply-adds and memory, times it on this machine,
-  and searches for a cheaper order. Reads the files of cotengra, omeco and the Einsum Benchmark, or an einsum
-  equation.
-drop_hint: Drop a pickled tree or a JSON network, or type an einsum equation.
+  and searches for a cheaper order. Reads the files of cotengra, omeco and the Einsum Benchmark, an einsum
+  equation, or a quantum circuit in OpenQASM 2.
+drop_hint: Drop a pickled tree, a JSON network or a QASM circuit, or type an einsum equation.
 stdout: verbatim
 without_export: {text_only: true}
 modules:
@@ -19,10 +19,10 @@ parameters:
     type: path
     positional: true
     opens: [tree, network]
-    label: Tree or network
+    label: Tree, network or circuit
     help: >
-      A cotengra pickle, an Einsum Benchmark instance, JSON as cotengra or omeco writes it, or a report of this tool.
-      A network without a path gets a greedy one.
+      A cotengra pickle, an Einsum Benchmark instance, JSON as cotengra or omeco writes it, a circuit in
+      OpenQASM 2, or a report of this tool. A network without a path gets a greedy one.
   - name: equation
     type: text
     label: Or an equation
@@ -67,6 +67,13 @@ parameters:
     help: >
       A budget for the search in place of --optimize, so that a seed repeats its tree. A thread makes about 20 million
       moves a second. There is one thread unless --threads says otherwise.
+  - name: bitstring
+    type: text
+    advanced: true
+    label: Bitstring
+    placeholder: all zeros
+    needs: [not equation]
+    help: Which amplitude of a circuit. Qubit 0 comes first, which is the reverse of Qiskit's order.
   - name: index
     type: integer
     default: 0
@@ -177,6 +184,8 @@ follow_ups:
 examples:
   - title: Improve a random circuit's contraction
     parameters: {file: "${resources}/examples/tree/circuit.json", optimize: 2}
+  - title: Compute a circuit's amplitude
+    parameters: {file: "${resources}/examples/tree/qaoa.qasm", optimize: 1, contract: true, time_budget: 1}
   - title: Time an einsum
     parameters:
       equation: abc,adf,bdge,cgh->feh

@@ -6,7 +6,9 @@ namespace {
 void runTree(tensorbench::Job& job)
 {
     using namespace tensorbench::contraction;
-    studyTree(job, openTree(job).tree, elementTypeOf(job));
+    Tree tree = openTree(job).tree;
+    const ElementType type = elementTypeOf(job, !tree.values.empty());
+    studyTree(job, std::move(tree), type);
 }
 
 } // namespace

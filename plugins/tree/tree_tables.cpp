@@ -51,10 +51,14 @@ void RowSender::flush()
     m_job.rows(m_table, std::exchange(m_rows, Json::array()));
 }
 
-void reportNetwork(const Job& job, const Network& network)
+void reportNetwork(const Job& job, const Tree& tree)
 {
+    const Network& network = tree.network;
     job.table("network", "Network",
-              {{"tensor", "", "Tensor"}, {"indices", "", "Indices"}, {"shape", "", "Shape"}});
+              {{"tensor", "", "Tensor"},
+               {"indices", "", "Indices"},
+               {"shape", "", "Shape"},
+               {"complex_values", "", "A circuit's values"}});
     const std::vector<std::string> names = portableNames(network);
     RowSender rows(job, "network");
     for (int tensor = 0; tensor <= network.inputCount(); ++tensor) {
@@ -65,7 +69,8 @@ void reportNetwork(const Job& job, const Network& network)
             indices.push_back(names[label]);
             shape.push_back(network.sizes[label]);
         }
-        rows.add({isOutput ? Json("output") : Json(tensor), std::move(indices), std::move(shape)});
+        rows.add({isOutput ? Json("output") : Json(tensor), std::move(indices), std::move(shape),
+                  tensor < std::ssize(tree.values) ? valuesToJson(tree.values[tensor]) : Json()});
     }
     rows.flush();
 }

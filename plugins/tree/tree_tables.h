@@ -22,7 +22,7 @@ private:
     Json m_rows = Json::array();
 };
 
-void reportNetwork(const Job& job, const Network& network);
+void reportNetwork(const Job& job, const Tree& tree);
 /// Sends the tables of the path and the slices. A tree without slices gets that table only if it
 /// `replacesSlices` that were sent before.
 void reportOrder(const Job& job, const Tree& tree, bool replacesSlices);

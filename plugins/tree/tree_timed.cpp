@@ -15,6 +15,8 @@
 #include <ATen/DeviceAccelerator.h>
 #include <c10/core/InferenceMode.h>
 
+#include <cfloat>
+
 namespace tensorbench::contraction {
 namespace {
 
@@ -86,8 +88,26 @@ void requireFeasible(const Study& study, const Bench& bench, double estimate)
             formatSeconds(estimate));
 }
 
+/// Starts the answer, for a scalar that was contracted from the user's values.
+std::string valueSentence(const Job& job, const Tree& tree, const at::Tensor& result)
+{
+    const auto value = result.item<c10::complex<double>>();
+    job.print(fmt::format("value real={:.9e} imaginary={:.9e}\n", value.real(), value.imag()));
+    const std::string number = result.is_complex()
+                                   ? fmt::format("{:.6g} {} {:.6g}i", value.real(),
+                                                 value.imag() < 0 ? '-' : '+', std::abs(value.imag()))
+                                   : fmt::format("{:.6g}", value.real());
+    if (tree.values.empty() || job.has("tensors"))
+        return fmt::format("The value is {}. ", number);
+    const double size = std::hypot(value.real(), value.imag());
+    if (size < (result.scalar_type() == at::kComplexDouble ? DBL_MIN : FLT_MIN))
+        return "The amplitude is 0, or too small for the element type. ";
+    return fmt::format("The amplitude is {}, a probability of {:.4g}. ", number,
+                       static_cast<long double>(size) * size);
+}
+
 at::Tensor contractAndTime(const Job& job, const Study& study, const std::vector<at::Tensor>& inputs,
-                           double estimate)
+                           double estimate, bool isRandom)
 {
     job.estimate(estimate);
     synchronize(inputs.front().device());
@@ -112,7 +132,9 @@ at::Tensor contractAndTime(const Job& job, const Study& study, const std::vector
     if (!std::isfinite(norm))
         job.warn("The result is not finite. Try a wider --dtype.");
     job.print(fmt::format("contracted seconds={:.3e} norm={:.6e}\n", seconds, norm));
-    job.answer(fmt::format("The contraction took {}, against an estimate of {}.", formatSeconds(seconds),
+    job.answer(fmt::format("{}The contraction{} took {}, against an estimate of {}.",
+                           isRandom || result.numel() != 1 ? "" : valueSentence(job, study.tree, result),
+                           isRandom ? " of random values" : "", formatSeconds(seconds),
                            formatSeconds(estimate)));
     return result;
 }
@@ -150,7 +172,7 @@ void runTimedTree(Job& job)
     const std::vector<at::Tensor> inputs =
         stored.empty() ? randomInputs(study.tree.network, bench.options, job.get<std::uint64_t>("seed"))
                        : loadInputs(stored, bench.options);
-    const at::Tensor result = contractAndTime(job, study, inputs, estimate);
+    const at::Tensor result = contractAndTime(job, study, inputs, estimate, stored.empty());
     if (resultPath)
         saveResult(*resultPath, result, dtype);
     compareWithEinsum(job, study.tree, bench, inputs, result);

@@ -9,6 +9,7 @@
 #include "core/contraction/files/tree_file.h"
 #include "core/contraction/listing.h"
 #include "core/contraction/search/search.h"
+#include "plugins/tree/circuit.h"
 #include "plugins/tree/cost_report.h"
 #include "plugins/tree/optimization.h"
 #include "plugins/tree/tree_tables.h"
@@ -73,7 +74,8 @@ void warnOfReading(const Job& job, const LoadedTree& loaded)
 OpenedTree readTree(const Job& job, bool wantsArrays)
 {
     if (job.has("file") == job.has("equation"))
-        badInput("Give either a file (a pickled tree or a JSON network) or --equation with --shapes.");
+        badInput(
+            "Give either a file (a pickled tree, a JSON network or a circuit) or --equation with --shapes.");
     const std::string shapes = fmt::to_string(
         fmt::join(job.find<std::vector<std::string>>("shapes").value_or(std::vector<std::string>()), " "));
     if (job.has("equation"))
@@ -82,7 +84,12 @@ OpenedTree readTree(const Job& job, bool wantsArrays)
     const MappedFile content(job.get<std::string>("file"));
     TreeFile file(content.text(), content.path(), shapes);
     const std::size_t position = file.position(job.get<std::int64_t>("index"));
-    LoadedTree loaded = file.read(position);
+    if (job.has("bitstring") && !file.circuit())
+        badInput(
+            "--bitstring belongs to a circuit in OpenQASM, which {} is not. A tree that was saved from a "
+            "circuit keeps the bits that it was made with.",
+            content.path().string());
+    LoadedTree loaded = file.circuit() ? LoadedTree{openCircuit(job, *file.circuit())} : file.read(position);
     if (!shapes.empty() && !loaded.usesTypedSizes)
         badInput("--shapes belongs to --equation, or to a file without sizes. {} has its own.",
                  content.path().string());
@@ -94,6 +101,17 @@ OpenedTree readTree(const Job& job, bool wantsArrays)
     if (file.size() > 1)
         listTrees(job, file);
     return {std::move(loaded.tree), wantsArrays ? file.arrays() : std::vector<NumpyArray>()};
+}
+
+NumpyArray arrayOfInput(const Tree& tree, std::size_t input)
+{
+    const TensorValues& values = tree.values[input];
+    NumpyArray array{
+        .type = "<c16",
+        .bytes = {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(values[0])}};
+    for (const Label label : tree.network.inputs[input])
+        array.shape.push_back(tree.network.sizes[label]);
+    return array;
 }
 
 void save(const Job& job, const Tree& tree)
@@ -114,7 +132,7 @@ void report(const Job& job, const Study& study, const ElementType& type)
 
 } // namespace
 
-ElementType elementTypeOf(const Job& job)
+ElementType elementTypeOf(const Job& job, bool isCircuit)
 {
     // Where two types have the same size, the one that is usual in tensor networks comes first.
     const std::array<ElementType, 6> types{{{"bfloat16", 2},
@@ -125,6 +143,8 @@ ElementType elementTypeOf(const Job& job)
                                             {"complex128", 16}}};
     const auto bytes = job.get<std::int64_t>("dtype_bytes");
     const auto name = job.find<std::string>("dtype");
+    if (isCircuit && !name && bytes == ElementType().bytes)
+        return types.back();
     for (const ElementType& type : types) {
         if (name ? type.name != *name : type.bytes != bytes)
             continue;
@@ -143,6 +163,8 @@ OpenedTree openTree(const Job& job, bool wantsArrays)
     if (lacksPath(opened.tree))
         job.log("The network has no path, so it gets a greedy one.");
     opened.tree = withPath(std::move(opened.tree));
+    for (std::size_t input = 0; wantsArrays && input < opened.tree.values.size(); ++input)
+        opened.arrays.push_back(arrayOfInput(opened.tree, input));
     return opened;
 }
 
@@ -158,7 +180,7 @@ Study studyTree(const Job& job, Tree tree, const ElementType& type)
         reportDetails(job, given, type);
         const bool holdsTree = !job.get<bool>("text_only") || job.has("max_width");
         if (holdsTree)
-            reportNetwork(job, given.tree.network);
+            reportNetwork(job, given.tree);
         if (holdsTree || !given.tree.slices.empty())
             reportOrder(job, given.tree, false);
         return given;
@@ -173,7 +195,7 @@ Study studyTree(const Job& job, Tree tree, const ElementType& type)
         Tree best = search.best();
         reportOrder(job, best, isKept && job.has("max_width"));
         if (!std::exchange(isKept, true))
-            reportNetwork(job, best.network);
+            reportNetwork(job, best);
         save(job, best);
         return best;
     };

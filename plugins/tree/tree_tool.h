@@ -21,8 +21,8 @@ struct ElementType {
     }
 };
 
-/// From --dtype, or else from --dtype-bytes.
-ElementType elementTypeOf(const Job& job);
+/// From --dtype, or else from --dtype-bytes. A circuit's default is complex128.
+ElementType elementTypeOf(const Job& job, bool isCircuit = false);
 
 /// A tree with its costs.
 struct Study {

@@ -2,6 +2,8 @@
 
 import csv
 
+import pytest
+
 
 def table(path):
     with path.open(newline="") as file:
@@ -21,3 +23,11 @@ def test_networks_improve_on_greedy(tensorbench, cases):
         if case["method"] == "greedy":
             report = tensorbench.report("tree", folder / f"{case['network']}.json", "--optimize", 1)
             assert report["summary"]["log10_flops"] < float(case["log10_flops"]), case["network"]
+
+
+def test_a_random_circuit_has_quimbs_amplitude(tensorbench, cases):
+    flags = "--contract", "--time-budget", 0.1, "--threads", 1, "--moves", "2M"
+    summary = tensorbench.report("tree", cases / "networks" / "rqc_25q_d12.qasm", *flags)["summary"]
+    assert [summary["result_real"], summary["result_imaginary"]] == pytest.approx(
+        [-2.07471e-05, -8.1358e-06], abs=1e-10
+    )

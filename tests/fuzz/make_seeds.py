@@ -90,7 +90,10 @@ def tree_seeds():
     leaves = [{"tensorindex": number} for number in (1, 2, 3)]
     nested = {"inputs": [[1], [1, 2], [2]], "output": [], "tree": {"args": [{"args": leaves[:2]}, leaves[2]]}}
     tables = {
-        "network": (["indices", "shape"], [[["a", "b"], [2, 3]], [["b"], [3]], [["a"], [2]]]),
+        "network": (
+            ["indices", "shape", "complex_values"],
+            [[["a", "b"], [2, 3], [0.5] * 12], [["b"], [3], [1] * 6], [["a"], [2], None]],
+        ),
         "path": (["left", "right"], [[1, 0]]),
         "slices": (["label", "size", "projection"], [["a", 2, None], ["b", 3, 1]]),
     }
@@ -106,6 +109,9 @@ def tree_seeds():
         b'{"einsum": {"ixs": [[1, 2], [2]], "iy": [1]}, "size": {"1": 2, "2": 3}}',
         b'{"eq": "ab,b->a", "shapes": [[2, 3], [3]]}',
         array.getvalue(),
+        b'OPENQASM 2.0;\ninclude "qelib1.inc"; // Note\nqreg q[3]; qreg r[3]; creg c[3]; opaque o(a) b;\n'
+        b"gate g(a, b) x, y { rzz(-a^2 / sin(b)) x, y; barrier x; U(pi, 1e-3, (a + b) * .5) y; }\n"
+        b"reset q; h q; g(1, 2) q, r; ccx q[0], r[1], q[2]; rxx(1) q, r; sx r; barrier q, r; measure q -> c;",
         json.dumps({"tool": "tree", "tables": report}).encode(),
         *(pickle.dumps(*saving) for saving in [(tree, 2), ({"trees": [tree, sliced]}, 4), (odd, 5)]),
         json.dumps(document | extras).encode(),

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/errors.h"
+#include "core/contraction/circuits/amplitude.h"
 #include "core/contraction/files/equation.h"
 #include "core/contraction/files/saved_tree.h"
 #include "core/contraction/files/tree_file.h"
@@ -31,7 +32,8 @@ void study(Tree tree)
 
 } // namespace
 
-/// A file of trees, a .npy array, or "=EQUATION=SHAPES". What opens must cost the same once it is saved.
+/// A file of trees, a circuit, a .npy array, or "=EQUATION=SHAPES". What opens must cost the same once it is
+/// saved.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
 {
     const std::string_view input(data, size);
@@ -42,7 +44,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
             readNpy(input, "input");
         } else {
             TreeFile file(input, "input", "2");
-            study(file.read(file.position(-1)).tree);
+            if (const auto& circuit = file.circuit())
+                study(amplitudeNetwork(*circuit, std::vector<bool>(circuit->qubits)));
+            else
+                study(file.read(file.position(-1)).tree);
             file.arrays();
         }
     } catch (const BadInput&) {

@@ -69,6 +69,7 @@ TEST(FileKinds, AreRecognisedWhateverTheName)
         {"rows;dim\n100;16\n", FileKind::Shapes},
         {R"({"model_type": "llama"})", FileKind::Config},
         {R"({"inputs": [], "size_dict": {}})", FileKind::Network},
+        {"// From Cirq\nOPENQASM 2.0;\n", FileKind::Network},
         {R"({"ixs": [[1]], "iy": [], "sizes": {}})", FileKind::Network},
         {"\x80\x04(\x8c\x09"
          "ab,bc->ac\x94]",

@@ -6,11 +6,13 @@
 #include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/contraction/count.h"
 #include "core/contraction/files/equation.h"
 #include "core/contraction/files/network_builder.h"
 #include "core/contraction/files/paths.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <span>
 
@@ -78,6 +80,7 @@ public:
         tree.network = m_builder.finish();
         checkSlices(tree, m_origin);
         readPath();
+        readValues();
         noteUnreadKeys();
         return std::move(m_loaded);
     }
@@ -332,6 +335,29 @@ private:
             } else if (pathOfMerges(oriented(merges)) != pathOfMerges(oriented(tree.merges))) {
                 m_loaded.unreadKeys.emplace_back(key);
             }
+        }
+    }
+
+    void readValues()
+    {
+        const Json* given = filled("complex_values");
+        if (given == nullptr)
+            return;
+        Tree& tree = m_loaded.tree;
+        const Json::array_t& tensors = list(*given, "complex_values");
+        for (std::size_t input = 0; input < tree.network.inputs.size(); ++input) {
+            if (tensors.size() != tree.network.inputs.size() ||
+                list(tensors[input], "complex_values").size() !=
+                    2 * sizeOf(tree.network.inputs[input], tree.network.sizes) ||
+                !std::all_of(tensors[input].begin(), tensors[input].end(), std::mem_fn(&Json::is_number)))
+                badInput(
+                    "{}: 'complex_values' must hold a list for each tensor, with a real and an imaginary "
+                    "part for each element. Correct it, or remove it.",
+                    m_origin);
+            const Json& parts = tensors[input];
+            TensorValues& values = tree.values.emplace_back();
+            for (std::size_t at = 0; at < parts.size(); at += 2)
+                values.emplace_back(parts[at].get<double>(), parts[at + 1].get<double>());
         }
     }
 

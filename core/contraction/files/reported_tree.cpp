@@ -59,6 +59,11 @@ Json treeOfReport(const Json& report, const std::string& origin)
     for (std::size_t step = 0; step < left.size(); ++step)
         tree["path"].push_back(Json::array({left[step], right[step]}));
 
+    if (Json::array_t values = column("network", "complex_values"); !values.front().is_null()) {
+        values.pop_back();
+        tree["complex_values"] = std::move(values);
+    }
+
     const Json::array_t sliced = column("slices", "label");
     const Json::array_t sizes = column("slices", "size");
     const Json::array_t values = column("slices", "projection");

@@ -17,6 +17,16 @@ std::vector<std::string> portableNames(const Network& network)
     return names;
 }
 
+Json valuesToJson(const TensorValues& values)
+{
+    Json parts = Json::array();
+    for (const std::complex<double> value : values) {
+        parts.push_back(value.real());
+        parts.push_back(value.imag());
+    }
+    return parts;
+}
+
 // Written as text: building an ordered object takes time quadratic in its keys.
 std::string treeToJson(const Tree& tree)
 {
@@ -44,6 +54,9 @@ std::string treeToJson(const Tree& tree)
             projections.push_back(fmt::format(R"({}: {{"value": {}, "size": {}}})", names[label], *value,
                                               tree.network.sizes[label]));
     }
+    Json values = Json::array();
+    for (const TensorValues& input : tree.values)
+        values.push_back(valuesToJson(input));
     const LinearPath path = tree.merges.empty() ? LinearPath{{0}} : pathOfMerges(tree.merges);
     return fmt::format(R"({{
   "inputs": [{}],
@@ -51,11 +64,12 @@ std::string treeToJson(const Tree& tree)
   "size_dict": {{{}}},
   "path": {},
   "sliced": {},
-  "projected": {{{}}}
+  "projected": {{{}}}{}
 }}
 )",
                        fmt::join(inputs, ", "), term(network.output), fmt::join(sizes, ", "),
-                       Json(path).dump(), term(slicedLabels(tree.slices)), fmt::join(projections, ", "));
+                       Json(path).dump(), term(slicedLabels(tree.slices)), fmt::join(projections, ", "),
+                       values.empty() ? "" : ",\n  \"complex_values\": " + values.dump());
 }
 
 } // namespace tensorbench::contraction

@@ -5,6 +5,7 @@
 #include "core/base/errors.h"
 #include "core/base/file_kind.h"
 #include "core/base/input_file.h"
+#include "core/contraction/circuits/qasm.h"
 #include "core/contraction/files/json_tree.h"
 #include "core/contraction/files/pickled_tree.h"
 #include "core/contraction/files/reported_tree.h"
@@ -39,7 +40,12 @@ TreeFile::TreeFile(std::string_view content, std::string origin, std::string typ
         badInput("{} is a zip file, such as torch.save writes. Save the tree with pickle.dump.", m_origin);
     } else {
         checkTextSize(content.size(), limits::networkBytes, m_origin);
-        Json document = parseDocument(decodeText(content, m_origin), m_origin, DocumentSize::Large);
+        const std::string text = decodeText(content, m_origin);
+        if (looksLikeQasm(text)) {
+            m_circuit = readQasm(text, m_origin);
+            return;
+        }
+        Json document = parseDocument(text, m_origin, DocumentSize::Large);
         if (isReport(document))
             document = treeOfReport(document, m_origin);
         Json& trees = document.contains("trees") ? document.at("trees") : document;
@@ -54,6 +60,8 @@ TreeFile::TreeFile(std::string_view content, std::string origin, std::string typ
 
 std::size_t TreeFile::size() const
 {
+    if (m_circuit)
+        return 1;
     if (m_pickledNetwork)
         return std::max<std::size_t>(1, m_pickledNetwork->paths.size());
     return m_pickle ? m_pickledTrees.size() : m_jsonTrees.size();

@@ -68,7 +68,9 @@ void Population::attempt(Explorer& explorer, double now, Random& random)
     const double usualSeconds =
         std::min((end - start) / 8, 0.002 + 3e-5 * std::sqrt(end - start) * m_simpler.network.inputCount());
     const double seconds = std::min(usualSeconds * random.logBetween(0.5, 2), left / 2 + 0.001);
-    if (random.uniform() > progress / lastFreshStart) {
+    // One new tree of a very large network can use up a short search.
+    const bool polishesFirst = !Explorer::canReheat(m_network) && attempts() == 0;
+    if (!polishesFirst && random.uniform() > progress / lastFreshStart) {
         if (auto plan = explorer.startAfresh(seconds, bestCost()))
             record(std::nullopt, std::move(*plan));
         return;

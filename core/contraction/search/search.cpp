@@ -125,7 +125,8 @@ Tree Search::best() const
     const Plan plan = bestPopulation().best();
     if (plan.cost > m_startCost - 1e-12) // Within rounding error, the plan could be worse than the start.
         return m_start;
-    return withSlices({m_start.network, oriented(plan.merges), m_start.slices}, plan.sliced);
+    return withSlices({m_start.network, oriented(plan.merges), m_start.slices, {}, m_start.values},
+                      plan.sliced);
 }
 
 double Search::bestLog10Flops() const
