@@ -29,6 +29,10 @@ DEFAULTS = {
     "mistral": {**LLAMA, "sliding_window": 8},
     "gemma2": {**LLAMA, "head_dim": 8, "sliding_window": 8},
     "mixtral": {**LLAMA, "num_local_experts": 4},
+    "ministral": {**LLAMA, "head_dim": 8, "sliding_window": 8},
+    "gemma3_text": {**LLAMA, "head_dim": 12, "sliding_window": 8, "sliding_window_pattern": 2},
+    "phi3": {**LLAMA, "pad_token_id": None},
+    "qwen3_moe": {**LLAMA, "moe_intermediate_size": 24, "num_experts": 4, "num_experts_per_tok": 2},
     "gpt2": {"n_embd": 40, "n_head": 5, "n_layer": 2, "n_positions": 64, "layer_norm_epsilon": 1e-3},
 }
 LIQUID = {"d_model": 24, "n_blocks": 2, "basis_n": 4, "basis_b": 4, "mlp_ratio": 2, "rope_theta": 10000.0}

@@ -24,9 +24,10 @@ void addParameter(CLI::App& parser, const Parameter& parameter, Json& given)
     // CLI11 compares positional names with flags, so these get names that no flag has.
     const std::string name = parameter.positional ? "given_" + parameter.name : parameter.flag();
     if (!parameter.isList) {
-        auto* option = parser.add_option_function<std::string>(name, store);
-        if (!parameter.positional)
-            option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+        auto* named = parser.add_option_function<std::string>(parameter.flag(), store);
+        named->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+        if (parameter.positional)
+            parser.add_option_function<std::string>(name, store);
         return;
     }
     auto* option = parser.add_option_function<std::vector<std::string>>(name, store);
@@ -75,6 +76,12 @@ Arguments parseArguments(const Manifest& tool, std::vector<std::string> words)
         badInput("{}. See `tensorbench {} --help`.", error.what(), tool.name);
     }
     refuseLeftovers(tool, parser.remaining());
+    for (const Parameter& parameter : tool.parameters) {
+        if (parameter.positional && !parameter.isList && parser.count(parameter.flag()) > 0 &&
+            parser.count("given_" + parameter.name) > 0)
+            badInput("'{}' is one argument too many, since {} is given too. Keep one.",
+                     parser.get_option("given_" + parameter.name)->results().back(), parameter.flag());
+    }
     for (const char* flag : {"--json", "--csv", "--pdf", "--on", "--save-job"}) {
         if (parser.count(flag) > 0 && parser.get_option(flag)->results().back().empty())
             std::cerr << "warning: " << flag << " is empty, so it counts as not given.\n";

@@ -2,8 +2,8 @@ find_package(Boost CONFIG REQUIRED)
 
 tensorbench_library(growth
     SOURCES
-        base_watch.cpp layouts.cpp output.cpp recipes.cpp staged_folder.cpp target_config.cpp
-        target_shape.cpp tensor_recipe.cpp tensor_roles.cpp
+        base_model.cpp base_watch.cpp families.cpp layer_types.cpp layouts.cpp output.cpp recipes.cpp
+        staged_folder.cpp target_config.cpp target_shape.cpp tensor_list.cpp tensor_recipe.cpp
     LINK models Boost::headers)
 
 tensorbench_library(growth_verification TORCH SOURCES verification.cpp LINK engines)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/formats/checkpoints/checkpoint.h"
+#include "core/growth/base_model.h"
 #include "core/growth/tensor_recipe.h"
-#include "core/model/model_source.h"
 
 #include <optional>
 #include <string>
@@ -26,9 +26,10 @@ struct RecipeOptions {
 
 /// The plan of the grown model. A tensor's values are computed only when it is written.
 struct GrownModel {
-    ModelConfig config;
+    Shape shape;
     Json document;
     std::vector<TensorToWrite> tensors{};
+    std::vector<std::int64_t> newLayers{};
     /// True if storing in 16 bits rounds some grown values, so that the model's output moves slightly.
     bool isRounded = false;
     /// True if TinyLiquid was widened, which is exact only for the forward pass that we assume.
@@ -42,6 +43,6 @@ struct GrownModel {
 bool isSafetensors(CheckpointFormat format);
 
 /// `shape` comes from targetShape(). docs/grow.md derives the recipes.
-GrownModel planGrowth(const ModelSource& base, const ModelConfig& shape, const RecipeOptions& options);
+GrownModel planGrowth(const BaseModel& base, const Shape& shape, const RecipeOptions& options);
 
 } // namespace tensorbench::growth

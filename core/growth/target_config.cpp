@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/growth/target_config.h"
 
+#include "core/base/documents.h"
 #include "core/base/errors.h"
+#include "core/base/text.h"
+#include "core/growth/layer_types.h"
 #include "core/model/config_reader.h"
 #include "core/model/model_source.h"
 
@@ -10,45 +13,65 @@
 namespace tensorbench::growth {
 namespace {
 
-struct SizeKey {
-    /// The family's own spelling first, then others that it reads.
-    std::vector<std::string> spellings;
-    ShapeRequest::Size ShapeRequest::* requested;
-    std::int64_t ModelConfig::* size;
-};
-
-std::vector<SizeKey> sizeKeys(Family family)
-{
-    using Config = ModelConfig;
-    using Request = ShapeRequest;
-    if (family == Family::TinyLiquid)
-        return {{{"n_blocks"}, &Request::layers, &Config::layers},
-                {{"d_model"}, &Request::width, &Config::width},
-                {{"basis_n"}, &Request::basisGroups, &Config::basisGroups},
-                {{"tower_d"}, &Request::towerWidth, &Config::towerWidth},
-                {{"tower_blocks"}, &Request::towerLayers, &Config::towerLayers}};
-    if (family == Family::Gpt2)
-        return {{{"n_layer", "num_hidden_layers"}, &Request::layers, &Config::layers},
-                {{"n_embd", "hidden_size"}, &Request::width, &Config::width},
-                {{"n_head", "num_attention_heads"}, &Request::heads, &Config::heads},
-                {{"n_inner"}, &Request::mlp, &Config::mlp}};
-    return {{{"num_hidden_layers"}, &Request::layers, &Config::layers},
-            {{"hidden_size"}, &Request::width, &Config::width},
-            {{"num_attention_heads"}, &Request::heads, &Config::heads},
-            {{"num_key_value_heads"}, &Request::kvHeads, &Config::kvHeads},
-            {{"intermediate_size"}, &Request::mlp, &Config::mlp}};
-}
-
 void requireUnchanged(ConfigReader& reader, const std::string& key, std::int64_t value)
 {
     if (value != 0 && reader.integer(key, value, 1, maxModelPositions) != value)
         reader.invalid(key, fmt::format("{} as in the base model, since growth keeps it", value));
 }
 
+/// The base's family, or its mixture of experts if the target config names that.
+const FamilyRules& targetFamily(ConfigReader& reader, const BaseModel& base)
+{
+    const FamilyRules& family = *base.shape.family;
+    const std::string own = ConfigReader(base.document, base.source.name).text("model_type", "");
+    const std::string type = reader.text("model_type", own);
+    if (!type.empty() && type == family.mixture)
+        return *findFamily(type);
+    if (!own.empty() && type != own)
+        reader.invalid("model_type", fmt::format("{} as in the base model", own));
+    return family;
+}
+
+void writeSizes(Json& config, const Shape& base, const Shape& grown)
+{
+    const bool headsMoved = grown.width != base.width || grown.heads != base.heads;
+    for (const SizeKey& key : grown.family->sizes) {
+        // These may default to a value that follows from the width and the heads.
+        const bool isImplied = key.isOptional && base.heads > 0;
+        if (grown.*key.size == base.*key.size && !(isImplied && headsMoved) && grown.family == base.family)
+            continue;
+        for (const std::string& spelling : key.spellings) {
+            if (config.contains(spelling))
+                config[spelling] = grown.*key.size;
+        }
+        config[key.spellings.front()] = grown.*key.size;
+    }
+}
+
+/// Turns a dense model's config into its mixture's, whose defaults differ.
+void upcycleConfig(Json& config, const BaseModel& base, const FamilyRules& mixture)
+{
+    const Json types = layerTypes(config, base.shape);
+    if (std::any_of(types.begin(), types.end(), [](const Json& type) { return type != "full_attention"; }))
+        badInput("{} sets a sliding window layer by layer, which a {} cannot. Leave out --experts.",
+                 base.source.name, mixture.name);
+    const Json defaults = defaultsOf(*base.shape.family);
+    if (!defaults.contains("sliding_window") || config.contains("layer_types"))
+        config["sliding_window"] = nullptr;
+    config.erase("layer_types");
+    for (const auto& [key, value] : defaults.items()) {
+        if (!config.contains(key) && !memberOf(config, "rope_parameters").contains(key))
+            config[key] = value;
+    }
+    config["model_type"] = mixture.modelType;
+    config["architectures"] = Json::array({mixture.classes.front()});
+    config.update(Json::parse(mixture.upcycledSettings));
+}
+
 } // namespace
 
-std::vector<std::string> requestFromConfig(const std::string& nameOrPath, const Json& baseDocument,
-                                           const ModelConfig& base, ShapeRequest& request)
+std::vector<std::string> requestFromConfig(const std::string& nameOrPath, const BaseModel& base,
+                                           ShapeRequest& request)
 {
     if (std::error_code error; !std::filesystem::exists(nameOrPath, error) && !findPreset(nameOrPath))
         badInput(
@@ -56,57 +79,55 @@ std::vector<std::string> requestFromConfig(const std::string& nameOrPath, const 
             "preset such as gpt2-medium.",
             nameOrPath);
     const Json document = findModel(nameOrPath, {}, WeightsUse::None).document;
-    ConfigReader reader(document, nameOrPath);
-    const std::string type = ConfigReader(baseDocument, nameOrPath).text("model_type", "");
-    if (!type.empty() && reader.text("model_type", type) != type)
-        reader.invalid("model_type", fmt::format("{} as in the base model", type));
-    requireUnchanged(reader, "vocab_size", base.vocabulary);
-    requireUnchanged(reader, "head_dim", base.headDim);
-    requireUnchanged(reader, "basis_b", base.basisSize);
+    ConfigReader outer(document, nameOrPath);
+    const FamilyRules& family = targetFamily(outer, base);
+    const Json& config = languageConfig(document, family);
+    ConfigReader reader(config, nameOrPath);
+    reader.find("model_type");
+    requireUnchanged(reader, "vocab_size", base.shape.vocabulary);
+    requireUnchanged(reader, "head_dim", base.shape.headDim);
+    requireUnchanged(reader, "basis_b", base.shape.basisSize);
 
-    for (const SizeKey& key : sizeKeys(base.family)) {
+    for (const SizeKey& key : family.sizes) {
+        ShapeRequest::Size* requested = request.find(key.size);
         for (const std::string& spelling : key.spellings) {
-            if (reader.find(spelling) != nullptr && !(request.*key.requested))
-                request.*key.requested = reader.integer(spelling, std::nullopt, 0);
+            if (requested != nullptr && reader.find(spelling) != nullptr && !*requested)
+                *requested = reader.integer(spelling, std::nullopt, 0);
         }
     }
-    if (base.family == Family::TinyLiquid && reader.find("mlp_ratio") != nullptr && !request.mlp)
-        request.mlp = reader.integer("mlp_ratio", std::nullopt) * request.width.value_or(base.width);
+    if (base.shape.isTinyLiquid() && reader.find("mlp_ratio") != nullptr && !request.mlp)
+        request.mlp = reader.integer("mlp_ratio", std::nullopt) * request.width.value_or(base.shape.width);
 
     reader.refuseMisspelling(reader.askedKeys());
 
     std::vector<std::string> kept;
-    for (const auto& [key, value] : document.items()) {
-        if (!reader.wasAsked(key) && value != baseDocument.value(key, Json()))
+    for (const auto& [key, value] : config.items()) {
+        if (!reader.wasAsked(key) && value != languageConfig(base.source.document, family).value(key, Json()))
             kept.push_back(key);
     }
     return kept;
 }
 
-Json grownDocument(Json document, const ModelConfig& base, const ModelConfig& grown)
+Json grownDocument(const BaseModel& base, const Shape& grown, const std::vector<LayerOrigin>& layers)
 {
-    const bool headsMoved = base.heads > 0 && (grown.width != base.width || grown.heads != base.heads);
-    for (const SizeKey& key : sizeKeys(base.family)) {
-        // The defaults of these keys depend on the width and the heads, so write them out when those change.
-        const bool isImplied = key.size == &ModelConfig::kvHeads || key.size == &ModelConfig::mlp;
-        if (grown.*key.size == base.*key.size && !(isImplied && headsMoved))
-            continue;
-        for (const std::string& spelling : key.spellings) {
-            if (spelling == key.spellings.front() || document.contains(spelling))
-                document[spelling] = grown.*key.size;
-        }
+    const FamilyRules& family = *grown.family;
+    Json document = base.document;
+    // The model's own code is not copied, and may not suit the new sizes.
+    document.erase("auto_map");
+    Json& config = family.section.empty() ? document : document[std::string(family.section)];
+    if (&family == base.shape.family)
+        growLayerTypes(config, base.shape, grown, layers);
+    else
+        upcycleConfig(config, base, family);
+    writeSizes(config, base.shape, grown);
+    if (grown.normEps != base.shape.normEps)
+        config[std::string(family.epsilonKey)] = grown.normEps;
+    if (grown.ropeTheta != base.shape.ropeTheta)
+        config["rope_theta"] = grown.ropeTheta;
+    if (grown.layers != base.shape.layers && defaultsOf(family).contains("decoder_sparse_step")) {
+        config["decoder_sparse_step"] = 1;
+        config["mlp_only_layers"] = grown.denseLayers;
     }
-    if (headsMoved && base.family != Family::Gpt2)
-        document["head_dim"] = grown.headDim;
-    if (grown.mlpRatio != base.mlpRatio)
-        document["mlp_ratio"] = grown.mlpRatio;
-    if (grown.normEps != base.normEps)
-        document[base.family == Family::Gpt2 ? "layer_norm_epsilon" : "rms_norm_eps"] = grown.normEps;
-    if (grown.rope.theta != base.rope.theta)
-        document["rope_theta"] = grown.rope.theta;
-    if (document.value("layer_types", Json()).is_array())
-        document["layer_types"] =
-            std::vector<std::string>(static_cast<std::size_t>(grown.layers), "full_attention");
     return document;
 }
 

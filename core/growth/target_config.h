@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/growth/base_model.h"
+#include "core/growth/layouts.h"
 #include "core/growth/target_shape.h"
 
 #include <string>
@@ -10,11 +12,11 @@
 namespace tensorbench::growth {
 
 /// Fills the sizes that `request` leaves open from a config file or a model preset. Returns the settings of
-/// that config which growth cannot change, and so leaves as they are in `baseDocument`.
-std::vector<std::string> requestFromConfig(const std::string& nameOrPath, const Json& baseDocument,
-                                           const ModelConfig& base, ShapeRequest& request);
+/// that config which growth cannot change, and so leaves as they are in the base.
+std::vector<std::string> requestFromConfig(const std::string& nameOrPath, const BaseModel& base,
+                                           ShapeRequest& request);
 
 /// The base's document, updated with the values that differ in `grown`. Other keys keep their order.
-Json grownDocument(Json document, const ModelConfig& base, const ModelConfig& grown);
+Json grownDocument(const BaseModel& base, const Shape& grown, const std::vector<LayerOrigin>& layers);
 
 } // namespace tensorbench::growth

@@ -3,8 +3,9 @@
 
 #include "core/base/errors.h"
 #include "core/base/units.h"
+#include "core/growth/base_model.h"
+#include "core/growth/tensor_list.h"
 #include "core/model/config_reader.h"
-#include "core/model/parameter_specs.h"
 
 #include <fmt/ranges.h>
 
@@ -22,20 +23,22 @@ using Obstacle = std::optional<std::string>;
 struct SizeAxis {
     const char* flag;
     ShapeRequest::Size ShapeRequest::* requested;
-    std::int64_t ModelConfig::* size;
+    Shape::Size size;
     std::int64_t maximum;
 };
 
 constexpr std::int64_t maxHeads = 1024;
+constexpr std::int64_t maxExperts = 1024;
 constexpr std::array sizeAxes{
-    SizeAxis{"--layers", &ShapeRequest::layers, &ModelConfig::layers, maxModelLayers},
-    SizeAxis{"--width", &ShapeRequest::width, &ModelConfig::width, maxModelDimension},
-    SizeAxis{"--heads", &ShapeRequest::heads, &ModelConfig::heads, maxHeads},
-    SizeAxis{"--kv-heads", &ShapeRequest::kvHeads, &ModelConfig::kvHeads, maxHeads},
-    SizeAxis{"--mlp", &ShapeRequest::mlp, &ModelConfig::mlp, maxModelDimension},
-    SizeAxis{"basis_n", &ShapeRequest::basisGroups, &ModelConfig::basisGroups, maxModelDimension},
-    SizeAxis{"--tower-width", &ShapeRequest::towerWidth, &ModelConfig::towerWidth, maxModelDimension},
-    SizeAxis{"--tower-layers", &ShapeRequest::towerLayers, &ModelConfig::towerLayers, maxModelLayers},
+    SizeAxis{"--layers", &ShapeRequest::layers, &Shape::layers, maxModelLayers},
+    SizeAxis{"--width", &ShapeRequest::width, &Shape::width, maxModelDimension},
+    SizeAxis{"--heads", &ShapeRequest::heads, &Shape::heads, maxHeads},
+    SizeAxis{"--kv-heads", &ShapeRequest::kvHeads, &Shape::kvHeads, maxHeads},
+    SizeAxis{"--mlp", &ShapeRequest::mlp, &Shape::mlp, maxModelDimension},
+    SizeAxis{"--experts", &ShapeRequest::experts, &Shape::experts, maxExperts},
+    SizeAxis{"basis_n", &ShapeRequest::basisGroups, &Shape::basisGroups, maxModelDimension},
+    SizeAxis{"--tower-width", &ShapeRequest::towerWidth, &Shape::towerWidth, maxModelDimension},
+    SizeAxis{"--tower-layers", &ShapeRequest::towerLayers, &Shape::towerLayers, maxModelLayers},
 };
 
 double ratioOf(std::int64_t numerator, std::int64_t denominator)
@@ -49,22 +52,29 @@ double logDistance(double first, double second)
 }
 
 /// Keeps a grown MLP as well aligned as the old one, up to 64 units.
-std::int64_t mlpGrain(const ModelConfig& base)
+std::int64_t mlpGrain(const Shape& base)
 {
     return std::gcd(base.mlp, std::int64_t{64});
 }
 
-std::int64_t proportionalMlp(const ModelConfig& base, std::int64_t width)
+std::int64_t proportionalMlp(const Shape& base, std::int64_t width)
 {
     if (base.mlp * width % base.width == 0)
         return base.mlp * width / base.width;
     return mlpGrain(base) * std::llround(ratioOf(base.mlp * width, base.width * mlpGrain(base)));
 }
 
-Obstacle explainHeads(const ModelConfig& base, const ShapeRequest& request, std::int64_t width)
+Obstacle explainHeads(const Shape& base, const ShapeRequest& request, const Shape& shape, HeadRule rule)
 {
-    if (base.family == Family::Llama && request.heads && width % *request.heads != 0)
-        return fmt::format("Llama's width, {}, must be a multiple of its {} heads", width, *request.heads);
+    const std::string_view family = shape.family->name;
+    if (rule == HeadRule::DivideWidth && request.heads && shape.width % *request.heads != 0)
+        return fmt::format("{}'s width, {}, must be a multiple of its {} heads", family, shape.width,
+                           *request.heads);
+    if (rule == HeadRule::Span && shape.width % base.headDim != 0)
+        return fmt::format("{}'s width must be a multiple of its head size, {}", family, base.headDim);
+    if (rule == HeadRule::Span && request.heads && *request.heads * base.headDim != shape.width)
+        return fmt::format("{}'s heads keep their size of {}, so width {} has {} heads", family, base.headDim,
+                           shape.width, shape.width / base.headDim);
     if (request.heads && request.kvHeads && *request.heads % *request.kvHeads != 0)
         return fmt::format("{} heads cannot be shared evenly by {} KV heads", *request.heads,
                            *request.kvHeads);
@@ -78,13 +88,15 @@ Obstacle explainHeads(const ModelConfig& base, const ShapeRequest& request, std:
     }
     return fmt::format(
         "no grouping of heads keeps the old {} heads and {} KV heads{}", base.heads, base.kvHeads,
-        base.family == Family::Llama ? fmt::format(" and divides Llama's width, {}", width) : "");
+        rule == HeadRule::Free ? "" : fmt::format(" and fits {}'s width, {}", family, shape.width));
 }
 
-/// Takes the heads nearest to the width's proportion, and among those the grouping nearest to the old one.
-Obstacle fitGroupedHeads(const ModelConfig& base, const ShapeRequest& request, ModelConfig& shape)
+/// Keeps both the heads' proportion to the width and the queries per KV head, as far as the rule allows. The
+/// second counts for more unless the KV heads are given, since it decides the size of the cache.
+Obstacle fitGroupedHeads(const Shape& base, const ShapeRequest& request, Shape& shape, HeadRule rule)
 {
     const std::int64_t oldGroup = base.heads / base.kvHeads;
+    const double groupWeight = request.kvHeads ? 0.1 : 2;
     const double proportional = ratioOf(base.heads * shape.width, base.width);
     const auto usual = std::max(static_cast<std::int64_t>(2 * proportional), 2 * request.kvHeads.value_or(0));
     const std::int64_t most = request.heads.value_or(std::max(base.heads, std::min(usual, maxHeads)));
@@ -95,10 +107,12 @@ Obstacle fitGroupedHeads(const ModelConfig& base, const ShapeRequest& request, M
             const std::int64_t heads = group * kvHeads;
             if (heads != request.heads.value_or(heads) ||
                 kvHeads < kvCopies(oldGroup, group) * base.kvHeads ||
-                (base.family == Family::Llama && shape.width % heads != 0))
+                (rule == HeadRule::DivideWidth && shape.width % heads != 0) ||
+                (rule == HeadRule::Span && heads * base.headDim != shape.width))
                 continue;
-            const double cost = (10 * logDistance(static_cast<double>(heads), proportional)) +
-                                logDistance(static_cast<double>(group), static_cast<double>(oldGroup));
+            const double cost =
+                logDistance(static_cast<double>(heads), proportional) +
+                (groupWeight * logDistance(static_cast<double>(group), static_cast<double>(oldGroup)));
             if (cost < bestCost) {
                 bestCost = cost;
                 shape.heads = heads;
@@ -106,10 +120,10 @@ Obstacle fitGroupedHeads(const ModelConfig& base, const ShapeRequest& request, M
             }
         }
     }
-    return std::isfinite(bestCost) ? std::nullopt : explainHeads(base, request, shape.width);
+    return std::isfinite(bestCost) ? std::nullopt : explainHeads(base, request, shape, rule);
 }
 
-Obstacle fitGpt2Heads(const ShapeRequest& request, ModelConfig& shape)
+Obstacle fitGpt2Heads(const ShapeRequest& request, Shape& shape)
 {
     if (const auto heads = request.heads ? request.heads : request.kvHeads; heads && !request.width)
         shape.width = *heads * shape.headDim;
@@ -124,7 +138,31 @@ Obstacle fitGpt2Heads(const ShapeRequest& request, ModelConfig& shape)
     return std::nullopt;
 }
 
-Obstacle fitTinyLiquid(const ModelConfig& base, const ShapeRequest& request, ModelConfig& shape)
+bool widthFollowsHeads(const Shape& base)
+{
+    const HeadRule rule = base.family->heads;
+    return rule != HeadRule::Free && rule != HeadRule::DivideWidth && base.headsSpanWidth();
+}
+
+Obstacle fitHeads(const Shape& base, const ShapeRequest& request, Shape& shape)
+{
+    const HeadRule rule = shape.family->heads;
+    if (rule == HeadRule::Ungrouped)
+        return fitGpt2Heads(request, shape);
+    if (!widthFollowsHeads(base))
+        return fitGroupedHeads(base, request, shape, rule == HeadRule::DivideWidth ? rule : HeadRule::Free);
+    if (request.heads && !request.width)
+        shape.width = *request.heads * shape.headDim;
+    Obstacle obstacle = fitGroupedHeads(base, request, shape, HeadRule::Span);
+    if (obstacle && request.kvHeads && !request.heads && !request.width) {
+        shape.width = *request.kvHeads * (base.heads / base.kvHeads) * base.headDim;
+        obstacle = fitGroupedHeads(base, request, shape, HeadRule::Span);
+    }
+    return obstacle && rule == HeadRule::PreferSpan ? fitGroupedHeads(base, request, shape, HeadRule::Free)
+                                                    : obstacle;
+}
+
+Obstacle fitTinyLiquid(const Shape& base, const ShapeRequest& request, Shape& shape)
 {
     if (shape.width % 2 != 0)
         return "TinyLiquid's width must be even, for RoPE";
@@ -152,7 +190,7 @@ Obstacle fitTinyLiquid(const ModelConfig& base, const ShapeRequest& request, Mod
     return std::nullopt;
 }
 
-Obstacle checkRange(const SizeAxis& axis, std::int64_t size, const ModelConfig& base)
+Obstacle checkRange(const SizeAxis& axis, std::int64_t size, const Shape& base)
 {
     if (size < base.*axis.size)
         return fmt::format("{} {} is less than the model's {}, and growth cannot shrink", axis.flag, size,
@@ -162,8 +200,13 @@ Obstacle checkRange(const SizeAxis& axis, std::int64_t size, const ModelConfig& 
     return std::nullopt;
 }
 
+std::int64_t mostLayers(const Shape& shape)
+{
+    return std::min(maxModelLayers, maxExpertsInAll / std::max<std::int64_t>(1, shape.experts));
+}
+
 /// Sets `shape` to the requested sizes, and to those that follow from them.
-Obstacle fitShape(const ModelConfig& base, const ShapeRequest& request, ModelConfig& shape)
+Obstacle fitShape(const Shape& base, const ShapeRequest& request, Shape& shape)
 {
     shape = base;
     for (const SizeAxis& axis : sizeAxes) {
@@ -171,14 +214,24 @@ Obstacle fitShape(const ModelConfig& base, const ShapeRequest& request, ModelCon
         if (auto obstacle = checkRange(axis, shape.*axis.size, base))
             return obstacle;
     }
+    if (shape.layers > mostLayers(shape))
+        return fmt::format("{} layers of {} experts are past the limit of {} experts in all", shape.layers,
+                           shape.experts, maxExpertsInAll);
+    if (shape.experts > base.experts)
+        shape.family = findFamily(base.family->mixture);
     Obstacle obstacle;
-    if (base.family == Family::TinyLiquid) {
+    if (base.isTinyLiquid()) {
         obstacle = fitTinyLiquid(base, request, shape);
     } else {
-        obstacle = base.family == Family::Gpt2 ? fitGpt2Heads(request, shape)
-                                               : fitGroupedHeads(base, request, shape);
+        obstacle = fitHeads(base, request, shape);
         shape.mlp = request.mlp.value_or(proportionalMlp(base, shape.width));
     }
+    if (shape.experts > 0 && !request.mlp && shape.mlp != base.mlp)
+        shape.mlp = (shape.mlp + expertAlignment - 1) / expertAlignment * expertAlignment;
+    if (!base.denseLayers.empty())
+        shape.denseMlp = base.denseMlp * shape.mlp / base.mlp;
+    else if (shape.experts > base.experts)
+        shape.denseMlp = shape.mlp;
     for (const SizeAxis& axis : sizeAxes) {
         if (!obstacle)
             obstacle = checkRange(axis, shape.*axis.size, base);
@@ -186,14 +239,14 @@ Obstacle fitShape(const ModelConfig& base, const ShapeRequest& request, ModelCon
     return obstacle;
 }
 
-bool isPossible(const ModelConfig& base, const ShapeRequest& request)
+bool isPossible(const Shape& base, const ShapeRequest& request)
 {
-    ModelConfig shape;
+    Shape shape;
     return !fitShape(base, request, shape);
 }
 
 /// The valid values next below and above the requested one, with the rest of the request as it is.
-std::vector<std::int64_t> validNeighbours(const ModelConfig& base, ShapeRequest request, const SizeAxis& axis)
+std::vector<std::int64_t> validNeighbours(const Shape& base, ShapeRequest request, const SizeAxis& axis)
 {
     constexpr std::int64_t farthest = 8192;
     const std::int64_t least = std::max<std::int64_t>(1, base.*axis.size);
@@ -213,7 +266,7 @@ std::vector<std::int64_t> validNeighbours(const ModelConfig& base, ShapeRequest 
     return found;
 }
 
-std::string nearestValid(const ModelConfig& base, const ShapeRequest& request)
+std::string nearestValid(const Shape& base, const ShapeRequest& request)
 {
     std::vector<std::string> options;
     for (const SizeAxis& axis : sizeAxes) {
@@ -241,8 +294,8 @@ std::string nearestValid(const ModelConfig& base, const ShapeRequest& request)
 
 /// Moves `size` in multiples of `step` as near as possible to the parameter target. The parameter count must
 /// be linear in that size.
-void approach(std::int64_t parameters, ModelConfig& shape, std::int64_t ModelConfig::* size,
-              std::int64_t step, std::int64_t least, std::int64_t most)
+void approach(std::int64_t parameters, Shape& shape, Shape::Size size, std::int64_t step, std::int64_t least,
+              std::int64_t most)
 {
     const std::int64_t before = parameterCount(shape);
     shape.*size += step;
@@ -251,31 +304,31 @@ void approach(std::int64_t parameters, ModelConfig& shape, std::int64_t ModelCon
 }
 
 /// The smallest change of width that keeps the proportions of the heads, or of the basis.
-std::int64_t widthStep(const ModelConfig& base)
+std::int64_t widthStep(const Shape& base)
 {
-    if (base.family == Family::TinyLiquid)
+    if (base.isTinyLiquid())
         return std::lcm(std::int64_t{8}, base.basisSize);
     return base.width / std::gcd(base.width, base.kvHeads);
 }
 
 /// Among the shapes near the target, prefers one that keeps the ratio of width to depth.
-ModelConfig proposeShape(const ModelConfig& base, ShapeRequest request, std::int64_t parameters,
-                         ModelConfig best)
+Shape proposeShape(const Shape& base, ShapeRequest request, std::int64_t parameters, Shape best)
 {
     const bool mayWiden = request.mode == Mode::Any || request.mode == Mode::Width;
-    const bool freeWidth = mayWiden && !request.width && (!request.heads || base.family != Family::Gpt2);
+    const bool freeWidth = mayWiden && !request.width && !(request.heads && widthFollowsHeads(base));
     const bool freeDepth = (request.mode == Mode::Any || request.mode == Mode::Depth) && !request.layers;
+    const bool keepsSpan = freeWidth && request.kvHeads && widthFollowsHeads(base);
     double bestCost = INFINITY;
     for (std::int64_t width = best.width; width <= maxModelDimension; width += widthStep(base)) {
         request.width = width;
-        ModelConfig shape;
-        if (fitShape(base, request, shape))
+        Shape shape;
+        if (fitShape(base, request, shape) || (keepsSpan && !shape.headsSpanWidth()))
             continue;
         const bool isPastTarget = parameterCount(shape) > parameters;
         if (freeDepth)
-            approach(parameters, shape, &ModelConfig::layers, 1, base.layers, maxModelLayers);
+            approach(parameters, shape, &Shape::layers, 1, base.layers, mostLayers(shape));
         if (request.mode == Mode::Tower && !request.towerLayers)
-            approach(parameters, shape, &ModelConfig::towerLayers, 1, shape.towerLayers, maxModelLayers);
+            approach(parameters, shape, &Shape::towerLayers, 1, shape.towerLayers, maxModelLayers);
         const double skew = logDistance(ratioOf(width, base.width), ratioOf(shape.layers, base.layers));
         const double cost =
             (5 * logDistance(ratioOf(parameterCount(shape), parameters), 1)) + (freeDepth ? skew : 0);
@@ -287,20 +340,40 @@ ModelConfig proposeShape(const ModelConfig& base, ShapeRequest request, std::int
             break;
     }
     constexpr double nearEnough = 0.01;
-    if (mayWiden && !request.mlp && base.family != Family::TinyLiquid &&
+    if (mayWiden && !request.mlp && !base.isTinyLiquid() &&
         logDistance(ratioOf(parameterCount(best), parameters), 1) > nearEnough)
-        approach(parameters, best, &ModelConfig::mlp, mlpGrain(base), base.mlp, maxModelDimension);
+        approach(parameters, best, &Shape::mlp, mlpGrain(base), base.mlp, maxModelDimension);
     return best;
 }
 
-void requireApplicable(const ModelConfig& base, const ShapeRequest& request)
+void requireUpcyclable(const Shape& base, std::int64_t experts)
 {
-    const bool isLiquid = base.family == Family::TinyLiquid;
+    if (base.experts > 0)
+        badInput(
+            "This {} has {} experts, and another number would change what its router computes. Leave out "
+            "--experts, and grow each expert with --mlp.",
+            base.family->name, base.experts);
+    const FamilyRules* mixture = findFamily(base.family->mixture);
+    if (mixture == nullptr)
+        badInput("--experts takes a Llama, a Mistral or a Qwen3, and this is a {}. Leave out --experts.",
+                 base.family->name);
+    if (base.mlpBias || (base.attentionBias && !defaultsOf(*mixture).contains("attention_bias")))
+        badInput("This {} has biases, for which a {} has no place. Leave out --experts.", base.family->name,
+                 mixture->name);
+    if (experts < 2)
+        badInput("--experts must be 2 or more.");
+}
+
+void requireApplicable(const Shape& base, const ShapeRequest& request)
+{
+    if (request.experts && *request.experts != base.experts)
+        requireUpcyclable(base, *request.experts);
+    const bool isLiquid = base.isTinyLiquid();
     if (isLiquid && (request.heads || request.kvHeads))
         badInput("TinyLiquid has no attention heads. Leave out --heads and --kv-heads.");
     if (!isLiquid && (request.mode == Mode::Tower || request.towerWidth || request.towerLayers))
         badInput("Only TinyLiquid has a tower, and this is a {}. Grow it with --layers or --width.",
-                 familyName(base.family));
+                 base.family->name);
     for (const SizeAxis& axis : std::span(sizeAxes).subspan(1)) {
         if (request.mode == Mode::Depth &&
             (request.*axis.requested).value_or(base.*axis.size) != base.*axis.size)
@@ -310,10 +383,16 @@ void requireApplicable(const ModelConfig& base, const ShapeRequest& request)
 
 } // namespace
 
-ModelConfig targetShape(const ModelConfig& base, const ShapeRequest& request)
+ShapeRequest::Size* ShapeRequest::find(Shape::Size size)
+{
+    const auto* axis = std::ranges::find(sizeAxes, size, &SizeAxis::size);
+    return axis == sizeAxes.end() ? nullptr : &(this->*axis->requested);
+}
+
+Shape targetShape(const Shape& base, const ShapeRequest& request)
 {
     requireApplicable(base, request);
-    ModelConfig shape;
+    Shape shape;
     if (const Obstacle obstacle = fitShape(base, request, shape))
         badInput("That shape is impossible: {}. Nearest valid: {}.", *obstacle, nearestValid(base, request));
     if (request.parameters)
@@ -324,6 +403,12 @@ ModelConfig targetShape(const ModelConfig& base, const ShapeRequest& request)
             "for more with --layers, --width or --parameters.",
             base.layers, base.width, formatCount(static_cast<double>(parameterCount(base))));
     return shape;
+}
+
+std::int64_t proportionalWidth(const Shape& base, std::int64_t least)
+{
+    const std::int64_t step = widthStep(base);
+    return base.width + ((least - base.width + step - 1) / step * step);
 }
 
 std::int64_t kvCopies(std::int64_t oldQueriesPerKv, std::int64_t newQueriesPerKv)

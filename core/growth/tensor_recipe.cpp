@@ -8,7 +8,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <numbers>
+#include <numeric>
 
 namespace tensorbench::growth {
 namespace {
@@ -79,7 +81,7 @@ public:
             m_oldRow.resize(static_cast<std::size_t>(source.shape.back()));
             source.readFloats(first, m_oldRow);
             for (float& value : m_oldRow)
-                value = static_cast<float>(value * m_recipe.scale);
+                value = static_cast<float>(((value + m_recipe.offset) * m_recipe.scale) - m_recipe.offset);
         }
         for (const Run& run : m_recipe.columns) {
             const auto length = static_cast<std::size_t>(run.length);
@@ -99,12 +101,13 @@ public:
 private:
     void fill(Fill kind, std::span<std::byte> out)
     {
-        if (kind == Fill::Zero) {
+        if (kind == Fill::Zero && m_recipe.offset == 0) {
             std::memset(out.data(), 0, out.size());
         } else if (kind == Fill::Random) {
             fillRandom(out);
         } else {
-            m_repeated.assign(out.size() / m_elementSize, kind == Fill::One ? 1.0F : rowStatistic(kind));
+            m_repeated.assign(out.size() / m_elementSize,
+                              static_cast<float>(constant(kind) - m_recipe.offset));
             fromFloat(m_recipe.dtype, m_repeated, out.data());
         }
     }
@@ -123,13 +126,17 @@ private:
             drawFromTable<8>(m_noise.data(), m_random, out);
     }
 
-    float rowStatistic(Fill kind) const
+    double constant(Fill kind) const
     {
+        if (kind == Fill::Zero || kind == Fill::One)
+            return kind == Fill::One ? 1 : 0;
         double sum = 0;
-        for (const double value : m_oldRow)
+        for (const float stored : m_oldRow) {
+            const double value = stored + m_recipe.offset;
             sum += kind == Fill::RowRms ? value * value : value;
+        }
         const double mean = sum / static_cast<double>(m_oldRow.size());
-        return static_cast<float>(kind == Fill::RowRms ? std::sqrt(mean) : mean);
+        return kind == Fill::RowRms ? std::sqrt(mean) : mean;
     }
 
     const TensorRecipe& m_recipe;
@@ -143,7 +150,7 @@ void produce(const TensorRecipe& recipe, std::uint64_t seed, const ByteSink& sin
 {
     constexpr std::size_t pieceBytes = 1 << 20;
     const std::size_t rowBytes = static_cast<std::size_t>(recipe.shape.back()) * dtypeSize(recipe.dtype);
-    const auto rowCount = static_cast<std::size_t>(recipe.shape.size() == 1 ? 1 : recipe.shape.front());
+    const auto rowCount = static_cast<std::size_t>(rowsOf(recipe.shape));
     std::vector<std::byte> piece(std::clamp<std::size_t>(pieceBytes / rowBytes, 1, rowCount) * rowBytes);
     std::size_t used = 0;
     RowMaker maker(recipe, seed);
@@ -170,6 +177,11 @@ bool keepsEveryPosition(const Layout& layout)
 }
 
 } // namespace
+
+std::int64_t rowsOf(const std::vector<std::int64_t>& shape)
+{
+    return std::reduce(shape.begin(), shape.end() - 1, std::int64_t{1}, std::multiplies());
+}
 
 Layout appended(std::int64_t oldSize, std::int64_t newSize)
 {

@@ -16,13 +16,17 @@ struct Run {
 };
 using Layout = std::vector<Run>;
 
+/// The product of all sizes but the last.
+std::int64_t rowsOf(const std::vector<std::int64_t>& shape);
+
 /// The old positions, then new ones.
 Layout appended(std::int64_t oldSize, std::int64_t newSize);
 
 /// Random is N(0, 0.02²). RowMean and RowRms are of the row's old values, after scaling.
 enum class Fill : std::uint8_t { Zero, One, Random, RowMean, RowRms };
 
-/// How one grown tensor is made from at most one old one. A vector is a single row.
+/// How one grown tensor is made from at most one old one. A vector is a single row, and a stack of matrices
+/// has the rows of all.
 struct TensorRecipe {
     std::string name;
     DType dtype = DType::Float32;
@@ -33,6 +37,8 @@ struct TensorRecipe {
     Layout rows{}, columns{};
     Fill newRows = Fill::Zero;
     Fill newColumns = Fill::Zero; ///< Fills the new columns of old rows.
+    /// The model adds this to the stored values. The scale and the fills apply to the sum.
+    double offset = 0;
 };
 
 /// Streams the tensor a few rows at a time. Its random values depend only on the seed and its name.

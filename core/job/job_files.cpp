@@ -77,8 +77,8 @@ void addConfigs(FileSet& files, const fs::path& folder, const Json& values)
 {
     for (const fs::path& file : companionFiles({.path = folder / "weights"}))
         addFile(files, file);
-    for (const char* name : {"config.json", "adapter_config.json", "preprocessor_config.json",
-                             "processor_config.json", "spiece.model", "sentencepiece.bpe.model", "spm.model"})
+    for (const char* name :
+         {"config.json", "adapter_config.json", "spiece.model", "sentencepiece.bpe.model", "spm.model"})
         addFile(files, findFileIn(folder, name).value_or(""));
     if (isSet(values, "trust_remote_code")) {
         for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder))

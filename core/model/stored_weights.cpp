@@ -3,7 +3,6 @@
 
 #include "core/base/errors.h"
 #include "core/formats/checkpoints/checkpoint.h"
-#include "core/model/parameter_specs.h"
 
 #include <algorithm>
 #include <map>
@@ -49,6 +48,14 @@ bool holdSameValues(const TensorView& first, const TensorView& second)
 } // namespace
 
 StoredWeights::StoredWeights(const ModelSource& model, const ModelConfig& config, Check check)
+    : StoredWeights(model,
+                    ExpectedWeights{familyName(config.family), embeddingName(config.family),
+                                    config.tied ? "lm_head.weight" : "", parameterSpecs(config)},
+                    check)
+{
+}
+
+StoredWeights::StoredWeights(const ModelSource& model, const ExpectedWeights& expected, Check check)
 {
     std::map<std::string, TensorView> unmatched;
     for (const TensorView& tensor : model.checkpoint->weights()) {
@@ -56,13 +63,17 @@ StoredWeights::StoredWeights(const ModelSource& model, const ModelConfig& config
             unmatched.emplace(tensor.path, tensor);
     }
 
-    const std::string embedding = embeddingName(config.family);
+    const std::string& embedding = expected.embedding;
     const std::string root = embedding.substr(0, embedding.find('.') + 1);
-    if (!unmatched.contains(embedding) && unmatched.contains(embedding.substr(root.size())))
-        m_omittedPrefix = root;
+    const bool omitsRoot =
+        !unmatched.contains(embedding) && unmatched.contains(embedding.substr(root.size()));
+    const auto storedName = [&](const std::string& name) {
+        return omitsRoot && name.starts_with(root) ? name.substr(root.size()) : name;
+    };
 
     // Of two tied tensors, safetensors files keep either one.
-    auto head = config.tied ? unmatched.extract("lm_head.weight") : decltype(unmatched)::node_type();
+    auto head =
+        expected.tiedHead.empty() ? decltype(unmatched)::node_type() : unmatched.extract(expected.tiedHead);
     if (head) {
         const auto [stored, isOnlyCopy] = unmatched.try_emplace(storedName(embedding), head.mapped());
         if (!isOnlyCopy && check == Check::ShapesAndTies && !holdSameValues(stored->second, head.mapped()))
@@ -71,7 +82,7 @@ StoredWeights::StoredWeights(const ModelSource& model, const ModelConfig& config
         m_hasTiedHead = true;
     }
 
-    for (const ParameterSpec& spec : parameterSpecs(config)) {
+    for (const ParameterSpec& spec : expected.tensors) {
         auto found = unmatched.extract(storedName(spec.name));
         if (!found)
             weightsDisagree(model, fmt::format("there is no tensor {}", spec.name));
@@ -85,14 +96,14 @@ StoredWeights::StoredWeights(const ModelSource& model, const ModelConfig& config
         m_tensors.emplace(spec.name, std::move(found.mapped()));
     }
     if (!unmatched.empty())
-        weightsDisagree(model,
-                        fmt::format("a {} of this config has no place for {} ({} left over in all)",
-                                    familyName(config.family), unmatched.begin()->first, unmatched.size()));
+        weightsDisagree(model, fmt::format("a {} of this config has no place for {} ({} left over in all)",
+                                           expected.family, unmatched.begin()->first, unmatched.size()));
 }
 
-std::string StoredWeights::storedName(const std::string& name) const
+const TensorView* StoredWeights::find(const std::string& name) const
 {
-    return name.starts_with(m_omittedPrefix) ? name.substr(m_omittedPrefix.size()) : name;
+    const auto found = m_tensors.find(name);
+    return found == m_tensors.end() ? nullptr : &found->second;
 }
 
 } // namespace tensorbench

@@ -10,8 +10,8 @@ void growUnchecked(Job& job)
 {
     GrowJob growth(job);
     if (job.get<bool>("plan")) {
-        job.answer(fmt::format("This would grow the model {}: {} layers of width {}.", growth.change(),
-                               growth.grown().config.layers, growth.grown().config.width));
+        job.answer(fmt::format("This would grow the model {}: {} layers of width {}.{}", growth.change(),
+                               growth.grown().shape.layers, growth.grown().shape.width, growth.newParts()));
         return;
     }
     growth.reserveOutput();

@@ -8,36 +8,63 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/growth/target_config.h"
-#include "core/model/parameter_specs.h"
+#include "core/growth/tensor_list.h"
 #include "plugins/common/model_inputs.h"
+#include "plugins/grow/grow_warnings.h"
 
 #include <fmt/ranges.h>
 
-#include <cmath>
+#include <algorithm>
 #include <map>
+#include <span>
 
 namespace tensorbench::growth {
 namespace {
 
-ModelSource openBase(const Job& job)
+BaseModel openBase(const Job& job)
 {
     const auto path = job.get<std::string>("base");
     // The default has the form of a Hub name, but is a folder.
     if (std::error_code error;
         !std::filesystem::exists(path, error) && (path == "ckpt/nlp_full" || !isHubName(path)))
-        badInput("{}: there is no such file or folder. Name the checkpoint to grow with --base.", path);
+        badInput("{}: there is no such file or folder. Name the model to grow as the first argument, or with "
+                 "--base.",
+                 path);
     ModelSource base = findJobModel(job, path, listOf<std::string>(job, "override"));
     if (base.adapter)
         badInput("{} is an adapter. Merge it into its base model (merge_and_unload in PEFT), and grow that.",
                  path);
     if (!base.checkpoint)
-        badInput("{} is a config without weights. Name a checkpoint with --base.", path);
-    if (const auto obstacle = base.whyNotNative())
-        badInput("{} Only the native engine's models can be grown.", *obstacle);
-    return base;
+        badInput("{} is a config without weights. Name a checkpoint.", path);
+    return readBase(std::move(base));
 }
 
-ShapeRequest shapeRequest(const Job& job, const ModelSource& base)
+constexpr std::int64_t defaultParameters = 13'000'000;
+
+/// A model that is past the default target grows by a quarter, on the axis of the mode.
+ShapeRequest proposeSize(const Job& job, const BaseModel& base, Mode mode)
+{
+    const Shape& shape = base.shape;
+    const auto aQuarterMore = [](std::int64_t size) { return size + std::max<std::int64_t>(1, size / 4); };
+    ShapeRequest request{.mode = mode};
+    std::string flag;
+    if (mode == Mode::Width) {
+        request.width = proportionalWidth(shape, aQuarterMore(shape.width));
+        flag = fmt::format("--width {}", *request.width);
+    } else if (mode == Mode::Tower) {
+        request.towerLayers = aQuarterMore(shape.towerLayers);
+        flag = fmt::format("--tower-layers {}", *request.towerLayers);
+    } else {
+        request.layers = aQuarterMore(shape.layers);
+        flag = fmt::format("--layers {}", *request.layers);
+    }
+    job.warn(fmt::format("No size was given, so this takes {}. Choose another size with --layers, --width or "
+                         "--parameters.",
+                         flag));
+    return request;
+}
+
+ShapeRequest shapeRequest(const Job& job, const BaseModel& base)
 {
     const std::map<std::string, Mode> modes{
         {"", Mode::Any}, {"depth", Mode::Depth}, {"width", Mode::Width}, {"tower", Mode::Tower}};
@@ -48,6 +75,7 @@ ShapeRequest shapeRequest(const Job& job, const ModelSource& base)
                                      {"heads", &request.heads},
                                      {"kv_heads", &request.kvHeads},
                                      {"mlp", &request.mlp},
+                                     {"experts", &request.experts},
                                      {"tower_width", &request.towerWidth},
                                      {"tower_layers", &request.towerLayers},
                                      {"parameters", &request.parameters}}) {
@@ -57,19 +85,16 @@ ShapeRequest shapeRequest(const Job& job, const ModelSource& base)
 
     const auto config = job.get<std::string>("config");
     if (lowerCase(config) != "tiny13m") {
-        const auto kept = requestFromConfig(config, base.document, base.config(), request);
+        const auto kept = requestFromConfig(config, base, request);
         if (!kept.empty())
             job.warn(fmt::format("Growth takes only sizes from {}. These keys stay as in the base model: {}.",
                                  config, fmt::join(kept, ", ")));
     } else if (!hasSize) {
-        request.parameters = 13'000'000;
+        if (parameterCount(base.shape) > defaultParameters)
+            return proposeSize(job, base, request.mode);
+        request.parameters = defaultParameters;
         if (request.mode == Mode::Any)
             request.mode = Mode::Depth;
-        if (const std::int64_t count = parameterCount(base.config()); count > request.parameters)
-            badInput(
-                "{} has {} parameters, more than the 13 M of the default, tiny13m. Say how large to make it "
-                "with --layers, --width or --parameters.",
-                base.name, formatCount(static_cast<double>(count)));
     }
     return request;
 }
@@ -84,37 +109,55 @@ RecipeOptions recipeOptions(const Job& job)
             .seed = job.get<std::uint64_t>("seed")};
 }
 
-std::string fileStem(const Job& job, const ModelConfig& before, const ModelConfig& after)
+std::string fileStem(const Job& job, const Shape& before, const Shape& after)
 {
     const bool towerGrew = after.towerWidth != before.towerWidth || after.towerLayers != before.towerLayers;
     const bool isTowerMode = job.has("mode") ? job.get<std::string>("mode") == "tower" : towerGrew;
     return isTowerMode ? "model_final" : "model_grown";
 }
 
-void reportShape(const Job& job, const ModelSource& base, const GrownModel& grown)
+/// "3, 7" or "30 to 33"
+std::string describeLayers(const std::vector<std::int64_t>& layers)
 {
-    const ModelConfig before = base.config();
-    job.table("shape", fmt::format("{} before and after", familyName(before.family)),
+    constexpr std::size_t mostListed = 16;
+    if (layers.size() > 2 && layers.back() - layers.front() + 1 == std::ssize(layers))
+        return fmt::format("{} to {}", layers.front(), layers.back());
+    const auto listed = std::span(layers).first(std::min(layers.size(), mostListed));
+    return fmt::format("{}{}", fmt::join(listed, ", "),
+                       listed.size() < layers.size() ? " and the others in the report" : "");
+}
+
+void reportShape(const Job& job, const BaseModel& base, const GrownModel& grown)
+{
+    const Shape& before = base.shape;
+    job.table("shape",
+              before.family == grown.shape.family
+                  ? fmt::format("{} before and after", before.family->name)
+                  : fmt::format("{} before, {} after", before.family->name, grown.shape.family->name),
               {{"size", "", "Size"}, {"before", "", "Before"}, {"after", "", "After"}});
-    for (const auto& [label, size] : {std::pair{"layers", &ModelConfig::layers},
-                                      {"width", &ModelConfig::width},
-                                      {"heads", &ModelConfig::heads},
-                                      {"KV heads", &ModelConfig::kvHeads},
-                                      {"head size", &ModelConfig::headDim},
-                                      {"MLP units", &ModelConfig::mlp},
-                                      {"basis groups", &ModelConfig::basisGroups},
-                                      {"tower width", &ModelConfig::towerWidth},
-                                      {"tower layers", &ModelConfig::towerLayers}}) {
-        if (grown.config.*size != 0)
-            job.row("shape", {label, before.*size, grown.config.*size});
+    for (const auto& [label, size] : {std::pair{"layers", &Shape::layers},
+                                      {"width", &Shape::width},
+                                      {"heads", &Shape::heads},
+                                      {"KV heads", &Shape::kvHeads},
+                                      {"head size", &Shape::headDim},
+                                      {"MLP units", &Shape::mlp},
+                                      {"experts", &Shape::experts},
+                                      {"basis groups", &Shape::basisGroups},
+                                      {"tower width", &Shape::towerWidth},
+                                      {"tower layers", &Shape::towerLayers}}) {
+        if (grown.shape.*size != 0)
+            job.row("shape", {label, before.*size, grown.shape.*size});
     }
+    if (!before.denseLayers.empty())
+        job.row("shape", {"MLP units of dense layers", before.denseMlp, grown.shape.denseMlp});
+    job.summary("new_layers", grown.newLayers);
 
     std::uint64_t bytesBefore = 0;
-    for (const std::filesystem::path& file : base.checkpoint->files)
+    for (const std::filesystem::path& file : base.source.checkpoint->files)
         bytesBefore += std::filesystem::file_size(file);
-    job.row("shape", {"parameters", parameterCount(before), parameterCount(grown.config)});
+    job.row("shape", {"parameters", parameterCount(before), parameterCount(grown.shape)});
     job.headline({"parameters_before", "", "Parameters before"}, parameterCount(before));
-    job.headline({"parameters_after", "", "Parameters after"}, parameterCount(grown.config));
+    job.headline({"parameters_after", "", "Parameters after"}, parameterCount(grown.shape));
     const Column oldSize{"bytes_before", "B", "File size before"};
     const Column newSize{"bytes_after", "B", "File size after"};
     for (const auto& [column, bytes] : {std::pair{oldSize, bytesBefore}, {newSize, grown.byteCount()}}) {
@@ -124,43 +167,6 @@ void reportShape(const Job& job, const ModelSource& base, const GrownModel& grow
         else
             job.headline(column, bytes);
     }
-}
-
-void warnOfUnmetRequests(const Job& job, const ShapeRequest& request, const ModelConfig& before,
-                         const ModelConfig& after)
-{
-    constexpr double nearEnough = 0.05;
-    const auto reached = static_cast<double>(parameterCount(after));
-    if (const auto target = static_cast<double>(request.parameters.value_or(0));
-        target > 0 && std::abs(reached / target - 1) > nearEnough)
-        job.warn(fmt::format("The grown model has {} parameters, not the {} of {}. That is the nearest that "
-                             "the other sizes, the mode and the limits allow.",
-                             formatCount(reached), formatCount(target),
-                             job.has("parameters") ? "--parameters" : "tiny13m"));
-    if (request.mode == Mode::Width && !request.parameters && after.width == before.width)
-        job.warn("--mode width has no effect without --parameters or --width.");
-    if (job.get<std::string>("placement") != "append" && after.layers == before.layers &&
-        after.towerLayers == before.towerLayers)
-        job.warn("--placement has no effect, since no layers are added.");
-}
-
-void warnOfInexactGrowth(const Job& job, const ModelConfig& before, const GrownModel& grown)
-{
-    if (grown.assumesForwardPass)
-        job.warn("Widening TinyLiquid is exact for the forward pass that we assume. Only --verify with "
-                 "--script proves it for your own class.");
-    if (grown.addsRopeTheta)
-        job.warn(
-            fmt::format("This width needs rope_theta = {:g}, which is added to the config: your class must "
-                        "read it. A multiple of the old width, such as --width {}, needs no new key.",
-                        grown.config.rope.theta, 2 * before.width));
-    if (const auto init = job.get<std::string>("init"); init != "exact")
-        job.warn(fmt::format("--init {} is there for comparison: it may change the model's output, or leave "
-                             "new parts unable to learn.",
-                             init));
-    else if (grown.isRounded)
-        job.warn("Storing in 16 bits rounds some of the grown values, so the logits will move slightly. "
-                 "--dtype float32 avoids that.");
 }
 
 /// Says what became of the earlier files in the output folder. Call it after the commit.
@@ -202,13 +208,12 @@ GrowJob::GrowJob(const Job& job)
       m_watch(job.get<std::string>("base")),
       m_base(openBase(job)),
       m_request(shapeRequest(job, m_base)),
-      m_grown(planGrowth(m_base, targetShape(m_base.config(), m_request), recipeOptions(job))),
-      m_output(m_base, job.get<std::string>("ckpt"), fileStem(job, m_base.config(), m_grown.config))
+      m_grown(planGrowth(m_base, targetShape(m_base.shape, m_request), recipeOptions(job))),
+      m_output(m_base.source, job.get<std::string>("ckpt"), fileStem(job, m_base.shape, m_grown.shape))
 {
     reportShape(job, m_base, m_grown);
-    job.summary("base_file", m_base.checkpoint->path.string());
-    warnOfUnmetRequests(job, m_request, m_base.config(), m_grown.config);
-    warnOfInexactGrowth(job, m_base.config(), m_grown);
+    job.summary("base_file", m_base.source.checkpoint->path.string());
+    warnOfPlan(job, m_request, m_base, m_grown);
     m_watch.watch(m_output.sourceFiles());
 }
 
@@ -244,7 +249,7 @@ std::filesystem::path GrowJob::commit(const std::string& verdict)
     const std::vector<std::filesystem::path> outdated = m_output.outdatedFiles();
     m_output.commit(*m_staged);
     reportOutdatedFiles(m_job, outdated);
-    reportCompanions(m_job, m_base, m_output);
+    reportCompanions(m_job, m_base.source, m_output);
     m_job.summary("output", m_output.path().string());
     answer(verdict);
     return m_output.path();
@@ -252,15 +257,31 @@ std::filesystem::path GrowJob::commit(const std::string& verdict)
 
 void GrowJob::answer(const std::string& verdict) const
 {
-    m_job.answer(
-        fmt::format("Grew the model {}{}, and saved it as {}.", change(), verdict, m_output.path().string()));
+    std::string text = fmt::format("Grew the model {}{}, and saved it as {}.{}", change(), verdict,
+                                   m_output.path().string(), newParts());
+    if (m_job.get<std::string>("init") == "exact")
+        text += m_grown.isRounded
+                    ? " Load it in fp32 to come closest to the base's output."
+                    : " Exactness needs fp32 loading: in bf16, rounding may move the loss slightly.";
+    m_job.answer(text);
+}
+
+std::string GrowJob::newParts() const
+{
+    std::string text;
+    if (m_grown.shape.family != m_base.shape.family)
+        text = fmt::format(" It is a {} with {} experts in each layer.", m_grown.shape.family->name,
+                           m_grown.shape.experts);
+    if (!m_grown.newLayers.empty())
+        text += fmt::format(" New layers, counted from 0: {}.", describeLayers(m_grown.newLayers));
+    return text;
 }
 
 std::string GrowJob::change() const
 {
     return fmt::format("from {} to {} parameters",
-                       formatCount(static_cast<double>(parameterCount(m_base.config()))),
-                       formatCount(static_cast<double>(parameterCount(m_grown.config))));
+                       formatCount(static_cast<double>(parameterCount(m_base.shape))),
+                       formatCount(static_cast<double>(parameterCount(m_grown.shape))));
 }
 
 } // namespace tensorbench::growth

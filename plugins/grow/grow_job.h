@@ -15,7 +15,7 @@ class GrowJob {
 public:
     explicit GrowJob(const Job& job);
 
-    const ModelSource& base() const { return m_base; }
+    const BaseModel& base() const { return m_base; }
     const GrownModel& grown() const { return m_grown; }
 
     /// Call this before stage(). Throws BadInput if the output folder may not be written.
@@ -28,11 +28,13 @@ public:
     void answer(const std::string& verdict) const;
     /// "from 58.6 k to 121 k parameters"
     std::string change() const;
+    /// Sentences that name the new experts and layers, each after a space.
+    std::string newParts() const;
 
 private:
     const Job& m_job;
     BaseWatch m_watch;
-    ModelSource m_base;
+    BaseModel m_base;
     ShapeRequest m_request;
     GrownModel m_grown;
     Output m_output;

@@ -2,9 +2,9 @@
 #include "core/base/errors.h"
 #include "core/base/machine.h"
 #include "core/base/units.h"
+#include "core/growth/tensor_list.h"
 #include "core/growth/verification.h"
 #include "core/model/native/device.h"
-#include "core/model/parameter_specs.h"
 #include "plugins/common/model_job.h"
 #include "plugins/grow/grow_job.h"
 
@@ -19,7 +19,7 @@ using models::Use;
 void requireMemory(const Job& job, const GrowJob& growth)
 {
     const std::int64_t copies = job.has("train_steps") ? 4 : 2;
-    const auto needed = static_cast<double>(copies * 4 * parameterCount(growth.grown().config));
+    const auto needed = static_cast<double>(copies * 4 * parameterCount(growth.grown().shape));
     const auto available = static_cast<double>(availableMemoryBytes());
     if (chooseDevice(job.get<std::string>("device")).is_cpu() && needed > available)
         badInput(
@@ -28,20 +28,15 @@ void requireMemory(const Job& job, const GrowJob& growth)
             formatBytes(needed), formatBytes(available));
 }
 
-ValidationSet validationSetFor(const Job& job, const ModelSource& base)
+ValidationSet validationSetFor(const Job& job, const BaseModel& base)
 {
-    const ModelConfig config = base.config();
-    if (!job.has("script")) // Before the grown model is written.
-        requireRoom(base.name,
-                    {.positions = config.positions, .hasLearnedPositions = config.family == Family::Gpt2},
-                    modelOptions(job, Use::Sizing));
     DataChoice choice = dataChoice(job);
     constexpr const char* tinyLiquidData = "data/valid.bin";
-    if (!choice.path && config.family == Family::TinyLiquid && std::filesystem::exists(tinyLiquidData)) {
+    if (!choice.path && base.shape.isTinyLiquid() && std::filesystem::exists(tinyLiquidData)) {
         choice.path = tinyLiquidData;
         job.warn(fmt::format("No data was given, so this uses {}.", tinyLiquidData));
     }
-    return openValidationSet(job, choice, base, config.vocabulary);
+    return openValidationSet(job, choice, base.source, base.shape.vocabulary);
 }
 
 std::unique_ptr<models::Model> openChecked(const Job& job, const ModelSource& source, Use use)
@@ -49,7 +44,7 @@ std::unique_ptr<models::Model> openChecked(const Job& job, const ModelSource& so
     return openJobModel(job, source, modelOptions(job, use));
 }
 
-WindowScore compareLosses(const Job& job, const ModelSource& base, const ModelSource& grown,
+WindowScore compareLosses(const Job& job, models::Model& before, const ModelSource& grown,
                           const ValidationSet& set)
 {
     job.table("windows", "Validation windows",
@@ -69,13 +64,12 @@ WindowScore compareLosses(const Job& job, const ModelSource& base, const ModelSo
                {{"dashed", Json::array({"loss_after"})}, {"y_title", "Loss"}}});
     job.chart({"losses", "bar", "Validation loss before and after", "losses", "model", {"loss"}});
 
-    const auto before = openChecked(job, base, Use::Scoring);
     const auto after = openChecked(job, grown, Use::Scoring);
     const Windows& windows = set.windows;
     WorkMeter meter(job, "Comparing the losses", std::ssize(windows.starts) * windows.rows * windows.length);
     WindowScore total{.losses = {0, 0}};
     for (std::size_t window = 0; window < windows.starts.size(); ++window) {
-        const WindowScore score = scoreWindow(std::array{before.get(), after.get()}, set, window,
+        const WindowScore score = scoreWindow(std::array{&before, after.get()}, set, window,
                                               [&](std::int64_t tokens) { meter.advance(tokens); });
         job.row("windows",
                 {window + 1, windows.starts[window], score.losses[0], score.losses[1], score.maxLogitError});
@@ -91,13 +85,23 @@ WindowScore compareLosses(const Job& job, const ModelSource& base, const ModelSo
     return total;
 }
 
+/// Any rounding may flip a router's choice between two experts that nearly tie, which moves that token's
+/// logits by much more. New layers alone round nothing, and new experts are all alike.
+bool mayReroute(const Shape& before, const Shape& after)
+{
+    return before.experts > 0 && (after.width != before.width || after.mlp != before.mlp ||
+                                  after.heads != before.heads || after.kvHeads != before.kvHeads);
+}
+
 /// Why the grown model does not count as unchanged.
-std::optional<std::string> exceededTolerance(const Job& job, const WindowScore& score, bool isRounded)
+std::optional<std::string> exceededTolerance(const Job& job, const WindowScore& score, const GrowJob& growth)
 {
     constexpr double usualLogitTolerance = 0.01;
+    const bool reroutes = mayReroute(growth.base().shape, growth.grown().shape);
     const auto tolerance = job.get<double>("tolerance");
     const double logitTolerance =
-        job.find<double>("logit_tolerance").value_or(isRounded ? INFINITY : usualLogitTolerance);
+        job.find<double>("logit_tolerance")
+            .value_or(reroutes || growth.grown().isRounded ? INFINITY : usualLogitTolerance);
     job.summary("tolerance", tolerance);
     job.summary("logit_tolerance", logitTolerance);
 
@@ -108,6 +112,11 @@ std::optional<std::string> exceededTolerance(const Job& job, const WindowScore& 
     if (std::isnan(score.maxLogitError) || score.maxLogitError > logitTolerance)
         return fmt::format("a logit moved by {:.3g}, past the tolerance of {:g}", score.maxLogitError,
                            logitTolerance);
+    if (reroutes && !job.has("logit_tolerance") && score.maxLogitError > usualLogitTolerance)
+        job.warn(
+            fmt::format("A logit moved by {:.3g} though the loss held. Rounding does that to a token whose "
+                        "router finds two experts nearly tied. --logit-tolerance makes it a failure.",
+                        score.maxLogitError));
     return std::nullopt;
 }
 
@@ -172,21 +181,24 @@ void growChecked(Job& job)
     if (job.has("train_steps") != job.has("train_data"))
         badInput("--train-steps and --train-data go together. Give both to compare training, or neither.");
     GrowJob growth(job);
-    const ModelSource& base = growth.base();
+    const ModelSource& base = growth.base().source;
     requireMemory(job, growth);
-    const ValidationSet validation = validationSetFor(job, base);
+    const ValidationSet validation = validationSetFor(job, growth.base());
     std::optional<ModelData> trainingData;
     if (job.has("train_data"))
-        trainingData = openData(job, dataChoice(job, "train_data"), base, base.config().vocabulary,
+        trainingData = openData(job, dataChoice(job, "train_data"), base, growth.base().shape.vocabulary,
                                 job.get<std::int64_t>("seq") + 1);
     growth.reserveOutput();
+    // Opened first, so that a base which cannot run with these flags is refused before anything is written.
+    auto before = openChecked(job, base, Use::Scoring);
     ModelSource grown = findModel(growth.stage().string());
     grown.name = "the grown model";
 
     std::string verdict;
     if (job.get<bool>("verify")) {
-        const WindowScore score = compareLosses(job, base, grown, validation);
-        const auto excess = exceededTolerance(job, score, growth.grown().isRounded);
+        const WindowScore score = compareLosses(job, *before, grown, validation);
+        before.reset();
+        const auto excess = exceededTolerance(job, score, growth);
         const std::size_t dead = reportDeadTensors(job, grown, validation);
         if (excess && job.get<std::string>("init") == "exact") {
             job.summary("output", nullptr);
@@ -200,6 +212,7 @@ void growChecked(Job& job)
         if (dead > 0)
             verdict += fmt::format(" and {} tensors that cannot learn", dead);
     }
+    before.reset();
     // Saved before the training, which may be long and cancelled.
     grown = findModel(growth.commit(verdict).string());
     if (trainingData)

@@ -4,8 +4,9 @@ title: Grow
 question: Can I grow this checkpoint and lose nothing?
 description: >-
   Makes a checkpoint deeper or wider, by any ratio, so that it computes what it did before and every new part
-  can learn. Grows Llama, Qwen2, Qwen3, GPT-2 and TinyLiquid, and saves in the format of the input.
-drop_hint: Drop a checkpoint, then say how large to make it.
+  can learn. Grows Llama, Mistral, Mixtral, Qwen2, Qwen3, Qwen3-MoE, Phi-3, Gemma 2, Gemma 3, GPT-2 and
+  TinyLiquid, and saves in the format of the input. It also turns a dense model into a mixture of experts.
+drop_hint: Drop a checkpoint, then keep the proposed size or choose your own.
 icon: layers
 order: 50
 modules:
@@ -14,8 +15,9 @@ modules:
   - {name: grow}
 print_tables: [shape]
 parameters:
-  - {name: base, type: path, default: ckpt/nlp_full, label: Checkpoint, opens: [checkpoint],
-     help: 'The checkpoint to grow: a file, a Hugging Face folder or Hub name, or a folder of numbered checkpoints.'}
+  - {name: base, type: path, positional: true, default: ckpt/nlp_full, label: Checkpoint, opens: [checkpoint],
+     help: 'The checkpoint to grow: a file, a Hugging Face folder or Hub name, or a folder of numbered
+       checkpoints. --base names it too.'}
   - {name: ckpt, type: path, default: ckpt/tiny13m_grown, output: true, folder: true, label: Save in,
      help: The folder for the grown model.}
   - {name: parameters, type: integer, minimum: 1, maximum: 10000000000000, label: Parameters,
@@ -27,7 +29,9 @@ parameters:
   - {name: kv_heads, type: integer, minimum: 1, label: KV heads, placeholder: follows the heads,
      help: The new number of key and value heads.}
   - {name: mlp, type: integer, minimum: 1, label: MLP units, placeholder: follows the width,
-     help: The new size of the MLP.}
+     help: 'The new size of the MLP, or of each expert.'}
+  - {name: experts, type: integer, minimum: 2, label: Experts, placeholder: unchanged,
+     help: 'Turn a dense Llama, Mistral or Qwen3 into a mixture of so many experts, two of which serve each token.'}
   - {name: verify, type: flag, label: Verify,
      help: 'Compare the saved model with its base, and check that every tensor can learn.',
      needs: [not plan]}
@@ -39,7 +43,8 @@ parameters:
      placeholder: as the sizes say, help: 'The axis on which a parameter target is reached. For tiny13m, depth by default.'}
   - {name: config, type: text, default: tiny13m, suggestions: [tiny13m], opens: [config], advanced: true,
      label: Target config,
-     help: 'A config file or model preset with the new sizes. tiny13m means 13M parameters, unless a size is given.'}
+     help: 'A config file or model preset with the new sizes. Where no size is given, tiny13m means 13M parameters,
+       or a quarter more layers for a model that is larger.'}
   - {name: tower_width, type: integer, minimum: 1, advanced: true, label: Tower width, placeholder: unchanged,
      help: The new width of TinyLiquid's tower.}
   - {name: tower_layers, type: integer, minimum: 1, advanced: true, label: Tower layers, placeholder: unchanged,
@@ -64,7 +69,8 @@ parameters:
      unit: nats, help: Verification fails when the loss moves by more.,
      needs: [verify]}
   - {name: logit_tolerance, type: number, minimum: 0, advanced: true, label: Logit tolerance,
-     placeholder: '0.01, or none where 16 bits round the result', help: Verification fails when a logit moves by more.,
+     placeholder: '0.01, or none where 16 bits round the result or experts are widened',
+     help: Verification fails when a logit moves by more.,
      needs: [verify]}
   - {name: train_steps, type: integer, minimum: 1, maximum: 1000000000, advanced: true, label: Training steps,
      placeholder: no training, help: 'Train the grown, the ungrown and a fresh model for so many steps, and compare.',

@@ -6,6 +6,8 @@ import shlex
 import shutil
 
 import pytest
+from growth.checks import assert_unchanged
+from model_oracles import load_model
 from support import rows
 
 
@@ -82,6 +84,13 @@ def test_torchao_weights_count_as_the_model_that_they_stand_for(case):
         ("0.bias", [32]),
     ]
     assert report["summary"]["parameters"] == 1056 and "quantised model" in report["warnings"][0]
+
+
+def test_a_mistral_grows_with_unchanged_logits(case, tmp_path):
+    assert case("mistral_growth")["summary"]["new_layers"] == [2]
+    base, grown = (load_model(tmp_path / "mistral_growth" / name) for name in ("model", "grown"))
+    assert (grown.config.model_type, grown.config.num_hidden_layers) == ("mistral", 3)
+    assert_unchanged(base, grown)
 
 
 def test_a_second_set_of_weights_is_named(case):

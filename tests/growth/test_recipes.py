@@ -5,38 +5,9 @@ import random
 
 import pytest
 import torch
-from model_oracles import VOCABULARY, load_liquid, load_model, logits_of, make_model, save_liquid
+from growth.checks import assert_alive, assert_unchanged
+from model_oracles import load_liquid, load_model, make_model, save_liquid
 from safetensors.torch import load_file
-
-IDS = torch.randint(VOCABULARY, (2, 33), generator=torch.Generator().manual_seed(0))
-
-
-def assert_unchanged(base, grown):
-    assert (logits_of(base, IDS) - logits_of(grown, IDS)).abs().max() < 1e-4
-
-
-def assert_alive(model):
-    """Every row and column of every matrix, beyond the embeddings, gets a gradient within three steps."""
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    for _ in range(3):
-        optimizer.zero_grad()
-        output = model(IDS[:, :-1])
-        logits = getattr(output, "logits", output)
-        torch.nn.functional.cross_entropy(logits.flatten(0, 1), IDS[:, 1:].flatten()).backward()
-        optimizer.step()
-    for name, parameter in model.named_parameters():
-        moving = parameter.grad != 0
-        assert moving.any(), name
-        if parameter.ndim == 2 and not any(word in name for word in ("emb", "wte", "wpe")):
-            assert moving.any(0).all() and moving.any(1).all(), name
-
-
-@pytest.fixture
-def grow(tensorbench, tmp_path):
-    def run(base, *flags):
-        return tensorbench.report("grow", "--base", tmp_path / base, "--ckpt", tmp_path / "grown", *flags)
-
-    return run
 
 
 @pytest.mark.parametrize(

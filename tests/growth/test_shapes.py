@@ -11,7 +11,26 @@ def bases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bases")
     make_model("gpt2").save_pretrained(folder / "gpt2")
     save_liquid(folder / "liquid.pt")
-    return {"llama": EXAMPLE, "gpt2": folder / "gpt2", "liquid": folder / "liquid.pt"}
+    others = ("qwen2", "phi3", "mixtral", "gemma2")
+    for family in others:
+        make_model(family, intermediate_size=24).save_pretrained(folder / family)
+    return {"llama": EXAMPLE, "liquid": folder / "liquid.pt"} | {
+        name: folder / name for name in ("gpt2", *others)
+    }
+
+
+@pytest.fixture(scope="module")
+def smol(tmp_path_factory):
+    """The heads and width of SmolLM2-135M, with 16 M parameters."""
+    folder = tmp_path_factory.mktemp("smol")
+    sizes = {
+        "hidden_size": 576,
+        "num_attention_heads": 9,
+        "num_key_value_heads": 3,
+        "intermediate_size": 4096,
+    }
+    make_model("llama", **sizes).bfloat16().save_pretrained(folder)
+    return folder
 
 
 def plan(tensorbench, base, *flags):
@@ -31,7 +50,54 @@ def test_open_sizes_follow_the_width(tensorbench):
     assert [shape[size] for size in ("layers", "heads", "KV heads", "MLP units")] == [3, 12, 4, 192]
 
 
-@pytest.mark.parametrize("base", ["llama", "gpt2", "liquid"])
+def test_the_kv_cache_grows_no_more_than_it_must(tensorbench, smol):
+    shape = plan(tensorbench, smol, "--width", 640)
+    assert (shape["heads"], shape["KV heads"]) == (16, 4)
+    (warning,) = tensorbench.report("grow", smol, "--plan", "--width", 640, "--heads", 10)["warnings"]
+    assert "10 KV heads where there were 3" in warning and "--width 768" in warning
+
+
+@pytest.mark.parametrize("base", ["qwen2", "phi3"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--width 64",
+        "--width 80",
+        "--heads 9",
+        "--kv-heads 6",
+        "--kv-heads 4",
+        "--parameters 1M",
+        "--kv-heads 4 --parameters 1M",
+    ],
+)
+def test_heads_span_the_width_where_other_runtimes_need_it(tensorbench, bases, base, flags):
+    shape = plan(tensorbench, bases[base], *flags.split())
+    assert shape["width"] == shape["heads"] * shape["head size"]
+
+
+@pytest.mark.parametrize("flags", ["--width 60", "--width 48 --heads 9"])
+def test_a_qwen2_that_other_runtimes_refuse_gets_a_warning(tensorbench, bases, flags):
+    (warning,) = tensorbench.report("grow", bases["qwen2"], "--plan", *flags.split())["warnings"]
+    assert "vLLM and llama.cpp" in warning
+    advice = re.search(r"--width \d+", warning)[0].split()
+    assert tensorbench.report("grow", bases["qwen2"], "--plan", *advice)["warnings"] == []
+
+
+def test_a_model_past_the_default_grows_by_a_quarter(tensorbench, smol, tmp_path):
+    report = tensorbench.report("grow", smol, "--ckpt", tmp_path)
+    (warning,) = report["warnings"]
+    assert "No size was given, so this takes --layers 3." in warning
+    assert json.loads((tmp_path / "config.json").read_text())["num_hidden_layers"] == 3
+    assert plan(tensorbench, smol)["layers"] == 3
+    assert plan(tensorbench, smol, "--mode", "width")["width"] == 768
+    assert "Only TinyLiquid" in tensorbench.refusal("grow", smol, "--plan", "--mode", "tower")
+
+
+def test_the_model_is_named_once(tensorbench):
+    assert "one argument too many" in tensorbench.refusal("grow", EXAMPLE, "--base", EXAMPLE, "--plan")
+
+
+@pytest.mark.parametrize("base", ["llama", "gpt2", "liquid", "phi3", "mixtral", "gemma2"])
 @pytest.mark.parametrize("target", [1e6, 3e8])
 def test_a_parameter_target_is_met_on_both_axes(tensorbench, bases, base, target):
     shape = plan(tensorbench, bases[base], "--parameters", int(target))
@@ -68,6 +134,9 @@ def test_sizes_from_a_config_file(tensorbench, bases, tmp_path):
         ("llama", "--heads 8 --kv-heads 3", "shared evenly"),
         ("llama", "--heads 6 --kv-heads 3", "takes 4 KV heads"),
         ("llama", "--width 32", "cannot shrink"),
+        ("phi3", "--width 60", "multiple of its head size, 8"),
+        ("phi3", "--width 96 --heads 6", "has 12 heads"),
+        ("gemma2", "--width 64 --heads 6", "multiple of its 6 heads"),
         ("liquid", "--width 33 --mlp 100", "even"),
         ("liquid", "--mlp 60", "multiple of the width"),
     ],

@@ -40,6 +40,27 @@ def test_exact_growth_passes(verify, tokens, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("family", "flags"), [("gemma3_text", ()), ("qwen3_moe", ()), ("llama", ("--experts", 4))]
+)
+def test_transformers_verifies_the_other_families(verify, tokens, tmp_path, family, flags):
+    base = make_model(family)
+    base.save_pretrained(tmp_path / "base")
+    report = verify("base", "--width", 72, "--layers", 3, *flags)
+    summary = report["summary"]
+    assert (summary["engine"], summary["dead_tensors"], report["warnings"]) == ("python", 0, [])
+    assert summary["loss_after"] == pytest.approx(sum(window_losses(base, tokens)) / 2, abs=1e-5)
+    assert summary["max_logit_error"] < 1e-4
+    assert "fp32" in report["answer"]
+
+
+def test_a_sequence_past_the_learned_positions_is_refused(tensorbench, tmp_path):
+    make_model("gpt2").save_pretrained(tmp_path / "base")
+    message = tensorbench.refusal("grow", "base", "--ckpt", "grown", "--layers", 3, "--verify", cwd=tmp_path)
+    assert "has learned 64 positions" in message
+    assert list(tmp_path.iterdir()) == [tmp_path / "base"]
+
+
+@pytest.mark.parametrize(
     ("init", "flags"), [("stack", ("--layers", 4)), ("noise", ("--width", 64, "--layers", 3))]
 )
 def test_lossy_methods_report_their_loss(verify, tokens, tmp_path, init, flags):
