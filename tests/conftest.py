@@ -21,6 +21,10 @@ def pytest_configure(config):
     # Not under tmp_path, because the path of a Unix socket is limited to about a hundred bytes.
     folder = tempfile.TemporaryDirectory()
     config.add_cleanup(folder.cleanup)
+    # Traces are cached apart from the user's. Downloads from the Hub are not.
+    user_cache = os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
+    os.environ.setdefault("HF_HOME", str(Path(user_cache, "huggingface")))
+    os.environ["XDG_CACHE_HOME"] = folder.name
     stand_in = str(Path(__file__).with_name("warm_python.py"))
     program = Path(folder.name, "bin", "python")
     program.parent.mkdir()

@@ -1,8 +1,10 @@
 tensorbench_library(memory
     SOURCES
-        allocator/caching_allocator.cpp allocator/cards.cpp allocator/cuda_rules.cpp allocator/target.cpp
-        search/advice.cpp search/forecast.cpp search/search.cpp
-        trace/breakdown.cpp trace/scaling.cpp trace/trace.cpp
+        allocator/caching_allocator.cpp allocator/cards.cpp allocator/cuda_rules.cpp
+        allocator/expandable_allocator.cpp allocator/target.cpp
+        recipes/recipe.cpp recipes/sharding.cpp recipes/speed.cpp
+        search/advice.cpp search/forecast.cpp search/remedies.cpp search/search.cpp
+        trace/breakdown.cpp trace/depth.cpp trace/scaling.cpp trace/trace.cpp
         trial.cpp
     LINK base)
 

@@ -2,6 +2,7 @@
 #include "core/memory/trial.h"
 
 #include "core/base/errors.h"
+#include "core/base/installation.h"
 
 #include <fstream>
 
@@ -22,6 +23,13 @@ std::int64_t outOfMemoryKills()
 
 } // namespace
 
+std::string allocatorConfig(const Settings& settings)
+{
+    const std::string own = environmentVariable("PYTORCH_CUDA_ALLOC_CONF")
+                                .value_or(environmentVariable("PYTORCH_ALLOC_CONF").value_or(""));
+    return settings.expandableSegments ? own + (own.empty() ? "" : ",") + "expandable_segments:True" : own;
+}
+
 Json trialRequest(const Settings& settings, std::int64_t batch, const Target& target)
 {
     return {{"batch", batch},
@@ -29,6 +37,15 @@ Json trialRequest(const Settings& settings, std::int64_t batch, const Target& ta
             {"precision", settings.precision},
             {"optimizer", settings.optimizer},
             {"checkpointing", settings.checkpointing},
+            {"lora_rank", settings.loraRank},
+            {"lora_targets", settings.loraTargets},
+            {"lora_dropout", settings.loraDropout},
+            {"quantize", settings.quantize},
+            {"upcasts", settings.trains() && !settings.shardsWeights()},
+            {"attention", settings.attention},
+            {"fused_loss", settings.fusedLoss},
+            {"loop", settings.loop},
+            {"phase", settings.phase},
             {"device", target.device},
             {"limit", target.tensorLimit()},
             {"capability", target.capability}};

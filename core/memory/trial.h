@@ -2,22 +2,12 @@
 #pragma once
 
 #include "core/memory/allocator/target.h"
+#include "core/memory/recipes/settings.h"
 
-#include <compare>
 #include <functional>
 #include <stdexcept>
 
 namespace tensorbench::memory {
-
-/// What the user can change about a training step, besides its batch size.
-struct Settings {
-    std::int64_t seq = 256;
-    std::string precision = "fp32";
-    std::string optimizer = "adamw";
-    bool checkpointing = true;
-
-    auto operator<=>(const Settings&) const = default;
-};
 
 /// Real training steps at one batch size.
 struct Trial {
@@ -36,29 +26,44 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// The model cannot be trained with these settings. The message says why, and what does work.
+class UnfitRecipe : public BadInput {
+public:
+    using BadInput::BadInput;
+};
+
 /// A script's make_batch gives the same batch for every size from `size` up.
 struct BatchStopsGrowing : std::exception {
     explicit BatchStopsGrowing(std::int64_t largest) : size(largest) {}
     std::int64_t size;
 };
 
-/// What a script's step turns out to do. The defaults are those of a model without a script.
+/// What a step turns out to do. The defaults are those of a causal language model without a script.
 struct StepFacts {
     struct VariedBatches {
         std::int64_t draws = 0;
         std::vector<std::vector<std::int64_t>> largestShapes{};
     };
 
+    std::string task = "causal-lm"; ///< As --task names it. Empty for a script.
+    /// The sizes of a sample, where it has such a part. Its text is cut to `mostTokens`.
+    std::int64_t imageSize = 0, audioFrames = 0, mostTokens = 0;
+    bool hasFusedExperts = false; ///< One tensor holds a projection of all experts.
+
     bool samplesAreTokens = true; ///< A sample is `seq` tokens.
     bool ownStep = false;         ///< It chooses its own precision.
     bool ownOptimizer = false;
     std::vector<std::string> idleOptimizers{}; ///< These never stepped, so their state is not counted.
     std::optional<VariedBatches> variedBatches{};
+    std::string surveyFault{}; ///< The exception that ended the survey of make_batch early.
+    std::int64_t ownRanks = 0; ///< Set where the script spreads its model over GPUs itself.
 };
 
-/// Traces the step at these settings and this batch size. Throws Untraceable.
+/// Traces the step at these settings and this batch size. Throws Untraceable or UnfitRecipe.
 using DryRun = std::function<Trace(const Settings&, std::int64_t batch, const Target&)>;
 
+/// PYTORCH_CUDA_ALLOC_CONF for a trial on a GPU: the user's own, with what the settings ask for.
+std::string allocatorConfig(const Settings& settings);
 /// What a trial's process is asked: the same in both engines.
 Json trialRequest(const Settings& settings, std::int64_t batch, const Target& target);
 Settings settingsOfRequest(const Json& request);

@@ -294,6 +294,8 @@ ModelSource findModel(const std::string& model, const std::vector<std::string>& 
     std::error_code error;
     if (fs::exists(path, error)) {
         readPath(path, use, source);
+    } else if (constexpr std::string_view prefix = "timm:"; lowerCase(model).starts_with(prefix)) {
+        source.document = {{"model_type", "timm"}, {"architecture", model.substr(prefix.size())}};
     } else if (const auto preset = findPreset(model)) {
         readConfigFile(*preset, source);
         source.isPreset = true;
@@ -305,6 +307,9 @@ ModelSource findModel(const std::string& model, const std::vector<std::string>& 
                  "or a Hub name such as HuggingFaceTB/SmolLM2-135M.",
                  model, didYouMean(lowerCase(model), presetNames()));
     }
+    // timm's own config.json has no model_type.
+    if (source.document.contains("pretrained_cfg") && source.document.contains("architecture"))
+        source.document["model_type"] = "timm";
     std::vector<std::string> configOverrides = overrides;
     if (!source.checkpoint && findMember(source.document, "peft_type"))
         source = withBase(source, configOverrides, use, hub);

@@ -17,7 +17,7 @@ enum class Use : std::uint8_t {
 
 enum class Task : std::uint8_t {
     Detect,   ///< A script with make_batch is a language model if its batches are windows of token ids.
-    Language, ///< A script that is not a language model is refused.
+    Language, ///< What is not a causal language model is refused.
     Other,
 };
 
@@ -38,6 +38,10 @@ struct ModelOptions {
     int weightCopies = 1;
 
     Task task = Task::Language;
+    /// For a library's model: its task as --task names it, if not its config's; and its images' side.
+    std::string libraryTask{};
+    std::optional<std::int64_t> imageSize{};
+    std::int64_t ranks = 1; ///< For sizing a script that uses torch.distributed.
     /// For sizing a script: these change its config last, after `seq` and `grad_checkpoint` are set.
     std::vector<std::string> lastOverrides{};
     /// For the native engine, in place of the family's usual initialisation.

@@ -4,10 +4,12 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/memory/allocator/cards.h"
+#include "core/memory/recipes/recipe.h"
 #include "core/model/native/builtin_steps.h"
 #include "core/model/native/device.h"
 #include "core/model/native/trial_process.h"
 #include "core/model/stored_weights.h"
+#include "plugins/batch/recipe_flags.h"
 #include "plugins/batch/study.h"
 #include "plugins/common/model_job.h"
 
@@ -23,10 +25,13 @@ Mode modeOf(const Job& job)
 {
     const std::string mode = job.find<std::string>("mode").value_or("");
     if (targetsCard(job) && mode == "measure")
+        badInput("--target describes a card that is not here, so it cannot be measured. Use --mode predict, "
+                 "or leave out --target and run this on the card.");
+    const bool hasSeveralGpus = job.get<std::int64_t>("gpus") > 1;
+    if (hasSeveralGpus && !mode.empty() && mode != "predict" && !targetsCard(job))
         badInput(
-            "--target describes a card that is not here, so it cannot be measured. Use --mode predict, or "
-            "leave out --target and run this on the card.");
-    if (targetsCard(job) || mode == "predict")
+            "Real trials run on one GPU. Use --mode predict, or measure your own launcher with --command.");
+    if (targetsCard(job) || hasSeveralGpus || mode == "predict")
         return Mode::Predict;
     return mode == "measure" || (mode.empty() && !listOf<std::int64_t>(job, "batches").empty())
                ? Mode::Measure
@@ -46,8 +51,7 @@ Target targetOf(const Job& job, Mode mode)
     job.environment("device", describeDevice(device) + (device.is_cpu() ? "" : " (" + target.name + ")"));
     if (mode != Mode::Predict && target.limit > target.freeBytes) {
         job.warn(fmt::format(
-            "--memory-limit {} is more than is free, so the limit is {}. --mode predict takes any "
-            "limit.",
+            "--memory-limit {} is more than is free, so the limit is {}. --mode predict takes any limit.",
             formatBytes(target.limit), formatBytes(target.freeBytes)));
         target.limit = target.freeBytes;
     }
@@ -59,20 +63,32 @@ Question questionOf(const Job& job)
     Question question{.mode = modeOf(job),
                       .batches = listOf<std::int64_t>(job, "batches"),
                       .ceiling = job.get<std::int64_t>("max_batch"),
-                      .globalBatch = job.find<std::int64_t>("global_batch")};
-    const Target& target = question.target = targetOf(job, question.mode);
-    const std::string precision =
-        job.find<std::string>("precision").value_or(target.isGpu() ? "amp" : "fp32");
-    question.settings = {job.get<std::int64_t>("seq"), precision, job.get<std::string>("optimizer"),
-                         job.get<std::string>("grad_checkpoint") == "on"};
-    if (!target.isGpu())
-        question.expectedSeconds = [=](const Trace& trace) { return expectedCpuSeconds(trace, precision); };
-    else if (target.capability < 8 && precision != "fp32")
-        job.warn(fmt::format(
-            "The {} has no bf16 arithmetic, so attention takes the math kernel, which stores every "
-            "score. Training with fp16 there is faster and needs less memory than this.",
-            target.name));
+                      .globalBatch = job.find<std::int64_t>("global_batch"),
+                      .wantsAdvice = job.get<bool>("advice")};
+    const auto gpus = job.get<std::int64_t>("gpus");
+    if (const std::int64_t total = question.globalBatch.value_or(0); total % gpus != 0)
+        badInput("A global batch of {} does not divide among {} GPUs. Use {}.", total, gpus,
+                 (total / gpus + 1) * gpus);
+    question.target = targetOf(job, question.mode);
+    if (gpus > 1)
+        question.target = amongSeveral(question.target);
     return question;
+}
+
+/// The native engine has one task and few recipes.
+void chooseEngine(const Job& job, const Settings& settings, models::ModelOptions& options)
+{
+    options.task = models::Task::Detect;
+    options.libraryTask = job.find<std::string>("task").value_or("");
+    options.imageSize = job.find<std::int64_t>("image_size");
+    options.ranks = settings.gpus;
+    const bool isCausal = options.libraryTask.empty() || options.libraryTask == "causal-lm";
+    if (options.script || (isCausal && !needsPython(settings)))
+        return;
+    if (options.engine == models::Engine::Native)
+        badInput("The native engine trains causal language models in full, in fp32, amp or bf16, with AdamW "
+                 "or SGD. Leave out --engine.");
+    options.engine = models::Engine::Python;
 }
 
 /// The start of --data. Which tokens a batch holds does not change its memory.
@@ -121,8 +137,14 @@ void warnOfUnusedFlags(const Job& job, const StepFacts& step)
         job.warn("--precision has no effect: the script's train_step chooses its own.");
     if (step.ownOptimizer && job.get<std::string>("optimizer") != "adamw")
         job.warn("--optimizer has no effect: the script makes its own.");
-    if (!step.samplesAreTokens && job.has("data"))
+    if (step.task.empty() && !step.samplesAreTokens && job.has("data"))
         job.warn("--data has no effect: the script's make_batch makes the batches.");
+    if (!step.task.empty() && step.task != "causal-lm" && job.has("data"))
+        job.warn("--data has no effect: only a causal language model's batches come from it.");
+    if (!step.task.empty() && step.imageSize == 0 && job.has("image_size"))
+        job.warn("--image-size has no effect: this model gets no images.");
+    if (step.task == "image" && job.get<std::int64_t>("seq") != Settings().seq)
+        job.warn("--seq has no effect: this model gets no text. --image-size sets its input.");
 }
 
 void findBatchSize(Job& job)
@@ -137,6 +159,12 @@ void findBatchSize(Job& job)
     ModelSource source = job.has("model")
                              ? findJobModel(job, job.get<std::string>("model"), overrides, WeightsUse::None)
                              : ModelSource();
+    question.settings = settingsOf(job, source, question.target);
+    if (!question.target.isGpu())
+        question.expectedSeconds = [precision = question.settings.precision](const Trace& trace) {
+            return expectedCpuSeconds(trace, precision);
+        };
+    chooseEngine(job, question.settings, options);
     const std::int64_t scriptVocabulary =
         options.script ? prepareScript(job, source, options, question.settings) : 0;
 
@@ -144,10 +172,19 @@ void findBatchSize(Job& job)
     const models::Traits& traits = model->traits();
     if (traits.engine == models::Engine::Native && source.checkpoint && overrides.empty())
         warnOfOtherWeights(job, source);
-    if (!traits.isScript)
+    if (!traits.isScript) {
         job.summary("parameter_count", traits.parameterCount);
-    question.tokens = tokensOf(job, source, traits.isScript ? scriptVocabulary : traits.vocabulary);
-    runStudy(job, *model, question);
+        job.summary("task", model->stepFacts().task);
+    }
+    if (traits.isScript || model->stepFacts().task == "causal-lm")
+        question.tokens = tokensOf(job, source, traits.isScript ? scriptVocabulary : traits.vocabulary);
+    // On a CPU, advice that needs Python is worth its start only on request.
+    const bool mayUsePython = !options.engine && (question.target.isGpu() || question.wantsAdvice) &&
+                              !describesTinyLiquid(source.document);
+    options.engine = models::Engine::Python;
+    DryRuns dryRuns(*model, mayUsePython ? std::function([&] { return models::openModel(source, options); })
+                                         : nullptr);
+    runStudy(job, *model, dryRuns, question);
     warnOfUnusedFlags(job, model->stepFacts());
 }
 

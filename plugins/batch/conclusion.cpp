@@ -3,18 +3,24 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "plugins/batch/assumptions.h"
+#include "plugins/batch/recipe_flags.h"
 
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <map>
 
 namespace tensorbench::memory {
 namespace {
 
-std::string placeOf(const Target& target)
+std::string placeOf(const Question& question)
 {
-    return fmt::format("{} on {}{}", formatBytes(static_cast<double>(target.limit)),
-                       target.isGpu() ? "the " : "", target.name);
+    const Target& target = question.target;
+    const std::string memory = formatBytes(static_cast<double>(target.limit));
+    if (question.settings.gpus > 1)
+        return fmt::format("{} on each of {} × {}", memory, question.settings.gpus, target.name);
+    return fmt::format("{} on {}{}", memory, target.isGpu() ? "the " : "", target.name);
 }
 
 std::string whatWouldFit(const std::vector<Remedy>& remedies, const Settings& original)
@@ -36,13 +42,13 @@ std::string nothingFits(const Question& question, const Conclusion& conclusion)
     if (conclusion.usage && !conclusion.usage->fits(question.target))
         need = fmt::format(
             "needs {}{}",
-            formatBytes(static_cast<double>(conclusion.usage->reserved + question.target.contextBytes)),
+            formatBytes(static_cast<double>(conclusion.usage->needed() + question.target.contextBytes)),
             conclusion.usageSource == Source::Predicted ? " (predicted)" : "");
     if (batch > 1 && !question.batches.empty())
         return fmt::format("None of the listed sizes fits in {}: batch {} {}. Try smaller ones, or leave out "
                            "--batches.",
-                           placeOf(question.target), batch, need);
-    return fmt::format("Nothing fits in {}: batch {} {}. {}", placeOf(question.target), batch, need,
+                           placeOf(question), batch, need);
+    return fmt::format("Nothing fits in {}: batch {} {}. {}", placeOf(question), batch, need,
                        whatWouldFit(conclusion.remedies, question.settings));
 }
 
@@ -50,9 +56,11 @@ std::string boundary(const Question& question, const Conclusion& conclusion)
 {
     const SearchResult& result = conclusion.result;
     const bool isPredicted = conclusion.source == Source::Predicted;
-    const std::string fits =
-        fmt::format("Batch {} {} in {}", result.maxBatch, isPredicted ? "is predicted to fit" : "fits",
-                    placeOf(question.target));
+    const std::string fits = fmt::format("Batch {} {} in {}", result.maxBatch,
+                                         !isPredicted                ? "fits"
+                                         : conclusion.isExtrapolated ? "is extrapolated to fit"
+                                                                     : "is predicted to fit",
+                                         placeOf(question));
     if (conclusion.isLargestBatch)
         return fmt::format("{}; make_batch gives no more samples than that.", fits);
     if (result.outcome == Outcome::Found)
@@ -64,40 +72,33 @@ std::string boundary(const Question& question, const Conclusion& conclusion)
 
 std::string recommendation(const Question& question, const Conclusion& conclusion)
 {
-    const std::string plain = fmt::format("Train with {}", conclusion.recommended);
+    const std::string plain =
+        fmt::format("{} {}", question.settings.trains() ? "Train with" : "Use", conclusion.recommended);
     if (!question.globalBatch)
         return plain + ".";
     if (const std::optional<Accumulation>& plan = conclusion.accumulation)
-        return fmt::format("For a global batch of {}, train with {} × {}: {}.", *question.globalBatch,
-                           plan->microBatch, plan->steps,
-                           settingsToPaste(question, conclusion).front().second);
+        return fmt::format(
+            "For a global batch of {}, train with {} × {}{}: {}.", *question.globalBatch, plan->microBatch,
+            plan->steps,
+            question.settings.gpus > 1 ? fmt::format(" on each of {} GPUs", question.settings.gpus) : "",
+            settingsToPaste(question, conclusion).front().second);
     return plain + "; there is no room to keep gradients between micro-batches.";
 }
 
-std::string assumptions(const Settings& settings, const Conclusion& conclusion)
+double roundToTwoDigits(double value)
 {
-    const StepFacts& step = conclusion.step;
-    std::vector<std::string> parts;
-    if (step.samplesAreTokens)
-        parts.push_back(fmt::format("{} tokens a sample", settings.seq));
-    else
-        parts.emplace_back(step.variedBatches ? "the largest batch that make_batch drew"
-                                              : "the script's own batches");
-    if (step.ownStep)
-        parts.emplace_back("the precision and optimizer of train_step");
-    else
-        parts.insert(parts.end(), {settings.precision + " precision",
-                                   step.ownOptimizer ? "the script's optimizer"
-                                                     : "the " + settings.optimizer + " optimizer"});
-    std::string text = fmt::format("This assumes {} and checkpointing {}.", fmt::join(parts, ", "),
-                                   conclusion.checkpointing ? "on" : "off");
-    if (!step.idleOptimizers.empty())
-        text += " It leaves out the state of an optimizer that never stepped.";
-    if (conclusion.isExtrapolated)
-        text += " It is extrapolated from real runs of small batches.";
-    else if (conclusion.unchecked)
-        text += " It is scaled from other batch sizes, and was not checked at this one.";
-    return text;
+    const double unit = std::pow(10, std::floor(std::log10(value)) - 1);
+    return std::round(value / unit) * unit;
+}
+
+std::string speed(const Question& question, const Conclusion& conclusion)
+{
+    const std::optional<Rate> rate =
+        rateOf(question.settings, conclusion.step, conclusion.estimatedSamplesPerSecond);
+    if (!rate)
+        return "";
+    return fmt::format(" The estimated speed is {:.10g} {} a second{}.", roundToTwoDigits(rate->perSecond),
+                       rate->items, question.settings.gpus > 1 ? " on each GPU" : "");
 }
 
 /// The arguments of transformers.TrainingArguments, as Python spells their values.
@@ -109,13 +110,17 @@ std::vector<std::pair<std::string, std::string>> trainerArguments(const Question
         {"per_device_train_batch_size", std::to_string(conclusion.accumulation->microBatch)},
         {"gradient_accumulation_steps", std::to_string(conclusion.accumulation->steps)},
         {"gradient_checkpointing", conclusion.checkpointing ? "True" : "False"}};
-    const bool lacksBf16 = question.target.isGpu() && question.target.capability < 8;
+    const bool lacksBf16 = question.target.lacksBf16();
     if (!conclusion.step.ownStep)
         arguments.emplace_back(lacksBf16 ? "fp16" : "bf16", settings.precision == "amp" ? "True" : "False");
     if (conclusion.step.ownOptimizer)
         return arguments;
-    const std::map<std::string, std::string> names{
-        {"adamw", "adamw_torch"}, {"adamw-fused", "adamw_torch_fused"}, {"sgd", "sgd"}, {"momentum", "sgd"}};
+    const std::map<std::string, std::string> names{{"adamw", "adamw_torch"},
+                                                   {"adamw-fused", "adamw_torch_fused"},
+                                                   {"adamw-8bit", "adamw_bnb_8bit"},
+                                                   {"adafactor", "adafactor"},
+                                                   {"sgd", "sgd"},
+                                                   {"momentum", "sgd"}};
     arguments.emplace_back("optim", fmt::format("\"{}\"", names.at(settings.optimizer)));
     if (settings.optimizer == "momentum")
         arguments.emplace_back("optim_args", "\"momentum=0.9\"");
@@ -124,59 +129,36 @@ std::vector<std::pair<std::string, std::string>> trainerArguments(const Question
 
 } // namespace
 
+std::optional<Rate> rateOf(const Settings& settings, const StepFacts& step,
+                           std::optional<double> samplesPerSecond)
+{
+    if (!samplesPerSecond)
+        return std::nullopt;
+    // A step of generation gives one token for each sample.
+    if (settings.phase == "generate")
+        return Rate{"tokens", *samplesPerSecond};
+    return step.samplesAreTokens ? Rate{"tokens", *samplesPerSecond * static_cast<double>(settings.seq)}
+                                 : Rate{"samples", *samplesPerSecond};
+}
+
 std::string answerFor(const Question& question, const Conclusion& conclusion)
 {
-    const std::string result =
-        conclusion.result.outcome == Outcome::NothingFits
-            ? nothingFits(question, conclusion)
-            : boundary(question, conclusion) + " " + recommendation(question, conclusion);
-    std::string answer = result + " " + assumptions(question.settings, conclusion);
+    const std::string result = conclusion.result.outcome == Outcome::NothingFits
+                                   ? nothingFits(question, conclusion)
+                                   : boundary(question, conclusion) + " " +
+                                         recommendation(question, conclusion) + speed(question, conclusion);
+    std::string answer = result + " " + assumptionsOf(question, conclusion);
     if (conclusion.accumulation && !conclusion.step.ownStep)
         answer +=
             fmt::format(" Load the model with {}.", settingsToPaste(question, conclusion).back().second);
     return answer;
 }
 
-std::vector<std::string> warningsFor(const Question& question, const Conclusion& conclusion)
-{
-    const StepFacts& step = conclusion.step;
-    std::vector<std::string> warnings;
-    if (const auto& error = conclusion.unchecked; error && question.mode == Mode::Predict)
-        warnings.push_back(
-            fmt::format("The prediction for batch {} was not checked by a trace at that size: {}. Confirm it "
-                        "with real steps.",
-                        conclusion.result.decidingBatch(),
-                        error->empty() ? "it would take too long" : "that failed with " + *error));
-    if (!step.idleOptimizers.empty())
-        warnings.push_back(fmt::format("An optimizer never stepped in 64 calls of train_step ({}), so its "
-                                       "state is not counted and training "
-                                       "needs more memory. Make it step sooner while you size the batch.",
-                                       fmt::join(step.idleOptimizers, ", ")));
-    if (step.variedBatches)
-        warnings.push_back(fmt::format(
-            "make_batch gives different shapes for one size, so each size is judged by the largest of about "
-            "{} draws, "
-            "such as {}. A longer sample than any of those would need more memory.",
-            step.variedBatches->draws,
-            shortened(fmt::format("{}", fmt::join(step.variedBatches->largestShapes, " ")), 200)));
-    return warnings;
-}
-
 std::string flagsFor(const Remedy& remedy, const Settings& original)
 {
     if (!remedy.card.empty())
         return "--target " + remedy.card;
-    const Settings& changed = remedy.settings;
-    std::vector<std::string> flags;
-    if (changed.checkpointing != original.checkpointing)
-        flags.emplace_back("--grad-checkpoint on");
-    if (changed.precision != original.precision)
-        flags.push_back("--precision " + changed.precision);
-    if (changed.optimizer != original.optimizer)
-        flags.push_back("--optimizer " + changed.optimizer);
-    if (changed.seq != original.seq)
-        flags.push_back(fmt::format("--seq {}", changed.seq));
-    return fmt::format("{}", fmt::join(flags, " "));
+    return remedy.settings == original ? "the given settings" : flagsBetween(original, remedy.settings);
 }
 
 std::vector<std::pair<std::string, std::string>> settingsToPaste(const Question& question,
@@ -198,7 +180,7 @@ std::vector<std::pair<std::string, std::string>> settingsToPaste(const Question&
     if (conclusion.step.ownStep)
         return settings;
     const std::string& precision = question.settings.precision;
-    const bool lacksBf16 = question.target.isGpu() && question.target.capability < 8;
+    const bool lacksBf16 = question.target.lacksBf16();
     const std::string half = lacksBf16 ? "16" : "bf16";
     settings[2].second +=
         fmt::format(", precision=\"{}\"",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/memory/search/advice.h"
+#include "core/memory/search/remedies.h"
 #include "plugins/batch/study.h"
 
 namespace tensorbench::memory {
@@ -16,21 +17,28 @@ struct Conclusion {
     std::optional<Usage> usage{};
     Source usageSource = Source::Predicted;
     std::optional<double> secondsPerStep{};
+    std::optional<double> estimatedSamplesPerSecond{}; ///< At the maximum, on one GPU.
     std::vector<Remedy> remedies{};
     std::optional<Accumulation> accumulation{};
 
     StepFacts step{};
-    bool checkpointing = false;  ///< For a script, whether its step was seen to recompute.
+    bool checkpointing = false;  ///< Whether the step was seen to recompute.
     bool isExtrapolated = false; ///< A prediction from real runs of small batches.
     /// Set for a prediction that no dry run at its own size confirms: the error, or empty if none was run.
     std::optional<std::string> unchecked{};
     bool isLargestBatch = false; ///< The maximum is all that the script's make_batch gives.
 };
 
+struct Rate {
+    std::string items; ///< "tokens" or "samples".
+    double perSecond = 0;
+};
+
+/// A speed in the unit that suits the step.
+std::optional<Rate> rateOf(const Settings& settings, const StepFacts& step,
+                           std::optional<double> samplesPerSecond);
 /// The conclusion in words.
 std::string answerFor(const Question& question, const Conclusion& conclusion);
-/// All that could make its figures too low.
-std::vector<std::string> warningsFor(const Question& question, const Conclusion& conclusion);
 /// "--precision bf16 --optimizer sgd"
 std::string flagsFor(const Remedy& remedy, const Settings& original);
 /// For each framework, the settings that repeat the accumulation and the step that was sized.

@@ -3,6 +3,9 @@
 
 #include "core/base/errors.h"
 #include "core/base/stopwatch.h"
+#include "core/base/units.h"
+#include "core/memory/recipes/recipe.h"
+#include "core/memory/recipes/speed.h"
 #include "plugins/batch/study_report.h"
 
 #include <fmt/format.h>
@@ -16,10 +19,11 @@ namespace {
 
 class Study {
 public:
-    Study(const Job& job, models::Model& model, Question question)
+    Study(const Job& job, models::Model& model, DryRuns& dryRuns, Question question)
         : m_job(job),
           m_model(model),
-          m_dryRun(std::bind_front(&models::Model::dryRun, &model)),
+          m_dryRuns(dryRuns),
+          m_dryRun(std::ref(dryRuns)),
           m_question(std::move(question)),
           m_target(m_question.target),
           m_report(job, m_question, model)
@@ -45,9 +49,8 @@ private:
         if (m_question.mode != Mode::Measure && m_forecast)
             predict();
         else if (m_question.mode == Mode::Predict)
-            runFailed(
-                "The step cannot be traced, and batch 1 does not fit in this machine's free memory, so there "
-                "is nothing to predict from.");
+            runFailed("The step cannot be traced, and batch 1 does not fit in this machine's free memory, so "
+                      "there is nothing to predict from.");
         if (m_question.mode != Mode::Predict)
             measure();
     }
@@ -57,12 +60,10 @@ private:
     {
         if (largest == 1 || largest >= m_largestBatch.value_or(INT64_MAX))
             badInput("make_batch(size, config) gives the same batch for different sizes, so there is no "
-                     "batch size "
-                     "to find. Return `size` samples from it.");
-        m_job.warn(fmt::format(
-            "The batch stops growing at {0}: make_batch gives the same shapes for any larger size. "
-            "Give it more than {0} samples to find the memory's limit.",
-            largest));
+                     "batch size to find. Return `size` samples from it.");
+        m_job.warn(fmt::format("The batch stops growing at {0}: make_batch gives the same shapes for any "
+                               "larger size. Give it more than {0} samples to find the memory's limit.",
+                               largest));
         m_largestBatch = m_question.ceiling = largest;
         for (std::int64_t& batch : m_question.batches)
             batch = std::min(batch, largest);
@@ -90,36 +91,46 @@ private:
     {
         m_job.progress(-1, "Tracing the training step");
         try {
-            m_forecast.emplace(m_dryRun, m_question.settings, m_target);
+            m_forecast.emplace(m_dryRun, m_question.settings, m_target,
+                               !tracesQuickly() && !m_model.traits().isScript);
         } catch (const Untraceable& reason) {
             extrapolate(reason.what());
         }
     }
 
-    /// These runs only feed the forecast, so they may use all the memory that is free.
+    /// These runs only feed the forecast, so they may use more than the limit. Planning for a card that is
+    /// not here must not fill this machine, though.
     void extrapolate(const std::string& reason)
     {
-        const Target here = m_target.isGpu() && m_target.isHere() ? m_target : cpuTarget(std::nullopt);
-        // Weights, gradients and Adam's moments in fp32. Planning for a card must not fill this machine.
-        if (!m_target.isHere() && 16 * m_model.traits().parameterCount > here.freeBytes / 2)
-            runFailed("The step cannot be traced ({}), and the model is too large to extrapolate from real "
-                      "steps on "
-                      "this machine. Leave out --target, and run this on the card.",
-                      reason);
+        constexpr std::int64_t mostForPlanning = 2LL << 30;
+        Target here = m_target.isGpu() && m_target.isHere() ? m_target : cpuTarget(std::nullopt);
+        const auto refuse = [&] {
+            runFailed("The step cannot be traced ({}), and real steps to extrapolate from would take over {} "
+                      "here. Leave out --target, and run this on the card.",
+                      reason, formatBytes(static_cast<double>(here.freeBytes)));
+        };
+        const Settings settings = tracedSettings(m_question.settings);
+        if (!m_target.isHere()) {
+            here.limit = here.freeBytes = std::min(here.freeBytes / 2, mostForPlanning);
+            if (leastBytes(settings, m_model.traits().parameterCount) > static_cast<double>(here.limit))
+                refuse();
+        }
         TracesByBatch traces;
         for (const std::int64_t batch : {2, 3, 1}) {
             if (traces.size() == 2 || (batch == 3 && traces.empty()))
                 continue;
             m_job.progress(-1, fmt::format("Running batch {} to extrapolate from", batch));
             try {
-                if (Trial trial = m_model.measure(m_question.settings, batch, here, m_question.tokens);
-                    trial.trace)
-                    traces[batch] = std::move(*trial.trace);
+                if (Trial trial = m_model.measure(settings, batch, here, m_question.tokens); trial.trace)
+                    traces[batch] =
+                        m_dryRuns.completed(std::move(*trial.trace), m_question.settings, m_target);
             } catch (const ModelError&) {
                 if (batch > 1) // Some steps cannot take a single sample.
                     throw;
             }
         }
+        if (traces.empty() && !m_target.isHere())
+            refuse();
         if (traces.empty())
             return;
         m_report.extrapolated(reason, traces);
@@ -151,7 +162,7 @@ private:
         conclude(result, Source::Predicted);
         if (m_question.mode == Mode::Auto)
             sendEstimate();
-        if (!hasList())
+        if (!hasList() && (m_model.traits().isScript || m_model.stepFacts().samplesAreTokens))
             sweep();
     }
 
@@ -159,8 +170,7 @@ private:
     {
         if (!m_shownPredictions.insert(batch).second)
             return;
-        const Trace trace = m_forecast->trace(batch);
-        m_report.prediction(batch, usageOn(m_target, trace), trace);
+        m_report.prediction(batch, m_forecast->usage(batch), m_forecast->trace(batch));
     }
 
     void sweep()
@@ -187,7 +197,8 @@ private:
         const SearchResult result = search([&](std::int64_t batch) { return fits(batch); },
                                            inAutoMode([&] { return correctedGuess(); }));
         m_job.summary("measured_trials", m_trials.size());
-        if (result.outcome == Outcome::NothingFits && m_question.mode == Mode::Measure && !m_forecast)
+        if ((result.outcome == Outcome::NothingFits || m_question.wantsAdvice) &&
+            m_question.mode == Mode::Measure && !m_forecast)
             makeForecast();
         conclude(result, Source::Measured);
     }
@@ -292,11 +303,12 @@ private:
         if (const bool isMeasured = trial && trial->trace; isMeasured || m_forecast) {
             const Trace trace = isMeasured ? *trial->trace : m_forecast->trace(batch);
             m_report.explain(trace, batch, isMeasured ? Source::Measured : Source::Predicted);
-            // A script is free to ignore config["grad_checkpoint"].
-            if (m_model.traits().isScript)
-                conclusion.checkpointing =
-                    std::ranges::count(trace.spans, Phase::Recompute, &Span::phase) > 0;
+            // A script is free to ignore config["grad_checkpoint"], and some models have none.
+            conclusion.checkpointing = std::ranges::count(trace.spans, Phase::Recompute, &Span::phase) > 0;
         }
+        if (m_target.peaks && result.maxBatch > 0 && m_forecast && !m_forecast->isExtrapolated())
+            conclusion.estimatedSamplesPerSecond =
+                static_cast<double>(batch) / estimateSeconds(m_forecast->trace(batch).work, *m_target.peaks);
         return conclusion;
     }
 
@@ -306,11 +318,11 @@ private:
         conclusion.step = m_model.stepFacts();
         conclusion.isLargestBatch = result.maxBatch == m_largestBatch;
         conclusion.recommended = recommendedBatch(result, conclusion.usage, m_target);
-        if (result.firstFailure == m_smallestBatch)
+        if (result.firstFailure == m_smallestBatch || m_question.wantsAdvice)
             conclusion.remedies = remedies();
         if (m_question.globalBatch)
-            conclusion.accumulation = planAccumulation(*m_question.globalBatch, result,
-                                                       conclusion.recommended, forecast(), m_target);
+            conclusion.accumulation = planAccumulation(*m_question.globalBatch / m_question.settings.gpus,
+                                                       result, conclusion.recommended, forecast(), m_target);
         m_report.conclude(conclusion);
     }
 
@@ -319,24 +331,29 @@ private:
         if (m_remedies)
             return *m_remedies;
         m_remedies.emplace();
-        if (!m_forecast)
+        if (!m_forecast || m_forecast->isExtrapolated()) {
+            if (m_question.wantsAdvice)
+                m_job.warn("--advice has no effect: other recipes are compared by tracing, and this step "
+                           "cannot be traced.");
             return *m_remedies;
+        }
         m_job.progress(-1, "Looking for settings that fit");
         try {
-            if (!m_forecast->isExtrapolated())
-                m_remedies = findRemedies(m_dryRun, m_question.settings, m_smallestBatch, m_target);
+            m_remedies = findRemedies(m_dryRun, {m_question.settings, m_target, m_smallestBatch,
+                                                 m_question.ceiling, m_model.traits().parameterCount,
+                                                 m_model.stepFacts(), m_question.wantsAdvice});
         } catch (const Untraceable& reason) {
-            m_job.log(fmt::format("Other settings could not be traced: {}", reason.what()));
+            m_job.warn(fmt::format("Other settings could not be traced: {}", reason.what()));
         }
-        if (const auto card = m_target.isGpu()
-                                  ? findLargerCard(*m_forecast, m_question.settings, m_smallestBatch)
-                                  : std::nullopt)
-            m_remedies->push_back(*card);
+        if (!m_dryRuns.pythonFault().empty())
+            m_job.warn("LoRA and other recipes of the Python engine were not tried. " +
+                       m_dryRuns.pythonFault());
         return *m_remedies;
     }
 
     const Job& m_job;
     models::Model& m_model;
+    DryRuns& m_dryRuns;
     DryRun m_dryRun;
     Question m_question;
     const Target& m_target;
@@ -355,9 +372,9 @@ private:
 
 } // namespace
 
-void runStudy(const Job& job, models::Model& model, const Question& question)
+void runStudy(const Job& job, models::Model& model, DryRuns& dryRuns, const Question& question)
 {
-    Study(job, model, question).run();
+    Study(job, model, dryRuns, question).run();
 }
 
 } // namespace tensorbench::memory

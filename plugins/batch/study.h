@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/model/model.h"
+#include "plugins/batch/dry_runs.h"
 
 #include <functional>
 
@@ -17,12 +17,13 @@ struct Question {
     std::vector<std::int64_t> batches{}; ///< The sizes to try. Without any, the exact limit is sought.
     std::int64_t ceiling = 0;
     std::optional<std::int64_t> globalBatch{};
+    bool wantsAdvice = false;           ///< Lists other recipes even where this one fits.
     std::vector<std::int64_t> tokens{}; ///< For the batches of real trials.
     /// How long the two steps of a dry run's trace would take on the target. For the first time estimate.
     std::function<double(const Trace&)> expectedSeconds{};
 };
 
 /// Finds the batch size, explains it, and reports to the job as it goes.
-void runStudy(const Job& job, models::Model& model, const Question& question);
+void runStudy(const Job& job, models::Model& model, DryRuns& dryRuns, const Question& question);
 
 } // namespace tensorbench::memory

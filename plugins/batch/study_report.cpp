@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/batch/study_report.h"
 
+#include "core/base/units.h"
+#include "core/memory/recipes/recipe.h"
 #include "core/memory/trace/breakdown.h"
+#include "plugins/batch/assumptions.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 namespace tensorbench::memory {
@@ -89,16 +93,19 @@ StudyReport::StudyReport(const Job& job, const Question& question, const models:
 
 void StudyReport::extrapolated(const std::string& reason, const TracesByBatch& traces) const
 {
-    m_job.warn(
-        fmt::format("The step cannot be traced ({}), so the prediction is extrapolated from real runs of "
-                    "batch {}{}.",
-                    reason, fmt::join(std::views::keys(traces), " and "),
-                    m_question.target.isHere() ? "" : " on this CPU, whose operators differ from a GPU's"));
+    m_job.warn(fmt::format(
+        "The step cannot be traced ({}), so the prediction is extrapolated from real runs of batch {}{}.",
+        reason, fmt::join(std::views::keys(traces), " and "),
+        m_question.target.isHere() ? "" : " on this CPU, whose operators differ from a GPU's"));
 }
 
 void StudyReport::prediction(std::int64_t batch, const Usage& usage, const Trace& trace)
 {
-    addRow({.batch = batch, .fits = usage.fits(m_question.target), .usage = usage}, Source::Predicted);
+    Trial trial{.batch = batch, .fits = usage.fits(m_question.target), .usage = usage};
+    if (!trial.fits && usage.reserved <= m_question.target.tensorLimit())
+        trial.failure =
+            fmt::format("loading may leave {} more", formatBytes(static_cast<double>(usage.leftover)));
+    addRow(trial, Source::Predicted);
     addBreakdown(batch, trace, Source::Predicted);
 }
 
@@ -130,10 +137,12 @@ void StudyReport::addRow(const Trial& trial, Source source) const
                             usage ? Json(usage->allocated) : Json()};
     if (target.isGpu())
         cells.insert(cells.end(), {usage ? Json(usage->reserved) : Json(), Json(target.contextBytes)});
-    cells.insert(cells.end(), {trial.fits ? Json(target.tensorLimit() - usage->reserved) : Json(),
-                               trial.secondsPerStep ? Json(*trial.secondsPerStep) : Json(),
-                               throughput(trial.batch, trial.secondsPerStep, false),
-                               throughput(trial.batch, trial.secondsPerStep, true), Json(trial.failure)});
+    cells.insert(
+        cells.end(),
+        {trial.fits ? Json(target.tensorLimit() - usage->needed()) : Json(),
+         trial.secondsPerStep && !usesStandIns(m_question.settings) ? Json(*trial.secondsPerStep) : Json(),
+         throughput(trial.batch, trial.secondsPerStep, false),
+         throughput(trial.batch, trial.secondsPerStep, true), Json(trial.failure)});
     m_job.row("trials", std::move(cells));
 }
 
@@ -183,6 +192,19 @@ void StudyReport::explain(const Trace& trace, std::int64_t batch, Source source)
     const std::string subject = fmt::format("at batch {} ({})", batch, sourceName(source));
     showTimeline(trace, subject);
     showLayers(trace, subject);
+    showPeakTensors(trace, subject);
+}
+
+void StudyReport::showPeakTensors(const Trace& trace, const std::string& subject) const
+{
+    constexpr std::size_t count = 25;
+    constexpr std::array roles{"weights", "gradients", "optimizer", "activations", "temporaries"};
+    m_job.table("peak_tensors", "The largest tensors at the peak, " + subject,
+                {{"name", "", "Tensor"}, {"role", "", "Role"}, {"bytes", "B", "Size"}});
+    Json rows = Json::array();
+    for (const NamedBlock& block : largestAtPeak(trace, count))
+        rows.push_back({block.name, roles.at(static_cast<std::size_t>(block.role)), block.bytes});
+    m_job.rows("peak_tensors", std::move(rows));
 }
 
 void StudyReport::showTimeline(const Trace& trace, const std::string& subject) const
@@ -264,21 +286,37 @@ void StudyReport::showFigures(const Conclusion& conclusion) const
             m_job.headline({"reserved_bytes", "B", titled("Reserved", conclusion.usageSource)},
                            usage->reserved);
     }
-    if (conclusion.secondsPerStep && result.maxBatch > 0)
+    if (const auto rate = rateOf(m_question.settings, conclusion.step, conclusion.estimatedSamplesPerSecond))
+        m_job.headline({"estimated_" + rate->items + "_per_second", rate->items + "/s", "Estimated speed"},
+                       rate->perSecond);
+    if (conclusion.secondsPerStep && result.maxBatch > 0 && !usesStandIns(m_question.settings))
         m_job.headline(throughputColumn(), throughput(result.maxBatch, conclusion.secondsPerStep,
                                                       m_model.stepFacts().samplesAreTokens));
 }
 
+void StudyReport::showRemedies(const Conclusion& conclusion) const
+{
+    constexpr std::array effects{"the same", "differs by rounding", "differs"};
+    const std::string items = rateOf(m_question.settings, conclusion.step, 1)->items;
+    m_job.table("remedies", "Other settings",
+                {{"flags", "", "With"},
+                 {"needed_bytes", "B", "Batch 1 needs (predicted)"},
+                 {"fits", "", "Fits"},
+                 {"max_batch", "", "Maximum batch"},
+                 {"estimated_" + items + "_per_second", items + "/s", "Estimated speed"},
+                 {"result", "", "Result"}});
+    for (const Remedy& remedy : conclusion.remedies) {
+        const auto rate = rateOf(remedy.settings, conclusion.step, remedy.samplesPerSecond);
+        m_job.row("remedies", {flagsFor(remedy, m_question.settings), remedy.bytes, remedy.fits,
+                               remedy.maxBatch, rate ? Json(rate->perSecond) : Json(),
+                               effects.at(static_cast<std::size_t>(remedy.effect))});
+    }
+}
+
 void StudyReport::showAdvice(const Conclusion& conclusion) const
 {
-    if (!conclusion.remedies.empty()) {
-        m_job.table("remedies", "Other settings",
-                    {{"flags", "", "With"},
-                     {"needed_bytes", "B", "Batch 1 needs (predicted)"},
-                     {"fits", "", "Fits"}});
-        for (const Remedy& remedy : conclusion.remedies)
-            m_job.row("remedies", {flagsFor(remedy, m_question.settings), remedy.bytes, remedy.fits});
-    }
+    if (!conclusion.remedies.empty())
+        showRemedies(conclusion);
     if (!m_question.globalBatch)
         return;
     const std::optional<Accumulation>& plan = conclusion.accumulation;
@@ -299,7 +337,8 @@ Column StudyReport::throughputColumn() const
 
 Json StudyReport::throughput(std::int64_t batch, std::optional<double> secondsPerStep, bool inTokens) const
 {
-    if (!secondsPerStep || (inTokens && !m_model.stepFacts().samplesAreTokens))
+    if (!secondsPerStep || usesStandIns(m_question.settings) ||
+        (inTokens && !m_model.stepFacts().samplesAreTokens))
         return {};
     return static_cast<double>(batch * (inTokens ? m_question.settings.seq : 1)) / *secondsPerStep;
 }

@@ -24,6 +24,8 @@ private:
     void showThroughput() const;
     void showTimeline(const Trace& trace, const std::string& subject) const;
     void showLayers(const Trace& trace, const std::string& subject) const;
+    void showPeakTensors(const Trace& trace, const std::string& subject) const;
+    void showRemedies(const Conclusion& conclusion) const;
     void showFigures(const Conclusion& conclusion) const;
     void showAdvice(const Conclusion& conclusion) const;
     Column throughputColumn() const;

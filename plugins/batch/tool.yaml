@@ -21,7 +21,7 @@ parameters:
     positional: true
     opens: [checkpoint, config]
     suggestions_from: presets
-    help: A checkpoint, a config, a Hub name, or a preset such as gpt2 or llama-3.1-8b. Only its config is used.
+    help: A Hub name, a checkpoint, a config, an adapter, timm:NAME, or a preset such as llama-3.1-8b. Only its config is used.
   - name: script
     type: path
     label: Model script
@@ -52,28 +52,128 @@ parameters:
   - name: precision
     type: choice
     label: Precision
-    choices: [fp32, amp, bf16]
-    placeholder: amp on a GPU, fp32 on a CPU
-    help: amp keeps fp32 weights and computes in bf16. bf16 also casts the weights and the optimizer's state.
+    choices: [fp32, amp, bf16, fp16, amp-fp16]
+    placeholder: amp on a GPU, bf16 with LoRA, fp32 on a CPU
+    help: amp keeps fp32 weights and computes in bf16. bf16 also casts the weights. amp-fp16 and fp16 are for older cards.
+  - name: lora
+    type: integer
+    label: LoRA rank
+    minimum: 1
+    maximum: 65536
+    placeholder: train all weights
+    help: Freeze the weights and train adapters of this rank, as peft does.
+  - name: quantize
+    type: choice
+    label: Quantisation
+    choices: [nf4, nf4-double, int8]
+    placeholder: none
+    help: Load the frozen weights as bitsandbytes does. With a LoRA rank, this is QLoRA.
   - name: optimizer
     type: choice
     label: Optimizer
-    choices: [adamw, adamw-fused, sgd, momentum]
+    choices: [adamw, adamw-fused, adamw-8bit, adafactor, sgd, momentum]
     default: adamw
-    help: As torch.optim has them. momentum is SGD with momentum; adamw-fused needs no temporaries.
+    needs: [phase=train]
+    help: adamw-fused needs no temporaries. adamw-8bit is that of bitsandbytes; momentum is SGD with momentum.
   - name: grad_checkpoint
     type: choice
     label: Checkpointing
     choices: ["on", "off"]
     default: "on"
+    needs: [phase=train or grad_checkpoint=off]
     help: Recompute each layer in the backward pass instead of keeping its activations.
+  - name: gpus
+    type: integer
+    label: GPUs
+    default: 1
+    minimum: 1
+    maximum: 1048576
+    help: How many train together. Batch sizes, memory and speed are for one of them.
+  - name: shard
+    type: choice
+    label: Sharding
+    choices: [ddp, zero2, fsdp]
+    default: ddp
+    needs: [not gpus=1]
+    help: ddp copies everything. zero2 shards gradients and optimizer state. fsdp shards the weights too, as ZeRO-3 does.
   - name: global_batch
     type: integer
     label: Global batch
     minimum: 1
     placeholder: no accumulation
-    help: The samples that you want in each optimizer step. Gives a micro-batch and accumulation steps for it.
+    needs: [phase=train]
+    help: The samples that you want in each optimizer step, over all GPUs. Gives a micro-batch and accumulation steps.
+  - name: advice
+    type: flag
+    label: Compare other recipes
+    help: List the recipes that fit, fastest first, even if this one does.
 
+  - name: phase
+    type: choice
+    label: Phase
+    choices: [train, eval, generate]
+    default: train
+    advanced: true
+    help: eval computes the loss without gradients. generate fills a key-value cache to the sequence length.
+  - name: task
+    type: choice
+    label: Task
+    choices: [causal-lm, masked-lm, classify, seq2seq, image, contrastive, speech]
+    placeholder: that of the config
+    advanced: true
+    needs: [not script]
+    help: Chooses the model's head, and the shape of its batches.
+  - name: image_size
+    type: integer
+    label: Image size
+    unit: pixels
+    minimum: 1
+    maximum: 65536
+    placeholder: the model's own
+    advanced: true
+    needs: [not script]
+    help: The side of a square image.
+  - name: lora_targets
+    type: text
+    label: LoRA layers
+    list: true
+    placeholder: all linear layers but the head
+    advanced: true
+    help: The layers that get adapters, such as q_proj v_proj.
+  - name: lora_dropout
+    type: number
+    label: LoRA dropout
+    minimum: 0
+    maximum: 1
+    placeholder: none
+    advanced: true
+    help: Dropout before each adapter keeps a copy of its input, and a mask.
+  - name: attention
+    type: choice
+    label: Attention
+    choices: [sdpa, eager, flash]
+    placeholder: the model's default
+    advanced: true
+    help: As attn_implementation in transformers. eager stores every score.
+  - name: fused_loss
+    type: flag
+    label: Fused loss
+    advanced: true
+    help: Compute the head and the loss together in chunks, as Liger does, so that the logits never exist whole.
+  - name: loop
+    type: choice
+    label: Loop
+    choices: [trainer, step, inline]
+    default: trainer
+    advanced: true
+    help: trainer keeps only the loss. step holds the output until the step ends, and inline until the next forward pass does.
+  - name: allocator
+    type: choice
+    label: Allocator
+    choices: [default, expandable]
+    default: default
+    advanced: true
+    help: expandable stands for PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, which fragments less.
   - name: mode
     type: choice
     label: Mode
@@ -195,5 +295,7 @@ examples:
     parameters: {model: "${resources}/examples/batch/small-llama.yaml", memory_limit: 96 MiB, seq: 128, device: cpu}
   - title: Predict Llama 3.2 1B on an RTX 4090
     parameters: {model: llama-3.2-1b, target: rtx-4090, seq: 512, precision: bf16, global_batch: 128}
+  - title: QLoRA for Llama 3.1 8B on an RTX 4090
+    parameters: {model: llama-3.1-8b, target: rtx-4090, seq: 2048, lora: 16, quantize: nf4}
   - title: A model script
     parameters: {script: "${resources}/examples/batch/template.py", memory_limit: 64 MiB, device: cpu}

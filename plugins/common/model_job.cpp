@@ -29,7 +29,7 @@ void warnOfModel(const Job& job, const ModelSource& source, const models::ModelO
         job.warn(fmt::format("{} brings its own code, which was not run: this is the {} of transformers. "
                              "--trust-remote-code runs it.",
                              source.name, traits.libraryClass));
-    if (findMember(source.document, "text_config"))
+    if (findMember(source.document, "text_config") && traits.vocabulary > 0)
         job.warn(fmt::format("{} gets only text here, so its parts for images or sound are {}.", source.name,
                              traits.libraryClass.ends_with("ForCausalLM") ? "left out" : "frozen and idle"));
     if (!traits.ignoredKernels.empty())

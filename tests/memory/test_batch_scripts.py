@@ -23,7 +23,7 @@ def build(config):
     return Trainer()
 
 def make_batch(size, config):
-    return torch.ones(size, config["data"]["frames"], 64)
+    return 1 + torch.rand(size, config["data"]["frames"], 64)
 
 def train_step(trainer, batch):
     hoard = torch.empty(HOARD)

@@ -25,6 +25,8 @@ public:
 
     Address allocate(std::int64_t bytes);
     void free(Address address);
+    /// As torch.cuda.empty_cache() does.
+    void releaseFreeSegments();
 
     std::int64_t peakAllocated() const { return m_peakAllocated; }
     std::int64_t peakReserved() const { return m_peakReserved; }
@@ -41,7 +43,6 @@ private:
 
     Pool& poolOf(bool isSmall) { return isSmall ? m_smallPool : m_largePool; }
     Address reserveSegment(std::int64_t bytes, bool isSmall);
-    void releaseFreeSegments();
     bool sharesSegmentWithNext(Pieces::const_iterator piece) const;
     void absorbNext(Pieces::iterator piece);
 

@@ -41,6 +41,24 @@ std::optional<FusedAttention> fusedAttentionFor(const AttentionCall& call)
     return std::nullopt;
 }
 
+double lowestAlikeCapability(double capability)
+{
+    const nlohmann::json& rules = cudaRules("attention");
+    const auto isAlike = [&](double other) {
+        return std::all_of(rules.begin(), rules.end(), [&](const nlohmann::json& rule) {
+            const auto range = rule.at("capabilities").get<std::array<double, 2>>();
+            return (other >= range[0] && other <= range[1]) ==
+                   (capability >= range[0] && capability <= range[1]);
+        });
+    };
+    double lowest = capability;
+    for (const auto& rule : rules) {
+        if (const double first = rule.at("capabilities").at(0); first < lowest && isAlike(first))
+            lowest = first;
+    }
+    return lowest;
+}
+
 bool autocastsToFloat32(const std::string& name)
 {
     return listsName(cudaRules("autocast").at("float32"), name);

@@ -37,6 +37,9 @@ struct FusedAttention {
 /// Empty where the math kernel runs.
 std::optional<FusedAttention> fusedAttentionFor(const AttentionCall& call);
 
+/// The lowest compute capability at which the same kernels run, so that cards can share a trace.
+double lowestAlikeCapability(double capability);
+
 /// Whether CUDA's autocast runs an operator, such as "pow.Tensor_Scalar", in float32.
 bool autocastsToFloat32(const std::string& name);
 

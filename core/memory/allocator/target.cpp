@@ -3,6 +3,7 @@
 
 #include "core/base/machine.h"
 #include "core/memory/allocator/caching_allocator.h"
+#include "core/memory/allocator/expandable_allocator.h"
 #include "core/memory/trace/breakdown.h"
 
 #include <algorithm>
@@ -16,29 +17,36 @@ std::int64_t cublasWorkspaceBytes(double capability)
     return capability >= 9 ? 32 << 20 : 8'519'680;
 }
 
+template <typename Allocator>
 Usage replayOnGpu(const Target& target, const Trace& trace, const std::vector<Block>& blocks,
-                  CachingAllocator::SegmentOrder order)
+                  Allocator allocator)
 {
-    // A model is built on the host, and only its weights are moved to the card.
-    const auto reachesCard = [&](std::size_t block) {
-        return trace.spans[blocks[block].span].phase != Phase::Build || blocks[block].role == Role::Weights;
-    };
     // The backward pass runs on a thread of its own, and each thread has a cuBLAS handle.
     std::set<Phase> lackingWorkspace{Phase::Forward, Phase::Backward};
-    CachingAllocator allocator(target.tensorLimit(), order);
-    std::vector<CachingAllocator::Address> addresses;
-    for (std::size_t span = 0; span < trace.spans.size(); ++span) {
-        if (lackingWorkspace.erase(trace.spans[span].phase) > 0)
+    const auto enter = [&](std::size_t index) {
+        const Span& span = trace.spans[index];
+        if (lackingWorkspace.erase(span.phase) > 0)
             allocator.allocate(cublasWorkspaceBytes(target.capability));
-        for (std::size_t index = trace.spans[span].firstEvent; index < trace.endOf(span); ++index) {
-            const std::int64_t event = trace.events[index];
-            if (event > 0)
-                addresses.push_back(reachesCard(addresses.size()) ? allocator.allocate(event) : 0);
-            else if (const auto block = static_cast<std::size_t>(~event); reachesCard(block))
-                allocator.free(addresses[block]);
+        if (span.phase == Phase::Build && span.layer == loadSpan && trace.preallocatedBytes > 0)
+            allocator.free(allocator.allocate(trace.preallocatedBytes));
+        if (span.phase == Phase::Build && span.layer == emptyCacheSpan)
+            allocator.releaseFreeSegments();
+    };
+    std::vector<typename Allocator::Address> addresses(blocks.size());
+    std::int64_t leftover = 0;
+    walk(trace, enter, [&](std::size_t span, std::size_t event, std::size_t block) {
+        if (!reachesCard(trace, blocks[block]))
+            return;
+        if (trace.events[event] > 0) {
+            addresses[block] = allocator.allocate(blocks[block].bytes);
+            return;
         }
-    }
-    return {allocator.peakAllocated(), allocator.peakReserved()};
+        allocator.free(addresses[block]);
+        // One small tensor that lands in the segment of a weight's 16-bit copy keeps all of it reserved.
+        if (trace.spans[span].phase == Phase::Build && trace.spans[span].layer == upcastSpan)
+            leftover = std::max(leftover, blocks[block].bytes);
+    });
+    return {allocator.peakAllocated(), allocator.peakReserved(), trace.hasExpandableSegments ? 0 : leftover};
 }
 
 } // namespace
@@ -56,12 +64,15 @@ Target cpuTarget(std::optional<std::int64_t> limit)
 Usage usageOn(const Target& target, const Trace& trace)
 {
     if (target.isGpu()) {
-        // The driver mostly gives falling addresses, but does not promise to. The larger result is the safe
-        // one.
         const std::vector<Block> blocks = classifyBlocks(trace);
-        const Usage falling = replayOnGpu(target, trace, blocks, CachingAllocator::SegmentOrder::Falling);
-        const Usage rising = replayOnGpu(target, trace, blocks, CachingAllocator::SegmentOrder::Rising);
-        return {falling.allocated, std::max(falling.reserved, rising.reserved)};
+        const std::int64_t capacity = target.tensorLimit();
+        if (trace.hasExpandableSegments)
+            return replayOnGpu(target, trace, blocks, ExpandableAllocator(capacity));
+        // The driver mostly gives falling addresses, but does not promise to. The larger result is safe.
+        using enum CachingAllocator::SegmentOrder;
+        const Usage falling = replayOnGpu(target, trace, blocks, CachingAllocator(capacity, Falling));
+        const Usage rising = replayOnGpu(target, trace, blocks, CachingAllocator(capacity, Rising));
+        return {falling.allocated, std::max(falling.reserved, rising.reserved), falling.leftover};
     }
     const std::int64_t peak = peakOf(trace).total();
     return {peak, peak};

@@ -29,6 +29,7 @@ struct Target {
 
     bool isGpu() const { return device != "cpu"; }
     bool isHere() const { return !device.empty(); }
+    bool lacksBf16() const { return isGpu() && capability < 8; }
     std::int64_t tensorLimit() const { return limit - contextBytes; }
 };
 
@@ -38,8 +39,11 @@ Target cpuTarget(std::optional<std::int64_t> limit);
 struct Usage {
     std::int64_t allocated = 0; ///< The peak in tensors.
     std::int64_t reserved = 0;  ///< The peak that the allocator holds. On a CPU, the same.
+    /// What loading a quantised model may leave reserved besides. It differs between real runs.
+    std::int64_t leftover = 0;
 
-    bool fits(const Target& target) const { return reserved <= target.tensorLimit(); }
+    std::int64_t needed() const { return reserved + leftover; }
+    bool fits(const Target& target) const { return needed() <= target.tensorLimit(); }
 };
 
 /// On a GPU, this replays the trace through the caching allocator, with cuBLAS's workspaces.

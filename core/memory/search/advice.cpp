@@ -1,122 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/memory/search/advice.h"
 
-#include "core/memory/allocator/cards.h"
 #include "core/memory/trace/breakdown.h"
 
 #include <algorithm>
 #include <set>
 
 namespace tensorbench::memory {
-namespace {
-
-constexpr std::int64_t shortestUsefulSequence = 16;
-
-class RemedySearch {
-public:
-    RemedySearch(const DryRun& dryRun, const Settings& settings, std::int64_t batch, const Target& target)
-        : m_dryRun(dryRun), m_original(settings), m_batch(batch), m_target(target)
-    {
-    }
-
-    std::vector<Remedy> run()
-    {
-        // Those that change training least come first.
-        const std::vector<std::function<void(Settings&)>> changes{
-            [](Settings& s) { s.checkpointing = true; },
-            [](Settings& s) { s.precision = s.precision == "fp32" ? "amp" : s.precision; },
-            [](Settings& s) { s.optimizer = s.optimizer == "adamw" ? "adamw-fused" : s.optimizer; },
-            [](Settings& s) { s.precision = "bf16"; },
-            [](Settings& s) { s.optimizer = s.optimizer == "sgd" ? "sgd" : "momentum"; },
-            [](Settings& s) { s.optimizer = "sgd"; }};
-        for (const auto& change : changes) {
-            Settings alone = m_original;
-            change(alone);
-            offerIfBetter(alone, m_original);
-        }
-        offerShorterSequence(m_original);
-
-        Settings together = m_original;
-        for (const auto& change : changes) {
-            Settings next = together;
-            change(next);
-            if (!solved() && offerIfBetter(next, together))
-                together = next;
-        }
-        if (!solved())
-            offerShorterSequence(together);
-        return m_offers;
-    }
-
-private:
-    bool solved() const { return std::ranges::any_of(m_offers, &Remedy::fits); }
-
-    const Remedy& evaluate(const Settings& settings)
-    {
-        if (!m_evaluated.contains(settings)) {
-            const Usage usage = usageOn(m_target, m_dryRun(settings, m_batch, m_target));
-            m_evaluated[settings] = {settings, "", usage.reserved + m_target.contextBytes,
-                                     usage.fits(m_target)};
-        }
-        return m_evaluated.at(settings);
-    }
-
-    bool offerIfBetter(const Settings& settings, const Settings& before)
-    {
-        const Remedy& remedy = evaluate(settings);
-        const std::int64_t bytesBefore = evaluate(before).bytes;
-        if (remedy.bytes >= bytesBefore - (remedy.fits ? 0 : bytesBefore / 100))
-            return false;
-        if (std::ranges::find(m_offers, settings, &Remedy::settings) == m_offers.end())
-            m_offers.push_back(remedy);
-        return true;
-    }
-
-    void offerShorterSequence(const Settings& before)
-    {
-        Settings shorter = before;
-        shorter.seq = shortestUsefulSequence;
-        if (before.seq <= shorter.seq || !evaluate(shorter).fits)
-            return;
-        for (Settings longer = shorter; (longer.seq *= 2) < before.seq && evaluate(longer).fits;)
-            shorter = longer;
-        offerIfBetter(shorter, before);
-    }
-
-    const DryRun& m_dryRun;
-    const Settings& m_original;
-    std::int64_t m_batch;
-    const Target& m_target;
-    std::map<Settings, Remedy> m_evaluated;
-    std::vector<Remedy> m_offers;
-};
-
-} // namespace
-
-std::vector<Remedy> findRemedies(const DryRun& dryRun, const Settings& settings, std::int64_t batch,
-                                 const Target& target)
-{
-    return RemedySearch(dryRun, settings, batch, target).run();
-}
-
-std::optional<Remedy> findLargerCard(const Forecast& forecast, const Settings& settings, std::int64_t batch)
-{
-    const Trace trace = forecast.trace(batch);
-    std::optional<Remedy> best;
-    std::int64_t smallest = 0;
-    for (const auto& [key, card] : knownCards()) {
-        const Usage usage = usageOn(card, trace);
-        if (usage.fits(card) && (!best || card.limit < smallest)) {
-            best = {settings, key, usage.reserved + card.contextBytes, true};
-            smallest = card.limit;
-        }
-    }
-    return best;
-}
 
 void sweepSequenceLengths(const DryRun& dryRun, const Settings& settings, const Target& target,
                           const Forecast& forecast, const SequenceSweep& sweep)
 {
+    constexpr std::int64_t shortestUsefulSequence = 16;
     std::set<std::int64_t> lengths{settings.seq};
     for (std::int64_t length = shortestUsefulSequence; length <= sweep.longest; length *= 2) {
         if (length >= sweep.shortest)
@@ -128,7 +23,8 @@ void sweepSequenceLengths(const DryRun& dryRun, const Settings& settings, const 
     for (const std::int64_t seq : lengths) {
         Settings changed = settings;
         changed.seq = seq;
-        const Forecast other = seq == settings.seq ? forecast : Forecast(dryRun, changed, target);
+        const Forecast other =
+            seq == settings.seq ? forecast : Forecast(dryRun, changed, target, forecast.isUniform());
         const Trace trace = other.trace(2);
         if (seq != settings.seq && trace.events == chosen.events)
             return;
@@ -144,7 +40,7 @@ std::int64_t recommendedBatch(const SearchResult& result, const std::optional<Us
                               const Target& target)
 {
     const bool isExactLimit = result.firstFailure == result.maxBatch + 1;
-    const bool hasHeadroom = usage && usage->reserved <= target.tensorLimit() / 100 * 85;
+    const bool hasHeadroom = usage && usage->needed() <= target.tensorLimit() / 100 * 85;
     return !isExactLimit && hasHeadroom ? result.maxBatch : result.recommended();
 }
 

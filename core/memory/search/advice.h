@@ -3,21 +3,8 @@
 
 #include "core/memory/search/forecast.h"
 
-// What other settings would give. All of it is predicted.
+// What follows from a forecast: the batch to train with, its accumulation, and other sequence lengths.
 namespace tensorbench::memory {
-
-struct Remedy {
-    Settings settings{};
-    std::string card{};     ///< The key of another card. Empty for the chosen target.
-    std::int64_t bytes = 0; ///< What the smallest batch needs, a GPU's context included.
-    bool fits = false;
-};
-
-/// Changes that lower what `batch` needs: each alone, then together if none is enough.
-std::vector<Remedy> findRemedies(const DryRun& dryRun, const Settings& settings, std::int64_t batch,
-                                 const Target& target);
-/// The smallest known card on which `batch` fits with these settings.
-std::optional<Remedy> findLargerCard(const Forecast& forecast, const Settings& settings, std::int64_t batch);
 
 /// Calls `found(seq, max batch)` for the chosen length and the powers of two from `shortest` to `longest`, in
 /// rising order, or never if the length does not matter. `forecast` is that of the chosen length.

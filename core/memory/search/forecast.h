@@ -10,14 +10,16 @@ namespace tensorbench::memory {
 /// Predicts the memory of one model and its settings at any batch size, from the traces of a few.
 class Forecast {
 public:
-    /// From dry runs. Throws Untraceable.
-    Forecast(const DryRun& dryRun, const Settings& settings, const Target& target);
+    /// From dry runs. Throws Untraceable. A step `isUniform` if its code treats all batch sizes above one
+    /// alike, as a library's does. Two distant sizes then stand for all.
+    Forecast(const DryRun& dryRun, const Settings& settings, const Target& target, bool isUniform = false);
     /// From real runs.
     Forecast(TracesByBatch traces, Target target);
 
     bool isExtrapolated() const { return !m_dryRun; }
+    bool isUniform() const { return m_scalesExactly; }
     Trace trace(std::int64_t batch) const { return scaleTrace(m_traces, batch); }
-    Usage usage(std::int64_t batch) const { return usageOn(m_target, trace(batch)); }
+    Usage usage(std::int64_t batch) const;
 
     /// The largest batch that fits the target, or that would with another limit. Runs nothing.
     SearchResult search(std::int64_t ceiling, std::optional<std::int64_t> limit = std::nullopt) const;
@@ -25,7 +27,10 @@ public:
     SearchResult searchAndCheck(const std::function<SearchResult()>& search);
     /// Replaces scaling by a dry run at this size, where one is possible. True if scaling was wrong.
     bool check(std::int64_t batch);
-    bool isChecked(std::int64_t batch) const { return m_traces.contains(batch); }
+    bool isChecked(std::int64_t batch) const
+    {
+        return m_traces.contains(batch) || (m_scalesExactly && batch > 1);
+    }
     /// Why the dry run at this size failed. Empty if none did.
     std::string checkFailure(std::int64_t batch) const
     {
@@ -37,6 +42,8 @@ private:
     std::function<Trace(std::int64_t batch)> m_dryRun;
     TracesByBatch m_traces;
     std::map<std::int64_t, std::string> m_failures;
+    bool m_scalesExactly = false;
+    mutable std::map<std::int64_t, Usage> m_usages;
 };
 
 } // namespace tensorbench::memory

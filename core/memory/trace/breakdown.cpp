@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/memory/trace/breakdown.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -48,16 +50,13 @@ std::vector<std::size_t> phaseEnds(const Trace& trace)
 
 /// Calls `visit(span, event, block, change in bytes)` for each event.
 template <typename Visit>
-void walk(const Trace& trace, const std::vector<Block>& blocks, Visit visit)
+void walkChanges(const Trace& trace, const std::vector<Block>& blocks, Visit visit)
 {
-    std::size_t allocated = 0;
-    for (std::size_t span = 0; span < trace.spans.size(); ++span) {
-        for (std::size_t index = trace.spans[span].firstEvent; index < trace.endOf(span); ++index) {
-            const std::int64_t event = trace.events[index];
-            const std::size_t block = event > 0 ? allocated++ : static_cast<std::size_t>(~event);
-            visit(span, index, block, event > 0 ? event : -blocks[block].bytes);
-        }
-    }
+    walk(
+        trace, [](std::size_t) {},
+        [&](std::size_t span, std::size_t event, std::size_t block) {
+            visit(span, event, block, trace.events[event] > 0 ? blocks[block].bytes : -blocks[block].bytes);
+        });
 }
 
 template <typename Visit>
@@ -65,12 +64,13 @@ void forEachMoment(const Trace& trace, Visit visit)
 {
     const std::vector<Block> blocks = classifyBlocks(trace);
     Moment now;
-    walk(trace, blocks, [&](std::size_t span, std::size_t event, std::size_t block, std::int64_t change) {
-        now.event = event;
-        now.phase = trace.spans[span].phase;
-        now.bytes.at(static_cast<std::size_t>(blocks[block].role)) += change;
-        visit(now);
-    });
+    walkChanges(trace, blocks,
+                [&](std::size_t span, std::size_t event, std::size_t block, std::int64_t change) {
+                    now.event = event;
+                    now.phase = trace.spans[span].phase;
+                    now.bytes.at(static_cast<std::size_t>(blocks[block].role)) += change;
+                    visit(now);
+                });
 }
 
 std::size_t lastStepSpan(const Trace& trace)
@@ -106,7 +106,18 @@ std::vector<Block> classifyBlocks(const Trace& trace)
                 freed.role = Role::Temporaries;
         }
     }
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+        if (const std::string_view label = trace.labelOf(block);
+            label == gatheredLabel || label == bucketLabel)
+            blocks[block].role = label == gatheredLabel ? Role::Weights : Role::Gradients;
+    }
     return blocks;
+}
+
+bool reachesCard(const Trace& trace, const Block& block)
+{
+    const Span& span = trace.spans[block.span];
+    return span.phase != Phase::Build || block.role != Role::Temporaries || span.layer == loadSpan;
 }
 
 std::int64_t Moment::total() const
@@ -141,13 +152,40 @@ std::vector<Moment> timelineOf(const Trace& trace, std::size_t points)
     return timeline;
 }
 
+std::vector<NamedBlock> largestAtPeak(const Trace& trace, std::size_t count)
+{
+    const std::vector<Block> blocks = classifyBlocks(trace);
+    const std::size_t peak = peakOf(trace).event;
+    std::vector<bool> isAlive(blocks.size());
+    walkChanges(trace, blocks, [&](std::size_t, std::size_t event, std::size_t block, std::int64_t change) {
+        if (event <= peak)
+            isAlive[block] = change > 0;
+    });
+    std::vector<NamedBlock> alive;
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+        if (!isAlive[block])
+            continue;
+        const Span& origin = trace.spans[blocks[block].span];
+        const std::string place = origin.layer.empty() ? phaseName(origin.phase) : origin.layer;
+        const std::string label(trace.labelOf(block));
+        const bool namesOperator = blocks[block].role >= Role::Activations;
+        alive.push_back({label.empty()   ? place
+                         : namesOperator ? fmt::format("{}: {}", place, label)
+                                         : label,
+                         blocks[block].role, blocks[block].bytes});
+    }
+    std::ranges::stable_sort(alive, std::greater{}, &NamedBlock::bytes);
+    alive.resize(std::min(alive.size(), count));
+    return alive;
+}
+
 std::vector<LayerUse> layersOf(const Trace& trace)
 {
     const std::vector<Block> blocks = classifyBlocks(trace);
     const std::size_t firstSpan = lastStepSpan(trace);
     std::map<std::string, LayerUse> layers;
     std::vector<std::int64_t> scratch(trace.spans.size());
-    walk(trace, blocks, [&](std::size_t, std::size_t, std::size_t index, std::int64_t change) {
+    walkChanges(trace, blocks, [&](std::size_t, std::size_t, std::size_t index, std::int64_t change) {
         const Block& block = blocks[index];
         const Span& origin = trace.spans[block.span];
         if (block.span < firstSpan || (origin.phase != Phase::Forward && origin.phase != Phase::Input))
@@ -178,24 +216,20 @@ Trace withResidentGradients(const Trace& trace)
     const auto secondStep = static_cast<std::size_t>(
         std::find_if(firstInput + (firstInput == trace.spans.end() ? 0 : 1), trace.spans.end(), isInput) -
         trace.spans.begin());
-    Trace result;
+    TraceWriter writer(trace);
     std::vector<std::int64_t> renumbered(blocks.size());
-    std::int64_t allocated = 0;
-    std::size_t spansEntered = 1;
-    walk(trace, blocks, [&](std::size_t span, std::size_t, std::size_t index, std::int64_t change) {
-        for (; spansEntered <= span; ++spansEntered)
-            result.enter(trace.spans[spansEntered].phase, trace.spans[spansEntered].layer);
-        const bool isGradient = blocks[index].role == Role::Gradients;
-        if (change > 0) {
-            renumbered[index] = allocated++;
-            result.events.push_back(change);
-        }
-        // The first step's gradients stay for good. Later ones are added to them and freed at once.
-        const bool freedNow = isGradient ? change > 0 && blocks[index].span >= secondStep : change < 0;
-        if (freedNow)
-            result.events.push_back(~renumbered[index]);
-    });
-    return result;
+    walk(
+        trace, [&](std::size_t span) { writer.enter(trace.spans[span]); },
+        [&](std::size_t, std::size_t event, std::size_t block) {
+            const bool allocates = trace.events[event] > 0;
+            if (allocates)
+                renumbered[block] = writer.allocate(blocks[block].bytes, trace.labelOf(block));
+            // The first step's gradients stay for good. Later ones are added to them and freed at once.
+            if (blocks[block].role == Role::Gradients ? allocates && blocks[block].span >= secondStep
+                                                      : !allocates)
+                writer.free(renumbered[block]);
+        });
+    return std::move(writer).finish();
 }
 
 } // namespace tensorbench::memory

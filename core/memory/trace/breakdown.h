@@ -20,6 +20,9 @@ struct Block {
 /// In the order of allocation.
 std::vector<Block> classifyBlocks(const Trace& trace);
 
+/// Whether a block takes a GPU's memory. What a build on the host makes and frees again does not.
+bool reachesCard(const Trace& trace, const Block& block);
+
 /// The memory in use just after an event.
 struct Moment {
     std::size_t event = 0;
@@ -33,6 +36,15 @@ struct Moment {
 Moment peakOf(const Trace& trace);
 /// The last step in about `points` moments, with its peak among them. Events count from the step's start.
 std::vector<Moment> timelineOf(const Trace& trace, std::size_t points);
+
+struct NamedBlock {
+    std::string name;
+    Role role = Role::Temporaries;
+    std::int64_t bytes = 0;
+};
+
+/// The largest blocks that are alive at the peak, largest first.
+std::vector<NamedBlock> largestAtPeak(const Trace& trace, std::size_t count);
 
 struct LayerUse {
     std::string name;

@@ -108,7 +108,10 @@ Trace scaleTrace(const TracesByBatch& known, std::int64_t batch)
     };
     Trace trace = alike.size() > 1 ? resized(nearest, blockSize) : stretched(anchors, size);
     const auto growth = static_cast<double>(size / anchors[0].batch);
-    trace.flops *= growth;
+    if (anchors.size() > 1)
+        trace.work = extrapolate(
+            nearest.work, anchors[1].trace->work,
+            static_cast<double>((size - anchors[0].batch) / (anchors[1].batch - anchors[0].batch)));
     trace.seconds *= growth;
     return trace;
 }

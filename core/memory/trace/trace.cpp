@@ -12,6 +12,15 @@ namespace {
 
 constexpr std::array phaseNames{"build", "input", "forward", "backward", "recompute", "optimizer"};
 
+constexpr std::array<std::pair<const char*, double Work::*>, 7> workMembers{
+    {{"half_flops", &Work::halfFlops},
+     {"single_flops", &Work::singleFlops},
+     {"tf32_flops", &Work::tf32Flops},
+     {"attention_flops", &Work::attentionFlops},
+     {"bytes", &Work::bytes},
+     {"operations", &Work::operations},
+     {"link_bytes", &Work::linkBytes}}};
+
 Phase parsePhase(const std::string& name)
 {
     const auto* found = std::ranges::find(phaseNames, name);
@@ -45,6 +54,14 @@ std::string phaseName(Phase phase)
     return phaseNames.at(static_cast<std::size_t>(phase));
 }
 
+Work extrapolate(const Work& zero, const Work& one, double position)
+{
+    Work result;
+    for (const auto& [name, member] : workMembers)
+        result.*member = std::max(zero.*member + (one.*member - zero.*member) * position, 0.0);
+    return result;
+}
+
 void Trace::enter(Phase phase, std::string layer)
 {
     spans.push_back({events.size(), phase, std::move(layer)});
@@ -61,6 +78,28 @@ double Trace::turnover() const
     for (const std::int64_t event : events)
         bytes += static_cast<double>(std::max<std::int64_t>(event, 0));
     return bytes;
+}
+
+TraceWriter::TraceWriter(const Trace& original)
+{
+    m_trace.parameterBytes = original.parameterBytes;
+    m_trace.work = original.work;
+    m_trace.preallocatedBytes = original.preallocatedBytes;
+    m_trace.hasExpandableSegments = original.hasExpandableSegments;
+    m_trace.seconds = original.seconds;
+}
+
+std::int64_t TraceWriter::allocate(std::int64_t bytes, std::string_view label)
+{
+    m_trace.events.push_back(std::max<std::int64_t>(bytes, 1));
+    m_labels.emplace_back(label);
+    return std::ssize(m_labels) - 1;
+}
+
+Trace TraceWriter::finish() &&
+{
+    m_trace.labels = std::make_shared<const std::vector<std::string>>(std::move(m_labels));
+    return std::move(m_trace);
 }
 
 bool sameStructure(const Trace& a, const Trace& b)
@@ -85,7 +124,7 @@ Json toJson(const Trace& trace)
     return {{"events", trace.events},
             {"spans", std::move(spans)},
             {"parameter_bytes", trace.parameterBytes},
-            {"flops", trace.flops},
+            {"labels", trace.labels ? Json(*trace.labels) : Json::array()},
             {"seconds", trace.seconds}};
 }
 
@@ -96,7 +135,13 @@ Trace traceFromJson(const Json& document)
     for (const Json& span : document.at("spans"))
         trace.spans.push_back({span.at(0), parsePhase(span.at(1)), span.at(2)});
     document.at("parameter_bytes").get_to(trace.parameterBytes);
-    trace.flops = document.value("flops", 0.0);
+    trace.labels = std::make_shared<const std::vector<std::string>>(
+        document.value("labels", std::vector<std::string>()));
+    if (document.contains("work")) {
+        for (const auto& [name, member] : workMembers)
+            trace.work.*member = document.at("work").value(name, 0.0);
+    }
+    trace.preallocatedBytes = document.value("preallocated_bytes", std::int64_t{0});
     trace.seconds = document.value("seconds", 0.0);
     requireConsistent(trace);
     return trace;

@@ -85,6 +85,12 @@ std::vector<double> runSteps(const Steps& steps, Recorder* recorder)
         enter(Phase::Backward);
         loss.backward();
         enter(Phase::Optimizer);
+        for (const auto& [name, value] : network.parameters()) {
+            for (const at::Tensor& tensor : {value, value.grad()}) {
+                if (recorder && tensor.defined())
+                    recorder->label(tensor.storage().data_ptr(), name);
+            }
+        }
         optimizer.step();
         optimizer.clearGradients();
         if (steps.device.is_cuda())
@@ -96,18 +102,40 @@ std::vector<double> runSteps(const Steps& steps, Recorder* recorder)
     return seconds;
 }
 
+/// The recorder sees allocations and not operators, so this is worked out from the model's sizes.
+Work workOf(const Trace& trace, const Steps& steps)
+{
+    const ModelConfig& config = steps.config;
+    const auto tokens = static_cast<double>(steps.batch) * static_cast<double>(steps.settings.seq);
+    const double again = steps.settings.checkpointing ? 1 : 0;
+    double inLayers = 0;
+    for (const ParameterSpec& spec : parameterSpecs(config))
+        inLayers += spec.name.find_first_of("0123456789") == std::string::npos
+                        ? 0
+                        : static_cast<double>(spec.elements());
+    const double products =
+        2 * tokens * ((3 + again) * inLayers + 3 * static_cast<double>(config.vocabulary * config.width));
+    const double attention =
+        (3.5 + again) * 2 * tokens *
+        static_cast<double>(steps.settings.seq * config.layers * config.heads * config.headDim);
+
+    Work work;
+    const bool isSingle = steps.settings.precision == "fp32";
+    (isSingle ? work.singleFlops : work.halfFlops) += products;
+    (isSingle ? work.singleFlops : work.attentionFlops) += attention;
+    // A typical operator reads about twice what it writes, and allocates and frees one block.
+    work.bytes = 3 * trace.turnover() / stepsPerTrial;
+    work.operations = static_cast<double>(trace.events.size()) / 2 / stepsPerTrial;
+    return work;
+}
+
 Trace describedTrace(const Recorder& recorder, const Steps& steps)
 {
     Trace trace = recorder.trace();
     const std::int64_t elementBytes = steps.settings.precision == "bf16" ? 2 : 4;
     for (const ParameterSpec& spec : parameterSpecs(steps.config))
         trace.parameterBytes.emplace_back(spec.name, spec.elements() * elementBytes);
-    const auto seq = static_cast<double>(steps.settings.seq);
-    const auto attention =
-        static_cast<double>(steps.config.layers * steps.config.heads * steps.config.headDim);
-    const double passes = steps.settings.checkpointing ? 4 : 3;
-    trace.flops = stepsPerTrial * passes * static_cast<double>(steps.batch) * seq * 2 *
-                  (static_cast<double>(parameterCount(steps.config)) + attention * seq);
+    trace.work = workOf(trace, steps);
     return trace;
 }
 
@@ -189,7 +217,8 @@ double expectedCpuSeconds(const Trace& trace, const std::string& precision)
     constexpr std::int64_t bytes = 40 << 20;
     stopwatch.restart();
     at::ones({bytes / 4}, at::kFloat).mul_(2);
-    return trace.flops * secondsPerFlop + trace.turnover() * stopwatch.seconds() / bytes;
+    return stepsPerTrial * trace.work.flops() * secondsPerFlop +
+           trace.turnover() * stopwatch.seconds() / bytes;
 }
 
 } // namespace tensorbench::memory

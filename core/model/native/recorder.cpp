@@ -22,6 +22,7 @@ struct Recorder::Ledger {
     std::unordered_map<void*, Entry> alive{};
     std::optional<std::int64_t> refusedTotal{};
     Trace trace{};
+    std::vector<std::string> labels{};
 };
 
 namespace {
@@ -107,6 +108,15 @@ void Recorder::enter(Phase phase, const std::string& layer)
     m_ledger->trace.enter(phase, layer);
 }
 
+void Recorder::label(const c10::DataPtr& memory, const std::string& name)
+{
+    const std::scoped_lock lock(ledgerMutex);
+    if (const auto entry = m_ledger->alive.find(memory.get_context()); entry != m_ledger->alive.end()) {
+        m_ledger->labels.resize(static_cast<std::size_t>(m_ledger->blocks));
+        m_ledger->labels[static_cast<std::size_t>(entry->second.block)] = name;
+    }
+}
+
 void Recorder::close()
 {
     const std::scoped_lock lock(ledgerMutex);
@@ -116,7 +126,9 @@ void Recorder::close()
 Trace Recorder::trace() const
 {
     const std::scoped_lock lock(ledgerMutex);
-    return m_ledger->trace;
+    Trace trace = m_ledger->trace;
+    trace.labels = std::make_shared<const std::vector<std::string>>(m_ledger->labels);
+    return trace;
 }
 
 std::optional<std::int64_t> Recorder::refusedTotal() const

@@ -3,7 +3,7 @@
 
 #include "core/memory/trace/trace.h"
 
-#include <c10/core/DeviceType.h>
+#include <c10/core/Allocator.h>
 
 #include <limits>
 #include <memory>
@@ -22,6 +22,8 @@ public:
     ~Recorder();
 
     void enter(Phase phase, const std::string& layer = {});
+    /// Names the block that holds this memory.
+    void label(const c10::DataPtr& memory, const std::string& name);
     /// Ends the trace, so that it leaves out the release of what the steps kept.
     void close();
     Trace trace() const;

@@ -57,12 +57,11 @@ std::optional<Json> askTrialProgram(const RunContext& context, const Json& reque
 }
 
 /// Makes the caching allocator enforce the limit, and keeps the user's other settings for it.
-Environment allocatorSettings(const Target& target)
+Environment allocatorSettings(const Settings& settings, const Target& target)
 {
     if (!target.isGpu())
         return {};
-    const std::string own = environmentVariable("PYTORCH_CUDA_ALLOC_CONF")
-                                .value_or(environmentVariable("PYTORCH_ALLOC_CONF").value_or(""));
+    const std::string own = allocatorConfig(settings);
     const double fraction = static_cast<double>(target.tensorLimit()) / static_cast<double>(target.cardBytes);
     return {
         {"PYTORCH_CUDA_ALLOC_CONF", fmt::format("{}{}per_process_memory_fraction:{:.12f}", own,
@@ -77,7 +76,7 @@ Trial measureInProcess(const Settings& settings, std::int64_t batch, const Targe
     Json request = trialRequest(settings, batch, target);
     request.update(details);
     const KillWatch kills;
-    const std::optional<Json> reply = askTrialProgram(context, request, allocatorSettings(target));
+    const std::optional<Json> reply = askTrialProgram(context, request, allocatorSettings(settings, target));
     return reply ? trialOfReply(*reply, batch, target) : kills.killedTrial(batch, target);
 }
 

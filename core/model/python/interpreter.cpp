@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 namespace tensorbench::models {
 namespace {
@@ -54,6 +55,10 @@ std::vector<std::string> missingLibraries(const std::string& interpreter,
 {
     std::vector<std::string> command{interpreter, "-B", "-c", libraryFinder};
     command.insert(command.end(), libraries.begin(), libraries.end());
+    // A window asks again for every preview.
+    static std::set<std::vector<std::string>> complete;
+    if (complete.contains(command))
+        return {};
     ChildProcess process({.command = command});
     process.closeInput();
     std::vector<std::string> missing = libraries;
@@ -62,6 +67,8 @@ std::vector<std::string> missingLibraries(const std::string& interpreter,
             std::erase(missing, line->text);
     }
     process.wait();
+    if (missing.empty())
+        complete.insert(std::move(command));
     return missing;
 }
 

@@ -4,6 +4,7 @@
 #include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/input_file.h"
+#include "core/base/json_text.h"
 #include "core/model/python/exchange_file.h"
 #include "core/model/python/interpreter.h"
 #include "core/model/python/python_process.h"
@@ -15,13 +16,23 @@ namespace tensorbench::models {
 std::filesystem::path fetchFromHub(const std::string& name, const HubRequest& request,
                                    const RunContext& context)
 {
-    PythonProcess python({findInterpreter({"huggingface_hub"}, context.python), name, context});
     const Json arguments{{"name", name},
                          {"weights", request.weights},
                          {"extras", request.extras},
                          {"code", request.code},
                          {"revision", request.revision}};
-    return python.call("hub.fetch", arguments).get<std::string>();
+    // A window asks for the same config in every preview, and asking the Hub takes a second.
+    constexpr double secondsKept = 600;
+    static std::map<std::string, std::pair<std::filesystem::path, Stopwatch>> recent;
+    const std::string key = jsonText(arguments);
+    if (const auto found = recent.find(key); found != recent.end() && !request.weights &&
+                                             found->second.second.seconds() < secondsKept &&
+                                             std::filesystem::exists(found->second.first))
+        return found->second.first;
+    PythonProcess python({findInterpreter({"huggingface_hub"}, context.python), name, context});
+    const std::filesystem::path folder = python.call("hub.fetch", arguments).get<std::string>();
+    recent[key] = {folder, Stopwatch()};
+    return folder;
 }
 
 TensorView encodeText(const std::filesystem::path& tokenizer, std::string_view text,

@@ -58,10 +58,15 @@ const char* taskName(Task task)
     return task == Task::Language ? "language" : "other";
 }
 
+std::string libraryOf(const ModelSource& source)
+{
+    return memberOf(source.document, "model_type") == "timm" ? "timm" : "transformers";
+}
+
 std::string interpreterFor(const ModelSource& source, const ModelOptions& options)
 {
     auto libraries = options.script ? std::vector<std::string>{"torch"}
-                                    : std::vector<std::string>{"torch", "transformers"};
+                                    : std::vector<std::string>{"torch", libraryOf(source)};
     if (source.adapter)
         libraries.emplace_back("peft");
     if (!options.context.python)
@@ -70,7 +75,10 @@ std::string interpreterFor(const ModelSource& source, const ModelOptions& option
     if (!missingLibraries(interpreter, libraries).empty())
         badInput("{}: this is not a Python with PyTorch{}{}. Install what is missing there, or leave out "
                  "--python.",
-                 *options.context.python, options.script ? "" : " and transformers 5 or newer",
+                 *options.context.python,
+                 options.script                ? ""
+                 : libraryOf(source) == "timm" ? " and timm"
+                                               : " and transformers 5 or newer",
                  source.adapter ? " and peft" : "");
     return interpreter;
 }
@@ -85,13 +93,16 @@ PythonLaunch launchFor(const ModelSource& source, const ModelOptions& options)
                         options.script ? options.script->string() : source.name,
                         options.context,
                         options.script,
-                        {{"OMP_NUM_THREADS", threads}, {"MKL_NUM_THREADS", threads}}};
+                        {{"OMP_NUM_THREADS", threads}, {"MKL_NUM_THREADS", threads}},
+                        libraryOf(source)};
     // A compiled graph hides its layers from hooks, and would be compiled again for each shape.
     if (options.use != Use::Sizing)
         launch.environment["TORCHDYNAMO_DISABLE"] = "1";
     // Otherwise some models of transformers download kernels from the Hub and run them.
     if (!options.script && !options.trustRemoteCode)
         launch.environment["USE_HUB_KERNELS"] = "NO";
+    // A user's code may change between two runs.
+    launch.staysWarm = options.use == Use::Sizing && !options.script && !options.trustRemoteCode;
     return launch;
 }
 
@@ -104,7 +115,7 @@ public:
           m_subject(launch.subject),
           m_steps(
               launch, [this](const memory::Settings& settings) { return configFor(settings); },
-              m_options.seed),
+              m_options.seed, m_options.ranks),
           m_traits{.engine = Engine::Python, .isScript = m_options.script.has_value()}
     {
         if (m_options.use != Use::Sizing)
@@ -222,19 +233,27 @@ private:
                     {"code", m_options.trustRemoteCode ? Json(m_source.folder.string()) : Json()}};
         if (const auto& adapter = m_source.adapter)
             m_config["adapter"] = {{"folder", adapter->folder.string()}, {"config", adapter->config}};
-        m_config["model"] =
-            transformersConfig(m_source, process.call("source.defaults", {{"config", m_config}}));
+        m_config["task"] = m_options.libraryTask;
+        m_config["image_size"] = m_options.imageSize ? Json(*m_options.imageSize) : Json();
+        if (libraryOf(m_source) == "transformers")
+            m_config["model"] =
+                transformersConfig(m_source, process.call("source.defaults", {{"config", m_config}}));
         Json overridden = Json::array();
         for (const Json& change : m_source.changes)
             overridden.push_back(split(change.at("path").get<std::string>().substr(1), "/"));
         const Json reply =
             process.call("source.describe", {{"config", m_config}, {"overridden", overridden}});
-        reply.at("ignored_kernels").get_to(m_traits.ignoredKernels);
+        m_steps.describe(reply);
+        if (const std::string& task = m_steps.facts().task;
+            m_options.task == Task::Language && task != "causal-lm")
+            badInput("{}: {} is not a causal language model, but is made for the task {}.", m_source.name,
+                     reply.at("class").get<std::string>(), task);
+        m_traits.ignoredKernels = reply.value("ignored_kernels", std::vector<std::string>());
         m_traits.libraryClass = reply.at("class");
         m_traits.parameterCount = reply.at("parameter_count");
-        m_traits.positions = reply.at("positions");
-        m_traits.hasLearnedPositions = reply.at("learned_positions");
-        m_traits.vocabulary = reply.at("vocabulary");
+        m_traits.positions = reply.value("positions", std::int64_t{0});
+        m_traits.hasLearnedPositions = reply.value("learned_positions", false);
+        m_traits.vocabulary = reply.value("vocabulary", std::int64_t{0});
         m_config["vocab_size"] = m_traits.vocabulary;
         m_config["seq"] = m_options.seq;
         requireRoom(m_source.name, m_traits, m_options);
@@ -262,7 +281,9 @@ private:
             "model.open", {{"config", m_config},
                            {"device", replaceAll(lowerCase(trimmed(m_options.device)), "gpu", "cuda")},
                            {"seed", m_options.seed},
-                           {"task", taskName(m_traits.isScript ? m_options.task : Task::Language)}});
+                           {"task", taskName(m_traits.isScript                     ? m_options.task
+                                             : m_steps.facts().task == "causal-lm" ? Task::Language
+                                                                                   : Task::Other)}});
         m_traits.parameterCount = reply.at("parameter_count");
         m_traits.device = reply.at("device");
         m_traits.notLanguageModel = reply.at("not_language_model");

@@ -27,22 +27,58 @@ ChildProcess::Options launchOptions(const PythonLaunch& launch)
         .command = {launch.interpreter, "-u", "-B", (pythonPackagesFolder() / "run_engine.py").string()},
         .environment = launch.environment,
         .ownGroup = true};
-    if (launch.script)
-        options.command.push_back(fs::absolute(*launch.script).string());
+    options.command.push_back(launch.script ? fs::absolute(*launch.script).string() : launch.library);
     return options;
 }
 
 } // namespace
 
-PythonProcess::PythonProcess(PythonLaunch launch)
-    : m_launch(std::move(launch)), m_process(launchOptions(m_launch))
+PythonProcess::PythonProcess(PythonLaunch launch) : m_launch(std::move(launch))
 {
+    ChildProcess::Options options = launchOptions(m_launch);
+    if (std::unique_ptr<Running> warm = m_launch.staysWarm ? std::move(warmProcess()) : nullptr;
+        warm && warm->options.command == options.command && warm->options.environment == options.environment)
+        m_running = std::move(warm);
+    else
+        m_running = std::make_unique<Running>(std::move(options));
+}
+
+PythonProcess::~PythonProcess()
+{
+    if (m_launch.staysWarm && !m_running->process.outputEnded())
+        warmProcess() = std::move(m_running);
+}
+
+std::unique_ptr<PythonProcess::Running>& PythonProcess::warmProcess()
+{
+    static std::unique_ptr<Running> warm;
+    return warm;
+}
+
+/// A warm process may still work on a cancelled job's request, or may have died since its last.
+void PythonProcess::skipStaleReply()
+{
+    constexpr double mostSeconds = 30;
+    std::optional<Stopwatch>& unanswered = m_running->unansweredFor;
+    while (!m_running->process.outputEnded()) {
+        m_launch.context.throwIfStopped();
+        const auto line = m_running->process.readLine(unanswered ? 50ms : 0ms);
+        if (line && !line->fromStandardError && line->text.starts_with(replyMark))
+            unanswered.reset();
+        if (!line && (!unanswered || unanswered->seconds() > mostSeconds))
+            break;
+    }
+    if (unanswered || m_running->process.outputEnded())
+        m_running = std::make_unique<Running>(m_running->options);
 }
 
 Json PythonProcess::call(const std::string& method, const Json& arguments)
 {
+    if (m_launch.staysWarm && !std::exchange(m_hasCalled, true))
+        skipStaleReply();
     const Json request = {{"method", method}, {"arguments", arguments}};
-    m_process.send(jsonText(request) + "\n");
+    m_running->process.send(jsonText(request) + "\n");
+    m_running->unansweredFor.emplace();
     Json reply = awaitReply();
     if (!reply.contains("error"))
         return std::move(reply.at("result"));
@@ -59,12 +95,14 @@ Json PythonProcess::call(const std::string& method, const Json& arguments)
 
 Json PythonProcess::awaitReply()
 {
-    while (!m_process.outputEnded()) {
+    ChildProcess& process = m_running->process;
+    while (!process.outputEnded()) {
         if (m_launch.context.stopRequested()) {
-            m_process.kill();
+            if (!m_launch.staysWarm)
+                process.kill();
             throw Cancelled();
         }
-        const auto line = m_process.readLine(50ms);
+        const auto line = process.readLine(50ms);
         if (!line)
             continue;
         if (line->fromStandardError || !line->text.starts_with(replyMark)) {
@@ -74,14 +112,15 @@ Json PythonProcess::awaitReply()
         // Prints travel through the other pipe, so those that came before the reply may still be waiting.
         // The count is bounded because a thread of the script can print for ever.
         for (int count = 0; count < 10'000; ++count) {
-            const auto printed = m_process.readLine(0ms);
+            const auto printed = process.readLine(0ms);
             if (!printed)
                 break;
             relay(printed->text);
         }
+        m_running->unansweredFor.reset();
         return Json::parse(std::string_view(line->text).substr(replyMark.size()));
     }
-    const ExitStatus status = m_process.wait();
+    const ExitStatus status = process.wait();
     throw PythonDied(fmt::format("{}: Python ended with {}.{}{}{}", m_launch.subject, status.describe(),
                                  status.signal == SIGKILL ? " The machine may have run out of memory." : "",
                                  m_lastLines.empty() ? "" : " Its last output:\n",

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "core/base/child_process.h"
+#include "core/base/stopwatch.h"
 #include "core/model/run_context.h"
 
 #include <filesystem>
+#include <memory>
 
 namespace tensorbench::models {
 
@@ -26,24 +28,45 @@ struct PythonLaunch {
     RunContext context{};
     std::optional<std::filesystem::path> script{};
     std::map<std::string, std::string> environment{};
+    std::string library = "transformers"; ///< That which defines the model, where no script does.
+    /// Leaves the process to the next launch like this one, which saves seconds of imports.
+    bool staysWarm = false;
 };
 
-/// Runs python/tensorbench/engine. Destroying it ends the process, and all that a script started.
+/// Runs python/tensorbench/engine. Destroying it ends the process and all that a script started, unless it
+/// stays warm.
 class PythonProcess {
 public:
     /// Returns at once: Python starts while the caller goes on.
     explicit PythonProcess(PythonLaunch launch);
+    PythonProcess(const PythonProcess&) = delete;
+    PythonProcess& operator=(const PythonProcess&) = delete;
+    ~PythonProcess();
+
+    /// Makes the process end with this object after all.
+    void doNotKeep() { m_launch.staysWarm = false; }
 
     /// Given "service.method", returns the result of `method(**arguments)`. Throws ModelError, PythonDied or
-    /// Cancelled. After the last two, the process is gone.
+    /// Cancelled. After the last two, it takes no more calls.
     Json call(const std::string& method, const Json& arguments = Json::object());
 
 private:
+    struct Running {
+        explicit Running(ChildProcess::Options chosen) : options(std::move(chosen)), process(options) {}
+
+        ChildProcess::Options options;
+        ChildProcess process;
+        std::optional<Stopwatch> unansweredFor{}; ///< Set from a request until its reply is read.
+    };
+
+    static std::unique_ptr<Running>& warmProcess();
+    void skipStaleReply();
     Json awaitReply();
     void relay(const std::string& line);
 
     PythonLaunch m_launch;
-    ChildProcess m_process;
+    std::unique_ptr<Running> m_running;
+    bool m_hasCalled = false;
     std::deque<std::string> m_lastLines;
 };
 

@@ -2,32 +2,108 @@
 #include "core/model/python/python_steps.h"
 
 #include "core/base/errors.h"
+#include "core/memory/allocator/cuda_rules.h"
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 
 namespace tensorbench::models {
 
 using namespace memory;
 
-PythonSteps::PythonSteps(PythonLaunch launch, ConfigFor config, std::uint64_t seed)
-    : m_launch(std::move(launch)), m_config(std::move(config)), m_seed(seed)
+namespace {
+
+/// Whether the LoRA treats some layers of the stack differently from others.
+bool picksLayers(const Settings& settings, const Json& config)
 {
+    const Json adapter = config.value("adapter", Json::object()).value("config", Json::object());
+    const auto hasNumber = [](const std::string& name) {
+        return name.find('.') != std::string::npos && name.find_first_of("0123456789") != std::string::npos;
+    };
+    const auto isSet = [&](const char* key) { return !adapter.value(key, Json()).empty(); };
+    constexpr std::array keys{"layers_to_transform", "rank_pattern", "exclude_modules", "layer_replication"};
+    return std::ranges::any_of(settings.loraTargets, hasNumber) || std::ranges::any_of(keys, isSet) ||
+           hasNumber(adapter.value("target_modules", Json()).dump()) ||
+           hasNumber(adapter.value("modules_to_save", Json()).dump());
+}
+
+} // namespace
+
+PythonSteps::PythonSteps(PythonLaunch launch, ConfigFor config, std::uint64_t seed, std::int64_t ranks)
+    : m_launch(std::move(launch)), m_config(std::move(config)), m_seed(seed), m_ranks(ranks)
+{
+    if (m_launch.script)
+        m_facts.task.clear();
+}
+
+void PythonSteps::describe(const Json& description)
+{
+    m_facts.task = description.at("task");
+    m_facts.imageSize = description.value("image_size", 0);
+    m_facts.audioFrames = description.value("audio_frames", 0);
+    m_facts.mostTokens = description.value("most_tokens", 0);
+    m_facts.hasFusedExperts = description.value("has_fused_experts", false);
+    m_facts.samplesAreTokens = m_facts.imageSize == 0 && m_facts.audioFrames == 0;
+    if (const Json found = description.value("repetition", Json()); !found.is_null()) {
+        m_repetition = {found.at("stack"), found.at("layers"), found.at("period")};
+        m_fewestLayers = found.at("fewest");
+    }
 }
 
 PythonProcess& PythonSteps::tracer()
 {
-    if (!m_tracer)
-        m_tracer.emplace(launch(false)).call("memory.load");
+    if (!m_tracer) {
+        m_tracer.emplace(launch(false));
+        if (m_launch.script)
+            m_tracer->call("memory.load", {{"ranks", m_ranks}});
+    }
     return *m_tracer;
 }
 
 Trace PythonSteps::dryRun(const Settings& settings, std::int64_t batch, const Target& target)
 {
+    const Json whole = traceRequest(settings, batch, target);
+    const auto cutTo = [&](std::int64_t depth) {
+        Json request = whole;
+        request["config"]["depth"] = depth;
+        return request;
+    };
+    if (m_repetition && !picksLayers(settings, whole.at("config"))) {
+        const std::int64_t period = m_repetition->period;
+        // The layers next to the first and the last can differ too, so a second try has one period more.
+        Trace shallow = trace(cutTo(m_fewestLayers), cutTo(m_fewestLayers + period));
+        for (const std::int64_t depth : {m_fewestLayers, m_fewestLayers + period}) {
+            Trace deeper = trace(cutTo(depth + period));
+            if (std::optional<Trace> deepened = deepen(shallow, deeper, depth, *m_repetition)) {
+                m_fewestLayers = depth;
+                return std::move(*deepened);
+            }
+            shallow = std::move(deeper);
+        }
+        m_launch.context.log("The layers do not allocate alike, so all are traced.");
+        m_repetition.reset();
+    }
+    return trace(whole);
+}
+
+Json PythonSteps::traceRequest(const Settings& settings, std::int64_t batch, const Target& target) const
+{
+    Json request = trialRequest(settings, batch, target);
+    request["config"] = m_config(settings);
+    // The request is the key of the engine's cache, so it leaves out what only tells cards apart.
+    request.erase("limit");
+    request["device"] = target.isGpu() ? "cuda" : "cpu";
+    request["capability"] = lowestAlikeCapability(target.capability);
+    return request;
+}
+
+Trace PythonSteps::trace(Json request, Json upcoming)
+{
     // Outside the try: a file that does not even load is at fault, and not merely untraceable.
     PythonProcess& process = tracer();
     try {
-        const Json reply = run(process, "memory.dry_run", trialRequest(settings, batch, target), settings);
+        const Json reply = run(process, "memory.dry_run", std::move(request), std::move(upcoming));
         if (reply.contains("failure"))
             throw Untraceable(reply.at("failure").get<std::string>());
         return traceFromJson(reply.at("trace"));
@@ -42,17 +118,25 @@ Trace PythonSteps::dryRun(const Settings& settings, std::int64_t batch, const Ta
 Trial PythonSteps::measure(const Settings& settings, std::int64_t batch, const Target& target,
                            const std::vector<std::int64_t>& tokens)
 {
+    if (m_tracer)
+        m_tracer->doNotKeep(); // Real trials may need its memory.
     m_tracer.reset();
     // On a CPU the process forks for each trial. CUDA does not survive a fork, so there each gets a new one.
-    if (!m_runner || target.isGpu())
-        m_runner.emplace(launch(target.isGpu()));
+    if (!m_runner || target.isGpu()) {
+        PythonLaunch runner = launch(target.isGpu());
+        runner.staysWarm = false;
+        if (settings.expandableSegments)
+            runner.environment["PYTORCH_CUDA_ALLOC_CONF"] = allocatorConfig(settings);
+        m_runner.emplace(std::move(runner));
+    }
     Json request = trialRequest(settings, batch, target);
+    request["config"] = m_config(settings);
     request["tokens"] = tokens;
     // A step may run past the limit, which tells its true need, but never past what is free.
     request["free_bytes"] = target.freeBytes;
     const KillWatch kills;
     try {
-        const Json reply = run(*m_runner, "memory.measure", std::move(request), settings);
+        const Json reply = run(*m_runner, "memory.measure", std::move(request));
         if (target.isGpu())
             m_runner.reset();
         if (reply.contains("ending"))
@@ -68,25 +152,33 @@ Trial PythonSteps::measure(const Settings& settings, std::int64_t batch, const T
     }
 }
 
-Json PythonSteps::run(PythonProcess& process, const std::string& method, Json request,
-                      const Settings& settings)
+Json PythonSteps::run(PythonProcess& process, const std::string& method, Json request, Json upcoming)
 {
-    request["config"] = m_config(settings);
     request["seed"] = m_seed;
     // Drawing many batches takes time. It is repeated where their shapes vary, or at a much larger size,
     // whose batches hold more samples.
     const std::int64_t batch = request.at("batch");
-    const bool surveys = batch > 4 * m_surveyedBatch || m_facts.variedBatches;
+    const bool surveys = m_launch.script && (batch > 4 * m_surveyedBatch || m_facts.variedBatches);
     request["survey"] = surveys;
-    Json reply = process.call(method, {{"request", std::move(request)}});
+    Json arguments{{"request", std::move(request)}};
+    if (!upcoming.is_null()) {
+        upcoming.update({{"seed", m_seed}, {"survey", surveys}});
+        arguments["upcoming"] = {{"request", std::move(upcoming)}};
+    }
+    Json reply = process.call(method, std::move(arguments));
     if (reply.contains("largest_batch"))
         throw BatchStopsGrowing(reply.at("largest_batch").get<std::int64_t>());
-    if (!reply.contains("defines"))
+    if (reply.contains("refusal"))
+        throw UnfitRecipe(fmt::format("{}: {}", m_launch.subject, reply.at("refusal").get<std::string>()));
+    if (!reply.contains("defines") || !m_launch.script)
         return reply;
     if (surveys)
         m_surveyedBatch = std::max(m_surveyedBatch, batch);
     const std::vector<std::string> defined = reply.at("defines");
     const auto defines = [&](const char* name) { return std::ranges::count(defined, name) > 0; };
+    m_facts.ownRanks = reply.at("own_ranks");
+    if (const std::string fault = reply.at("survey_fault"); !fault.empty())
+        m_facts.surveyFault = fault;
     m_facts.samplesAreTokens = !defines("make_batch");
     m_facts.ownStep = defines("train_step");
     m_facts.ownOptimizer = m_facts.ownStep || defines("make_optimizer");

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from .errors import describe
 from .nested import map_tensors, tensors_in
 
 Shapes = list[tuple[int, ...]]
@@ -34,6 +35,8 @@ class Batches:
         """With `survey`, it draws many batches. If their shapes differ, every step gets the largest."""
         self.draw, self.size = draw, size
         self.draws, self.varies = 1, False
+        #: The exception that cut the survey short, if one did.
+        self.fault = ""
         try:
             self.largest = draw(size)
         except StopIteration as stop:
@@ -68,8 +71,14 @@ class Batches:
 
     def find_largest(self) -> None:
         start, most = time.monotonic(), max(SAMPLES // self.size, FEWEST_DRAWS)
-        while self.draws < most and (batch := self.try_draw(self.size)) is not None:
-            self.note(batch)
+        while self.draws < most:
+            try:
+                self.note(self.draw(self.size))
+            except StopIteration:
+                break
+            except Exception as error:
+                self.fault = f"call {self.draws + 1} with {describe(error)['error']}"
+                break
             if self.draws >= 8 and time.monotonic() - start > (
                 SECONDS_IF_VARIED if self.varies else SECONDS_IF_ALIKE
             ):

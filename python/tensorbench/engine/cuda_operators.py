@@ -17,22 +17,34 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from .cuda_rules import RULES, fused_attention_for
+from .trace import WORK
 
 aten = torch.ops.aten
 
 
-def install(capability: float) -> torch.library.Library:
-    """The replacements stay in place while the result is alive."""
+#: That of the GPU whose step is being traced.
+CAPABILITY = [0.0]
+
+
+@functools.cache
+def install() -> torch.library.Library:
+    """The replacements stay in place until uninstall()."""
     library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # PyTorch warns of each kernel that is replaced.
-        library.impl("scaled_dot_product_attention", functools.partial(attention, capability), "AutogradCPU")
+        library.impl("scaled_dot_product_attention", attention, "AutogradCPU")
         library.impl("dropout", dropout, "AutogradCPU")
         library.impl("rms_norm", rms_norm, "AutogradCPU")
         library.impl("softmax.int", functools.partial(softmax, aten._softmax), "AutogradCPU")
         library.impl("log_softmax.int", functools.partial(softmax, aten._log_softmax), "AutogradCPU")
         install_autocast(library)
     return library
+
+
+def uninstall() -> None:
+    if install.cache_info().currsize:
+        install()._destroy()
+        install.cache_clear()
 
 
 def install_autocast(library: torch.library.Library) -> None:
@@ -65,7 +77,6 @@ def autocast(operator: Any, policy: str, *arguments: Any, **options: Any) -> Any
 
 
 def attention(
-    capability: float,
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -76,7 +87,7 @@ def attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Any:
-    rule = fused_attention_for(capability, q, k, v, attn_mask, dropout_p)
+    rule = fused_attention_for(CAPABILITY[0], q, k, v, attn_mask, dropout_p)
     if attn_mask is not None and attn_mask.dtype == torch.bool:
         attn_mask = torch.empty_like(attn_mask, dtype=q.dtype)
     if rule is None:
@@ -85,9 +96,9 @@ def attention(
         )[0]
     if rule["kernel"] == "flash" and (padding := -q.shape[-1] % 8):
         padded = (torch.nn.functional.pad(x, (0, padding)) for x in (q, k, v))
-        return FusedAttention.apply(rule, None, *padded)[..., :-padding]
+        return FusedAttention.apply(rule, is_causal, None, *padded)[..., :-padding]
     bias = None if attn_mask is None else attn_mask.expand(*q.shape[:3], k.shape[2])
-    return FusedAttention.apply(rule, bias, q, k, v)
+    return FusedAttention.apply(rule, is_causal, bias, q, k, v)
 
 
 def position_major(like: Tensor, size: int) -> Tensor:
@@ -99,16 +110,31 @@ def floats(like: Tensor, *shape: int) -> Tensor:
     return like.new_empty(shape, dtype=torch.float32)
 
 
+def count_attention(flops: float, *tensors: Tensor) -> None:
+    WORK["single_flops" if tensors[0].dtype == torch.float32 else "attention_flops"] += flops
+    WORK["bytes"] += sum(tensor.nbytes for tensor in tensors)
+    WORK["operations"] += 1
+
+
 class FusedAttention(torch.autograd.Function):
     """Allocates what a fused kernel does. core/model/native/meta_kernels.cpp has the native counterpart."""
 
     @staticmethod
     def forward(
-        context: Any, rule: dict[str, Any], bias: Tensor | None, q: Tensor, k: Tensor, v: Tensor
+        context: Any,
+        rule: dict[str, Any],
+        is_causal: bool,
+        bias: Tensor | None,
+        q: Tensor,
+        k: Tensor,
+        v: Tensor,
     ) -> Any:
         follows_queries = rule["kernel"] != "efficient" and q.shape[3] == v.shape[3]
         output = torch.empty_like(q) if follows_queries else position_major(q, v.shape[3])
         context.rule = rule
+        # Two products, of which a causal kernel skips half.
+        context.flops = (1 if is_causal else 2) * q.shape[:3].numel() * k.shape[2] * (q.shape[3] + v.shape[3])
+        count_attention(context.flops, q, k, v, output)
         context.save_for_backward(bias, q, k, v, output, floats(q, *q.shape[:3]))
         return output
 
@@ -116,6 +142,7 @@ class FusedAttention(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> Any:
         bias, q, k, v, output, _ = context.saved_tensors
         rule = context.rule
+        count_attention(2.5 * context.flops, *[q, k, v, output] * 2)  # Five products.
         scratch = [] if gradient.stride() == output.stride() else [torch.empty_like(output)]
         is_efficient = rule["kernel"] == "efficient"
         results = [position_major(x, x.shape[3]) if is_efficient else torch.empty_like(x) for x in (q, k, v)]
@@ -124,7 +151,7 @@ class FusedAttention(torch.autograd.Function):
         if q.shape[1] != k.shape[1]:
             # Grouped keys and values get a gradient for each query head, and these are then summed.
             scratch += [x.new_empty(len(x), q.shape[1], *x.shape[2:]) for x in (k, v)]
-        return None, bias.new_empty(bias.shape) if context.needs_input_grad[1] else None, *results
+        return None, None, bias.new_empty(bias.shape) if context.needs_input_grad[2] else None, *results
 
 
 def dropout(x: Tensor, p: float, train: bool) -> Any:
@@ -159,7 +186,7 @@ class FusedRmsNorm(torch.autograd.Function):
         return x.new_empty(x.shape), torch.empty_like(weight) if context.needs_input_grad[1] else None, None
 
 
-def scratch_bytes(operator: Any, arguments: Any) -> list[int]:
+def scratch_bytes(operator: Any, arguments: Any, results: list[Tensor]) -> list[int]:
     """The temporaries that a CUDA kernel holds while its results exist."""
     if operator is aten._softmax_backward_data.default:
         return [arguments[0].numel() * arguments[0].element_size()]
@@ -190,7 +217,9 @@ def update_all_at_once(optimizer: torch.optim.Optimizer, *_: Any) -> None:
 
 
 @contextlib.contextmanager
-def as_on_gpu() -> Iterator[None]:
+def as_on_gpu(capability: float) -> Iterator[None]:
+    install()
+    CAPABILITY[0] = capability
     start_autocast = torch.autocast.__init__
 
     def start_on_cpu(self: torch.autocast, device_type: str, *arguments: Any, **options: Any) -> None:
@@ -199,6 +228,5 @@ def as_on_gpu() -> Iterator[None]:
     with (
         mock.patch.object(torch.autocast, "__init__", start_on_cpu),
         register_optimizer_step_pre_hook(update_all_at_once),
-        CudaMeansCpu(),
     ):
         yield

@@ -23,9 +23,16 @@ def fused_attention_for(
         return None
     version = [int(part) for part in torch.__version__.split(".")[:2]]
     sizes = {q.shape[-1], v.shape[-1]}
+    cuda = torch.backends.cuda
+    enabled = {
+        "cudnn": cuda.cudnn_sdp_enabled(),
+        "flash": cuda.flash_sdp_enabled(),
+        "efficient": cuda.mem_efficient_sdp_enabled(),
+    }
     for rule in RULES["attention"]:
         if (
-            rule["capabilities"][0] <= capability <= rule["capabilities"][1]
+            enabled[rule["kernel"]]
+            and rule["capabilities"][0] <= capability <= rule["capabilities"][1]
             and str(q.dtype).removeprefix("torch.") in rule["types"]
             and all(size <= rule["largest_head"] and size % rule["head_multiple"] == 0 for size in sizes)
             and ("dropout_multiple" not in rule or dropout % rule["dropout_multiple"] == 0)

@@ -13,25 +13,41 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from . import quantization
 from .errors import ContractError
+from .fused_loss import fused_loss
+from .lora import add_lora
 from .nested import find_within, map_tensors
+from .recipe import Recipe, RecipeError
 from .source import Config, Source
 
+PLAIN_RECIPE = Recipe()
 OptimizerFactory = Callable[[list[nn.Parameter]], torch.optim.Optimizer]
 
 
 class Instance:
-    """One built model. `precision` is fp32 (as built), bf16 or amp."""
+    """One built model. With fp32 precision, a script's model keeps the types that it was built with."""
 
-    def __init__(self, source: Source, config: Config, device: str = "auto", precision: str = "fp32") -> None:
+    def __init__(
+        self,
+        source: Source,
+        config: Config,
+        device: str = "auto",
+        recipe: Recipe = PLAIN_RECIPE,
+        mark: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        """`mark` hears of each stage of loading."""
         self.source = source
         self.config: Config = {"grad_checkpoint": False, **copy.deepcopy(config)}
         self.device = choose_device(device)
-        self.precision = precision
+        self.recipe = source.recipe = recipe
+        source.device = self.device
+        self.preallocated_bytes = 0
         self.has_own_step = source.defines("train_step")
         self.optimizer: torch.optim.Optimizer | None = None
         #: An nn.Module, or with train_step any object.
-        self.model: Any = source.build(self.config, torch.bfloat16 if precision == "bf16" else torch.float32)
+        self.model: Any = source.build(self.config, recipe.weight_type)
+        self.require_recipe_applies()
         if self.has_own_step:
             return
         if not isinstance(self.model, nn.Module):
@@ -39,11 +55,37 @@ class Instance:
                 f"build(config) returned {type(self.model).__name__}. Return an nn.Module, "
                 "or define train_step(model, batch) for a trainer object."
             )
+        if recipe.quantize:
+            self.preallocated_bytes = quantization.load(self.model, recipe, self.device, mark)
         if any(tensor.device != self.device for tensor in (*self.model.parameters(), *self.model.buffers())):
             self.model.to(self.device)
-        if precision == "bf16" and not source.builds_in_type:
-            self.model.to(torch.bfloat16)
-        self.model.train()
+        if recipe.weight_type != torch.float32 and not (source.is_library or recipe.quantize):
+            self.model.to(recipe.weight_type)
+        if recipe.lora_rank:
+            add_lora(
+                self.model, recipe, config.get("adapter", {}).get("config", {}) if source.is_library else {}
+            )
+        self.model.train(recipe.phase == "train")
+
+    def require_recipe_applies(self) -> None:
+        recipe = self.recipe
+        given = {
+            "--lora": recipe.lora_rank,
+            "--quantize": recipe.quantize,
+            "--fused-loss": recipe.fused_loss,
+            "--loop": recipe.loop != "trainer",
+            "--phase": recipe.phase != "train",
+        }
+        if self.has_own_step and (flag := next((flag for flag, value in given.items() if value), None)):
+            raise RecipeError(
+                f"{flag} cannot change a train_step. Leave it out, or define loss(model, batch) instead."
+            )
+        if recipe.fused_loss and not self.source.is_library and self.source.defines("loss"):
+            raise RecipeError("--fused-loss cannot replace the script's own loss. Leave out one of them.")
+        if recipe.fused_loss and self.source.is_library and self.source.defines("make_batch"):
+            raise RecipeError("--fused-loss applies to causal language models. Leave it out.")
+        if recipe.phase == "generate" and not getattr(self.model, "can_generate", lambda: False)():
+            raise RecipeError(f"{type(self.model).__name__} does not generate text. Use --phase eval.")
 
     def modules(self) -> dict[str, nn.Module]:
         """The outermost modules, by their path in a trainer object. A plain module has the path ""."""
@@ -83,27 +125,28 @@ class Instance:
         """Gives a batch the model's device and precision, unless train_step sees to them."""
         if self.has_own_step:
             return batch
-        cast = self.precision == "bf16"
+        dtype = torch.float32 if self.recipe.quantize and self.recipe.upcasts else self.recipe.weight_type
+        cast = dtype != torch.float32
         return map_tensors(
-            batch, lambda t: t.to(self.device, torch.bfloat16 if cast and t.is_floating_point() else t.dtype)
+            batch, lambda t: t.to(self.device, dtype if cast and t.is_floating_point() else t.dtype)
         )
 
     def autocast(self) -> contextlib.AbstractContextManager[Any]:
-        if self.precision != "amp" or self.has_own_step:
+        if not self.recipe.autocasts or self.has_own_step:
             return contextlib.nullcontext()
-        return torch.autocast(self.device.type, torch.bfloat16)
+        return torch.autocast(self.device.type, self.recipe.compute_type)
+
+    def forward(self, batch: Any) -> Any:
+        """The loss, or an output that holds it among other things."""
+        with self.autocast():
+            if self.recipe.fused_loss:
+                return fused_loss(self.model, require_tokens(batch)[:, :-1], self.recipe.compute_type)
+            if self.source.defines("loss"):
+                return self.source.call("loss", self.model, batch)
+            return next_token_loss(self.model, batch)
 
     def loss(self, batch: Any) -> Tensor:
-        with self.autocast():
-            if self.source.defines("loss"):
-                loss = pick(self.source.call("loss", self.model, batch), "loss")
-            else:
-                loss = next_token_loss(self.model, batch)
-        if not isinstance(loss, Tensor) or loss.numel() != 1:
-            raise ContractError(
-                f"loss(model, batch) returned {kind_of(loss)}. Return a tensor of one number."
-            )
-        return loss
+        return loss_in(self.forward(batch))
 
     def make_optimizer(self, default: OptimizerFactory) -> None:
         """The script's optimizer, else `default`. With train_step alone there is none to make."""
@@ -162,6 +205,13 @@ def kind_of(value: Any) -> str:
     return f"a tensor of shape {list(value.shape)}" if isinstance(value, Tensor) else type(value).__name__
 
 
+def loss_in(output: Any) -> Tensor:
+    loss = pick(output, "loss")
+    if not isinstance(loss, Tensor) or loss.numel() != 1:
+        raise ContractError(f"loss(model, batch) returned {kind_of(loss)}. Return a tensor of one number.")
+    return loss
+
+
 def is_token_matrix(value: Any) -> bool:
     return isinstance(value, Tensor) and value.dim() == 2 and value.dtype in (torch.int64, torch.int32)
 
@@ -176,12 +226,16 @@ def logits_of(model: Any, ids: Tensor) -> Tensor:
     return logits
 
 
-def next_token_loss(model: Any, batch: Any) -> Tensor:
+def require_tokens(batch: Any) -> Any:
     if not is_token_matrix(batch):
         raise ContractError(
             f"make_batch(size, config) returned {kind_of(batch)}, not token ids of shape [size, seq + 1]. "
             "Define loss(model, batch) for such batches."
         )
-    logits = logits_of(model, batch[:, :-1]).flatten(0, 1)
+    return batch
+
+
+def next_token_loss(model: Any, batch: Any) -> dict[str, Tensor]:
+    logits = logits_of(model, require_tokens(batch)[:, :-1]).flatten(0, 1)
     precise = logits.to(torch.promote_types(logits.dtype, torch.float32))
-    return nn.functional.cross_entropy(precise, batch[:, 1:].flatten().long())
+    return {"loss": nn.functional.cross_entropy(precise, batch[:, 1:].flatten().long()), "logits": logits}

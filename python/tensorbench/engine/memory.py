@@ -22,8 +22,10 @@ from .batches import RanOut, StoppedGrowing
 from .cuda_rules import lack_of_memory
 from .errors import ContractError, ForkError, describe
 from .instance import choose_device
+from .recipe import RecipeError
 from .source import Source
-from .steps import Request, Steps, Trace
+from .steps import Request, Steps
+from .trace import Trace
 
 MARK = "tensorbench-phase "
 
@@ -34,31 +36,33 @@ class Service:
         self.tracer: Any = None
         self.global_bytes: list[int] = []
 
-    def load(self) -> None:
-        """Before the dry runs."""
-        self.source.purpose = "dry_run"
-        self.source.load()
+    def load(self, ranks: int) -> None:
+        """Before a script's dry runs."""
+        self.source.purpose, self.ranks = "dry_run", ranks
+        self.source.load(ranks)
         self.global_bytes = list(live_storages("cpu").values())
 
     def dry_run(self, request: Request, may_reload: bool = True) -> dict[str, Any]:
-        """One process serves one kind of target, since it replaces PyTorch's operators."""
         from .dry_run import Tracer, Untraceable  # It leans on PyTorch's internals, and a real run must not.
 
+        self.source.purpose = "dry_run"
         for_gpu = request["device"] != "cpu"
-        self.tracer = self.tracer or Tracer(request["capability"] if for_gpu else None)
+        self.tracer = self.tracer or Tracer()
         trace = Trace()
         if not for_gpu:
             for index, size in enumerate(self.global_bytes):
                 trace.allocate(("global", index), size)
         steps = Steps(self.source, request, "cpu", trace.enter)
         try:
-            self.tracer.run(steps, trace)
+            self.tracer.run(steps, trace, request["capability"] if for_gpu else None)
+        except RecipeError as reason:
+            return {"refusal": str(reason)}
         except Untraceable as reason:
             return {"failure": str(reason)}
         except RanOut:
             if not may_reload:
                 raise
-            self.load()  # Earlier dry runs used up the script's data.
+            self.load(self.ranks)  # Earlier dry runs used up the script's data.
             return self.dry_run(request, may_reload=False)
         except StoppedGrowing as stop:
             return {"largest_batch": stop.args[0]}

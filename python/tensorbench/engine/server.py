@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import functools
+import gc
 import importlib
 import io
 import json
@@ -20,30 +21,37 @@ import signal
 import sys
 import threading
 import warnings
+from collections.abc import Iterator
 from typing import Any, TextIO
 
 from .errors import describe
+from .reply_cache import LIBRARIES, METHODS, ReplyCache
 
 REPLY_MARK = "tensorbench-reply "
 
 
 class Services:
-    def __init__(self, script: str | None) -> None:
-        self.script = script
+    def __init__(self, origin: str) -> None:
+        """`origin` is "transformers", "timm", or a script's absolute path."""
+        self.origin = origin
         self.opened: dict[str, Any] = {}
 
     @functools.cached_property
     def source(self) -> Any:
-        if self.script is None:
+        if self.origin == "timm":
+            from .timm_source import TimmSource
+
+            return TimmSource()
+        if self.origin == "transformers":
             from .transformers_source import TransformersSource
 
             return TransformersSource()
         from .source import Script
 
         # As under `python SCRIPT`. PyTorch is already imported, so the script's siblings cannot hide it.
-        sys.path[0] = os.path.dirname(os.path.realpath(self.script))
-        sys.argv = [self.script]
-        return Script(self.script)
+        sys.path[0] = os.path.dirname(os.path.realpath(self.origin))
+        sys.argv = [self.origin]
+        return Script(self.origin)
 
     def get(self, name: str) -> Any:
         if name == "source":
@@ -52,6 +60,24 @@ class Services:
             service = importlib.import_module(f".{name}", __package__).Service
             self.opened[name] = service(self.source) if name in ("model", "memory") else service()
         return self.opened[name]
+
+    def answer(self, request: dict[str, Any]) -> Any:
+        service, _, name = request["method"].partition(".")
+        is_sizing = self.origin in LIBRARIES and request["method"] in METHODS
+        with collecting_afterwards() if is_sizing else contextlib.nullcontext():
+            return getattr(self.get(service), name)(**request["arguments"])
+
+
+@contextlib.contextmanager
+def collecting_afterwards() -> Iterator[None]:
+    """Scanning the libraries' million objects again and again would take a fifth of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect()
+        gc.freeze()
+        gc.enable()
 
 
 def take_streams() -> tuple[TextIO, TextIO]:
@@ -98,18 +124,18 @@ def portable(value: Any) -> Any:
     return value
 
 
-def serve(script: str | None) -> None:
+def serve(origin: str) -> None:
     requests, replies = take_streams()
     threading.Thread(target=end_with_caller, args=(requests,), daemon=True).start()
     faulthandler.enable()
     warnings.filterwarnings("ignore", "Failed to initialize NumPy")
-    services = Services(script)
+    services = Services(origin)
+    cache = ReplyCache(origin)
     for line in requests:
         request = json.loads(line)
-        service, _, name = request["method"].partition(".")
         reply: dict[str, Any]
         try:
-            reply = {"result": getattr(services.get(service), name)(**request["arguments"])}
+            reply = {"result": cache.answer(request, services.answer)}
         except BaseException as error:  # sys.exit() in a script is its failure too.
             reply = describe(error)
         with contextlib.suppress(BrokenPipeError):

@@ -4,7 +4,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Hashable, Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
@@ -12,48 +13,16 @@ import torch
 from torch import nn
 
 from .batches import Batches
-from .instance import Instance, OptimizerFactory, seed_everything
+from .instance import Instance, seed_everything
+from .loops import Loop
 from .nested import find_within
 from .optimizers import IdleOptimizers
+from .recipe import Recipe
 from .source import Source
+from .step_optimizers import make_optimizer
+from .trace import WORK, Trace
 
 Request = dict[str, Any]
-
-OPTIMIZERS: dict[str, OptimizerFactory] = {
-    "adamw": torch.optim.AdamW,
-    "adamw-fused": lambda parameters: torch.optim.AdamW(parameters, fused=True),
-    "sgd": lambda parameters: torch.optim.SGD(parameters, lr=1e-3),
-    "momentum": lambda parameters: torch.optim.SGD(parameters, lr=1e-3, momentum=0.9),
-}
-
-
-class Trace:
-    """Allocations and releases, in the form that core/memory/trace/trace.h describes."""
-
-    def __init__(self) -> None:
-        self.events: list[int] = []
-        self.spans: list[tuple[int, str, str]] = []
-        self.flops = 0.0
-        self.alive: dict[Hashable, int] = {}
-        self._blocks = 0
-        self._paused = False
-
-    def allocate(self, key: Hashable, size: int) -> None:
-        self.free(key)  # Its release went unseen, on another thread.
-        if size > 0 and not self._paused:
-            self.alive[key] = self._blocks
-            self._blocks += 1
-            self.events.append(size)
-
-    def free(self, key: Hashable) -> None:
-        if (block := self.alive.pop(key, None)) is not None:
-            self.events.append(~block)
-
-    def enter(self, phase: str, layer: str) -> None:
-        """What the survey of batches allocates is no part of training."""
-        self._paused = phase == "survey"
-        if not self._paused:
-            self.spans.append((len(self.events), phase, layer))
 
 
 class Steps:
@@ -67,7 +36,7 @@ class Steps:
     ) -> None:
         self.request = request
         self.phase = "build"
-        self._source = source
+        self.source = source
         self._device = device
         self._mark = mark
         self._batch: Any = None
@@ -78,12 +47,15 @@ class Steps:
     @contextlib.contextmanager
     def built(self) -> Iterator[None]:
         seed_everything(self.request["seed"])
-        existing = [found for _, found in find_within(self._source.globals, torch.optim.Optimizer)]
+        existing = [found for _, found in find_within(self.source.globals, torch.optim.Optimizer)]
         with IdleOptimizers(existing) as self._idle:
-            self.instance = Instance(
-                self._source, self.request["config"], self._device, self.request["precision"]
-            )
-            self.instance.make_optimizer(OPTIMIZERS[self.request["optimizer"]])
+            recipe = Recipe.of(self.request)
+            mark = functools.partial(self._mark, "build")
+            self.instance = Instance(self.source, self.request["config"], self._device, recipe, mark)
+            if recipe.phase == "train":
+                name, model = self.request["optimizer"], self.instance.model
+                self.instance.make_optimizer(functools.partial(make_optimizer, name, recipe, model))
+            self._loop = Loop(self.instance)
             with self._hooked():
                 yield
 
@@ -104,7 +76,7 @@ class Steps:
         An optimizer's state appears in its first step. So the calls go on until every optimizer has stepped,
         and then for as long again.
         """
-        if self._source.defines("make_batch"):
+        if self.source.defines("make_batch") and not self.source.is_library:
             self._enter("survey")
             self._batches = Batches(self.instance.draw_batch, self.request["batch"], self.request["survey"])
         count = 0
@@ -120,11 +92,13 @@ class Steps:
     def _make_batch(self) -> None:
         self._batch = None
         self._enter("input")
+        self._loop.begin_step()
+        WORK.clear()
         if self._batches:
             self._batch = self.instance.place(self._batches.take())
             return
         self._batch = self.instance.make_batch(self.request["batch"])
-        if tokens := self.request.get("tokens"):
+        if (tokens := self.request.get("tokens")) and not self.source.defines("make_batch"):
             # Row by row, so that the copy adds nothing to the peak.
             for row, ids in enumerate(self._batch):
                 first = row * len(ids)
@@ -132,22 +106,21 @@ class Steps:
 
     def step(self) -> None:
         self._enter("forward")
-        self.instance.train_step(self._batch)
+        self._loop.step(self._batch)
 
     def reply(self, trace: Trace, seconds: float = 0) -> dict[str, Any]:
         parameters = self.instance.named_parameters().items()
         batches = self._batches
         return {
-            "defines": list(self._source.functions),
+            "defines": list(self.source.functions),
             "idle_optimizers": self._never_stepped,
             "varied_batches": [batches.draws, batches.shapes] if batches and batches.varies else None,
+            "survey_fault": batches.fault if batches else "",
+            "own_ranks": own_ranks(self.instance),
             "trace": {
-                "events": list(trace.events),
-                "spans": trace.spans,
-                "parameter_bytes": [
-                    (name, value.numel() * value.element_size()) for name, value in parameters
-                ],
-                "flops": trace.flops,
+                **trace.document(),
+                "parameter_bytes": [(name, getattr(x, "_local_tensor", x).nbytes) for name, x in parameters],
+                "preallocated_bytes": self.instance.preallocated_bytes,
                 "seconds": seconds,
             },
         }
@@ -178,3 +151,11 @@ class Steps:
                 self._enter("optimizer")
 
         return marked
+
+
+def own_ranks(instance: Instance) -> int:
+    """The number of ranks over which the script spreads its model itself, or zero."""
+    kinds = [type(part) for module in instance.modules().values() for part in module.modules()]
+    kinds += map(type, instance.named_parameters().values())
+    marks = ("DTensor", "FullyShardedDataParallel", "DistributedDataParallel")
+    return torch.distributed.get_world_size() if any(kind.__name__ in marks for kind in kinds) else 0

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The source for models without a script: any causal language model of `transformers`."""
+"""The source for models without a script: those of `transformers`."""
 
 from __future__ import annotations
 
-import functools
 import json
 import tempfile
 from typing import Any
@@ -13,22 +12,21 @@ import transformers
 from torch import Tensor, nn
 from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
+from . import depth, tasks
 from .adapters import with_trained_adapter
+from .attention import attentions_of, choose_attention
 from .errors import ContractError
-from .source import Config, Source
+from .quantization import is_experts
+from .source import Config, LibrarySource
 
 
-class TransformersSource(Source):
-    """`config["model"]` is the model's config. `config["code"]` is its folder, if its code may run."""
+class TransformersSource(LibrarySource):
+    """`config["code"]` is the model's folder, if its code may run. `config["depth"]` cuts its layers."""
 
     def __init__(self) -> None:
         super().__init__()
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-
-    def load(self) -> None:
-        # A dry run or a trial takes the library's own loss, as Trainer does.
-        self.functions = {} if self.purpose == "values" else {"loss": own_loss}
 
     def defaults(self, config: Config) -> Config:
         """The keys that this kind of config has, with their default values."""
@@ -42,63 +40,80 @@ class TransformersSource(Source):
     def describe(self, config: Config, overridden: list[list[str]]) -> dict[str, Any]:
         for path in overridden:
             require_effect(config, path)
-        with torch.device("meta"):
-            model = construct(config, torch.float32)
-        positions = getattr(model.config.get_text_config(), "max_position_embeddings", 0)
-        positions = max(positions, 0) if isinstance(positions, int) else 0
-        words = model.get_input_embeddings()
-        tables = [
-            layer for layer in model.modules() if isinstance(layer, nn.Embedding) and layer is not words
-        ]
+
+        def on_meta(layers: int | None = None) -> Any:
+            with torch.device("meta"):
+                return construct({**config, "depth": layers}, torch.float32)
+
+        model, head = on_meta(), resolve(config)[2]
+        sample = tasks.sample_for(head, model.config, 0, config["image_size"])
         return {
             "class": type(model).__name__,
             "ignored_kernels": without_kernels(config["model"])[1],
             "parameter_count": model.num_parameters(),
-            "vocabulary": words.weight.shape[0],
-            "positions": positions,
-            # Some tables of positions start with two unused rows.
-            "learned_positions": any(0 <= table.num_embeddings - positions <= 2 for table in tables),
+            "task": head.task,
+            "image_size": sample.image_size,
+            "audio_frames": sample.audio_frames,
+            "most_tokens": tasks.most_tokens(head, model.config),
+            "attentions": attentions_of(model),
+            "has_fused_experts": any(map(is_experts, model.modules())),
+            "repetition": depth.find_repetition(model, on_meta),
+            **({} if head.task in ("image", "contrastive", "speech") else describe_text(model)),
         }
 
     def build(self, config: Config, dtype: torch.dtype) -> Any:
-        model: Any
-        if self.purpose == "dry_run":
-            from .dry_run import build_on_meta
+        """For sizing, an untrained LoRA stands for the adapter."""
+        model = super().build(config, dtype)
+        is_trained = "adapter" in config and self.purpose == "values"
+        return with_trained_adapter(model, config["adapter"]) if is_trained else model
 
-            model = build_on_meta(functools.partial(construct, config, dtype))
-            for layer in model.modules():
-                # Dynamic RoPE reads the positions to choose its frequencies, which take no more memory.
-                if getattr(layer, "rope_type", None) == "dynamic":
-                    layer.rope_type = "default"
-        elif self.purpose == "trial":
-            model = construct(config, dtype)
+    def construct(self, config: Config, dtype: torch.dtype) -> Any:
+        if self.purpose != "values":
+            return construct(config, dtype)
+        # The loop over experts takes any size and float64, which the grouped kernel does not.
+        return self.with_weights(config, dtype, experts_implementation="eager")
+
+    def prepare(self, model: Any, config: Config) -> None:
+        head, text = resolve(config)[2], model.config.get_text_config()
+        if make_batch := head.make_batch:
+            sample = tasks.sample_for(head, model.config, config["seq"], config["image_size"])
+            self.functions = {
+                "make_batch": lambda size, _: make_batch(sample, size),
+                "loss": lambda model, batch: model(**batch),
+            }
         else:
-            # The loop over experts takes any size and float64, which the grouped kernel does not.
-            model = self.with_weights(config, dtype, experts_implementation="eager")
-        if model.config.get_text_config() is not model.config:
-            # Text does not reach a tower for images or sound.
-            model.requires_grad_(False)
-            for part in (model.get_decoder(), model.get_input_embeddings(), model.get_output_embeddings()):
-                part.requires_grad_(True)
-        model.config.use_cache = model.config.get_text_config().use_cache = False
-        if config["grad_checkpoint"] and self.purpose != "values":
-            if not model.supports_gradient_checkpointing:
-                raise ContractError(
-                    f"{type(model).__name__} has no checkpointing. Give --grad-checkpoint off."
-                )
+            # A dry run or a trial takes the library's own loss, as Trainer does.
+            self.functions = {} if self.purpose == "values" else {"loss": own_loss}
+            if text is not model.config:
+                # Text does not reach a tower for images or sound.
+                model.requires_grad_(False)
+                for part in (
+                    model.get_decoder(),
+                    model.get_input_embeddings(),
+                    model.get_output_embeddings(),
+                ):
+                    part.requires_grad_(True)
+        if head.task == "classify" and getattr(text, "pad_token_id", None) is None:
+            text.pad_token_id = 0  # A decoder finds each text's last token by it.
+        if head.task in ("seq2seq", "speech"):
+            for key in ("decoder_start_token_id", "pad_token_id"):  # The labels are shifted with these.
+                if getattr(model.config, key, None) is None:
+                    setattr(model.config, key, 0)
+        if self.recipe.loop == "trainer" and self.recipe.phase != "generate":
+            model.config.use_cache = text.use_cache = False
+        if self.recipe.attention:
+            choose_attention(model, self.recipe)
+        if config["grad_checkpoint"] and self.purpose != "values" and model.supports_gradient_checkpointing:
             # The first name replaces the second in transformers 6.
             enable = getattr(model, "activation_checkpointing_enable", None)
             (enable or model.gradient_checkpointing_enable)()
-        if "adapter" in config and self.purpose != "values":
-            raise ContractError("an adapter's training step cannot be sized. Give its base model.")
-        return with_trained_adapter(model, config["adapter"]) if "adapter" in config else model
 
     def with_weights(self, config: Config, dtype: torch.dtype, **options: Any) -> Any:
         """transformers renames and merges stored tensors as it loads them, so they go through its loader."""
         weights, self.weights = self.weights, {}
         if not weights:
             return construct(config, dtype, **options)
-        kind, settings = resolve(config)
+        kind, settings, _ = resolve(config)
         model, report = kind.from_pretrained(
             None,
             config=settings,
@@ -121,13 +136,26 @@ class TransformersSource(Source):
         return model
 
 
+def describe_text(model: Any) -> dict[str, Any]:
+    positions = getattr(model.config.get_text_config(), "max_position_embeddings", 0)
+    positions = max(positions, 0) if isinstance(positions, int) else 0
+    words = model.get_input_embeddings()
+    tables = [layer for layer in model.modules() if isinstance(layer, nn.Embedding) and layer is not words]
+    return {
+        "vocabulary": words.weight.shape[0],
+        "positions": positions,
+        # Some tables of positions start with two unused rows.
+        "learned_positions": any(0 <= table.num_embeddings - positions <= 2 for table in tables),
+    }
+
+
 def own_loss(model: Any, batch: Tensor) -> Any:
     ids = batch[:, :-1]
-    return model(input_ids=ids, labels=ids).loss
+    return model(input_ids=ids, labels=ids)
 
 
 def construct(config: Config, dtype: torch.dtype, **options: Any) -> Any:
-    kind, settings = resolve(config)
+    kind, settings, _ = resolve(config)
     return kind._from_config(settings, dtype=dtype, **options)
 
 
@@ -191,32 +219,15 @@ def settings_of(config: Config) -> Any:
     return settings
 
 
-def resolve(config: Config) -> tuple[Any, Any]:
-    """The model's class and its settings."""
+def resolve(config: Config) -> tuple[Any, Any, tasks.Head]:
+    """The model's class, its settings and its head."""
     settings = settings_of(config)
-    if kind := own_class(config, "AutoModelForCausalLM"):
-        return kind, settings
-    kind = causal_class(settings)
+    if config.get("depth"):
+        depth.cut(settings, config["depth"])
+    if config["image_size"] and hasattr(vision := tasks.vision_settings(settings), "image_size"):
+        vision.image_size = config["image_size"]
+    if config["task"] in ("", "causal-lm") and (kind := own_class(config, "AutoModelForCausalLM")):
+        return kind, settings, tasks.CAUSAL
+    head, kind = tasks.find_head(settings, config["task"])
     # The causal class of a model of text and images may be its language model alone.
-    return kind, settings if isinstance(settings, kind.config_class) else settings.get_text_config()
-
-
-def causal_class(settings: Any) -> Any:
-    """AutoModelForCausalLM would also accept a classifier, an encoder, or half of an encoder-decoder."""
-    name = next(iter(settings.architectures or []), "")
-    kind = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(settings), None)
-    if name.endswith("ForConditionalGeneration") and hasattr(settings, "text_config"):
-        kind = transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING.get(type(settings), kind)
-    family = type(settings).__name__.removesuffix("Config")
-    has_causal_head = name in ("", getattr(kind, "__name__", ""), f"{family}Model") or name.endswith(
-        ("ForCausalLM", "LMHeadModel")
-    )
-    is_encoder = type(settings) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(
-        settings, "is_decoder", False
-    )
-    if kind is None or not has_causal_head or is_encoder or getattr(settings, "is_encoder_decoder", False):
-        raise ContractError(
-            f"{name or family} is not a causal language model, and only those open without a script. Build "
-            "it with --script."
-        )
-    return kind
+    return kind, settings if isinstance(settings, kind.config_class) else settings.get_text_config(), head

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/memory/allocator/target.h"
+
+namespace tensorbench::memory {
+
+/// An estimate of the time that this work takes on a card. docs/batch-method.md gives the constants' sources.
+double estimateSeconds(const Work& work, const Peaks& card);
+
+} // namespace tensorbench::memory

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "plugins/batch/conclusion.h"
+
+// What an answer rests on, in words.
+namespace tensorbench::memory {
+
+/// "This assumes 256 tokens a sample, ..."
+std::string assumptionsOf(const Question& question, const Conclusion& conclusion);
+/// All that could make its figures too low.
+std::vector<std::string> warningsFor(const Question& question, const Conclusion& conclusion);
+
+} // namespace tensorbench::memory

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/memory/allocator/target.h"
+#include "core/memory/recipes/settings.h"
+#include "core/model/model_source.h"
+
+// From the flags of a recipe to its settings, and back.
+namespace tensorbench::memory {
+
+/// The flags, with an adapter's LoRA and a config's quantisation where they give none. That quantisation is
+/// taken out of `source`. Throws BadInput for a combination that cannot work on the target.
+Settings settingsOf(const Job& job, ModelSource& source, const Target& target);
+
+/// The flags that turn `original` into `changed`: "--precision bf16 --lora 16".
+std::string flagsBetween(const Settings& original, const Settings& changed);
+
+} // namespace tensorbench::memory
