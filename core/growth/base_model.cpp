@@ -183,6 +183,7 @@ const Json& languageConfig(const Json& document, const FamilyRules& family)
 {
     const Json* section =
         family.section.empty() ? nullptr : findMember(document, std::string(family.section));
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the overload for temporaries is deleted.
     return section != nullptr && section->is_object() ? *section : document;
 }
 

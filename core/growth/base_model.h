@@ -18,6 +18,7 @@ BaseModel readBase(ModelSource source);
 
 /// The part of a config that describes the language model.
 const Json& languageConfig(const Json& document, const FamilyRules& family);
+const Json& languageConfig(Json&& document, const FamilyRules& family) = delete;
 Json defaultsOf(const FamilyRules& family);
 
 } // namespace tensorbench::growth
