@@ -4,6 +4,7 @@ import random
 import runpy
 
 import numpy as np
+import tokenizers
 import torch
 import transformers
 from support import RESOURCES
@@ -116,3 +117,27 @@ def window_losses(model, tokens, rows=2, length=24, count=2):
         logits = logits_of(model, window[:-1].view(rows, length))
         losses.append(torch.nn.functional.cross_entropy(logits.flatten(0, 1), window[1:]).item())
     return losses
+
+
+def token_losses(model, ids):
+    """The loss of each token after the first."""
+    ids = torch.as_tensor(ids)
+    logits = logits_of(model, ids[None, :-1])[0]
+    return torch.nn.functional.cross_entropy(logits, ids[1:], reduction="none").tolist()
+
+
+def save_with_tokenizer(folder, family="llama", wants_bos=False, template=None, **settings):
+    """Saves a random model with the example's tokenizer, and returns both as transformers has them."""
+    definition = tokenizers.Tokenizer.from_file(str(EXAMPLE / "tokenizer.json"))
+    definition.add_special_tokens(["<s>", "<|start|>", "<|end|>"])
+    if wants_bos:
+        definition.post_processor = tokenizers.processors.TemplateProcessing(
+            single="<s> $A", special_tokens=[("<s>", definition.token_to_id("<s>"))]
+        )
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=definition, bos_token="<s>", chat_template=template
+    )
+    model = make_model(family, vocab_size=len(tokenizer), max_position_embeddings=256, **settings)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return model, tokenizer

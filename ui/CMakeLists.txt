@@ -13,6 +13,7 @@ tensorbench_library(ui QT
         charts/plot.cpp
         charts/series.cpp
         charts/series_plotter.cpp
+        charts/text_chart.cpp
         charts/ticks.cpp
         charts/tokens_chart.cpp
         charts/tree_chart.cpp

@@ -44,8 +44,8 @@ std::string describeLibTorch()
 /// Looks for PyTorch, and all that set-up installs beside it.
 std::string describePython()
 {
-    const std::vector<std::string> libraries{"torch",           "transformers", "tokenizers",
-                                             "huggingface_hub", "peft",         "timm"};
+    const std::vector<std::string> libraries{"torch", "transformers", "tokenizers", "huggingface_hub",
+                                             "peft",  "timm",         "pyarrow"};
     return fmt::format("{}, with {}", models::findInterpreter(libraries), fmt::join(libraries, ", "));
 }
 

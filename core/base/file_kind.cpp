@@ -45,7 +45,7 @@ constexpr std::array signatures{
     Signature{0, "7z\xbc\xaf", "a 7-Zip archive", unpackFirst},
     Signature{257, "ustar\0"sv, "a tar archive", unpackFirst},
     Signature{257, "ustar  \0"sv, "a tar archive", unpackFirst},
-    Signature{0, "PAR1\x15", "a Parquet table", "Export the column that you need."},
+    Signature{0, "PAR1\x15", "a Parquet table", "Only eval reads data sets."},
     Signature{0, "%PDF-", "a PDF document", "Check that it is the right file."},
     Signature{0, "\x89PNG", "a PNG image", "Check that it is the right file."},
     Signature{0, "\xff\xd8\xff\xe0", "a JPEG image", "Check that it is the right file."},
@@ -108,10 +108,30 @@ bool startsWithEquation(std::string_view pickle)
            });
 }
 
+/// Tells a table of texts from a table of shapes, which may have names but is mostly digits.
+bool holdsProse(std::string_view table)
+{
+    const std::string_view rows = table.substr(std::min(table.find('\n'), table.size()));
+    const auto digits = std::ranges::count_if(rows, [](char byte) { return byte >= '0' && byte <= '9'; });
+    return !looksLikeTableOfNumbers(table) && digits * 10 < std::ssize(rows);
+}
+
+bool holdsJsonLines(std::string_view text)
+{
+    const std::size_t end = text.find("}\n{");
+    return text.starts_with('{') && end != std::string_view::npos && end + 1 == text.find('\n');
+}
+
 FileKind kindOfDocument(const Json& document)
 {
-    if (document.is_array())
-        return !document.empty() && document[0].is_structured() ? FileKind::Shapes : FileKind::Unknown;
+    if (document.is_array()) {
+        if (document.empty() || !document[0].is_structured())
+            return FileKind::Unknown;
+        const auto has = [&](const char* key) { return findMember(document[0], key) != nullptr; };
+        const bool holdsTexts = std::ranges::any_of(
+            std::array{"text", "messages", "conversations", "prompt", "instruction"}, has);
+        return holdsTexts ? FileKind::DataSet : FileKind::Shapes;
+    }
     const auto has = [&](const char* key) { return findMember(document, key) != nullptr; };
     if (has("tool"))
         return has("status") ? FileKind::Report : FileKind::Job;
@@ -130,10 +150,14 @@ FileKind kindOfDocument(const Json& document)
 FileKind kindOfText(const InputFile& file)
 {
     const std::string head = decodeText(file.read(32 * sniffedBytes));
-    if (mentions(head, "def build(") || lowerCase(file.path().extension().string()) == ".py")
+    const std::string extension = lowerCase(file.path().extension().string());
+    if (extension == ".jsonl" || extension == ".ndjson" || holdsJsonLines(head) ||
+        ((extension == ".csv" || extension == ".tsv") && holdsProse(head)))
+        return FileKind::DataSet;
+    if (mentions(head, "def build(") || extension == ".py")
         return FileKind::Script;
     if (const std::string_view start = trimmed(head);
-        lowerCase(file.path().extension().string()) == ".qasm" || start.starts_with("OPENQASM") ||
+        extension == ".qasm" || start.starts_with("OPENQASM") ||
         (start.starts_with('/') && mentions(start, "\nOPENQASM")))
         return FileKind::Network;
     if (file.size() > largestParsedDocument)
@@ -157,6 +181,8 @@ FileKind kindOfFile(const InputFile& file)
     const std::string head = file.read(sniffedBytes);
     const std::string extension = lowerCase(file.path().extension().string());
     const FileFormat format = sniffFormat(head);
+    if (head.starts_with("PAR1\x15"))
+        return FileKind::DataSet;
     if (format == FileFormat::Pdf)
         return FileKind::Pdf;
     if (format == FileFormat::Pickle &&
@@ -249,8 +275,8 @@ std::optional<std::string> describeWrongFile(std::string_view content)
 
 std::string fileKindName(FileKind kind)
 {
-    constexpr std::array names{"unknown", "checkpoint", "config", "tree",   "network", "shapes",
-                               "tokens",  "text",       "script", "report", "job",     "pdf"};
+    constexpr std::array names{"unknown", "checkpoint", "config", "tree",   "network", "shapes", "tokens",
+                               "text",    "dataset",    "script", "report", "job",     "pdf"};
     return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -34,6 +34,7 @@ enum class FileKind {
     Shapes,
     Tokens,
     Text,
+    DataSet,
     Script,
     Report,
     Job,

@@ -3,6 +3,10 @@
 
 #include <ATen/ATen.h>
 
+#include <malloc.h>
+
+#include <algorithm>
+
 namespace tensorbench {
 namespace {
 
@@ -10,6 +14,11 @@ namespace {
 constexpr std::int64_t tokensPerPiece = 1024;
 constexpr std::int64_t logitsPerBlock = 1 << 21;
 constexpr std::int64_t fewestColumns = 512;
+
+std::int64_t columnsPerBlock(std::int64_t tokens)
+{
+    return std::max(fewestColumns, logitsPerBlock / tokens);
+}
 
 /// Cross-entropy that is gathered over blocks of the vocabulary.
 class BlockedCrossEntropy {
@@ -27,10 +36,9 @@ public:
         m_logSums.push_back(block.sub_(largest).exp_().sum(1, true).log_().add_(largest));
     }
 
-    double sum() const
+    at::Tensor losses() const
     {
-        const at::Tensor losses = at::cat(m_logSums, 1).logsumexp(1) - at::cat(m_targetLogits, 1).sum(1);
-        return losses.sum(at::kDouble).item<double>();
+        return at::cat(m_logSums, 1).logsumexp(1) - at::cat(m_targetLogits, 1).sum(1);
     }
 
 private:
@@ -45,13 +53,13 @@ void scoreRows(std::span<models::Model* const> scored, const at::Tensor& rows, W
     const at::Tensor targets = rows.slice(1, 1).reshape({-1, 1});
     std::vector<models::LogitColumns> logits;
     for (models::Model* model : scored) {
-        logits.push_back(model->logitColumns(rows.slice(1, 0, -1).contiguous()));
+        logits.push_back(model->logitColumns(rows.slice(1, 0, -1).contiguous(), {}));
         onTokens(0);
     }
 
     std::vector<BlockedCrossEntropy> entropies(scored.size(), BlockedCrossEntropy(targets));
     const std::int64_t vocabulary = scored.front()->traits().vocabulary;
-    const std::int64_t columns = std::max(fewestColumns, logitsPerBlock / targets.size(0));
+    const std::int64_t columns = columnsPerBlock(targets.size(0));
     for (std::int64_t first = 0; first < vocabulary; first += columns) {
         const std::int64_t count = std::min(columns, vocabulary - first);
         const at::Tensor reference = logits.front()(first, count);
@@ -66,8 +74,38 @@ void scoreRows(std::span<models::Model* const> scored, const at::Tensor& rows, W
         onTokens(0);
     }
     for (std::size_t index = 0; index < scored.size(); ++index)
-        score.losses[index] += entropies[index].sum();
+        score.losses[index] += entropies[index].losses().sum(at::kDouble).item<double>();
     onTokens(targets.size(0));
+}
+
+/// The losses of the scored tokens of all passages, in order. The first passage must be the longest.
+at::Tensor scoreTogether(models::Model& model, const std::vector<const Passage*>& passages,
+                         const std::function<void(std::int64_t)>& onTokens)
+{
+    const std::int64_t length = std::ssize(passages.front()->ids) - 1;
+    const at::Tensor inputs = at::zeros({std::ssize(passages), length}, at::kLong);
+    std::vector<std::int64_t> places, targets;
+    for (std::int64_t row = 0; row < inputs.size(0); ++row) {
+        const Passage& passage = *passages[row];
+        std::copy(passage.ids.begin(), passage.ids.end() - 1,
+                  inputs.data_ptr<std::int64_t>() + (row * length));
+        for (std::int64_t token = 1; token < std::ssize(passage.ids); ++token) {
+            if (passage.isScored[token]) {
+                places.push_back((row * length) + token - 1);
+                targets.push_back(passage.ids[token]);
+            }
+        }
+    }
+    const models::LogitColumns logits = model.logitColumns(inputs, at::tensor(places));
+    BlockedCrossEntropy entropy(at::tensor(targets).unsqueeze(1));
+    const std::int64_t vocabulary = model.traits().vocabulary;
+    const std::int64_t columns = columnsPerBlock(std::ssize(targets));
+    for (std::int64_t first = 0; first < vocabulary; first += columns) {
+        onTokens(0);
+        entropy.add(logits(first, std::min(columns, vocabulary - first)), first);
+    }
+    onTokens(std::ssize(targets));
+    return entropy.losses().cpu().contiguous();
 }
 
 } // namespace
@@ -92,6 +130,49 @@ WindowScore scoreWindow(std::span<models::Model* const> scored, const Validation
     for (double& loss : score.losses)
         loss /= static_cast<double>(windows.rows * windows.length);
     return score;
+}
+
+std::vector<std::vector<float>> scorePassages(models::Model& model, std::span<const Passage> passages,
+                                              bool mayPad, const std::function<void(std::int64_t)>& onTokens)
+{
+    std::vector<const Passage*> waiting;
+    for (const Passage& passage : passages)
+        waiting.push_back(&passage);
+    const auto lengthOf = [](const Passage* passage) { return std::ssize(passage->ids) - 1; };
+    std::ranges::stable_sort(waiting, std::greater(), lengthOf);
+
+    std::vector<std::vector<float>> losses(passages.size());
+    for (auto next = waiting.begin(); next != waiting.end();) {
+        const std::int64_t longest = lengthOf(*next);
+        const std::int64_t shortest = mayPad ? longest * 3 / 4 : longest;
+        std::vector<const Passage*> group{*next++};
+        while (next != waiting.end() && lengthOf(*next) >= shortest &&
+               (std::ssize(group) + 1) * longest <= tokensPerPiece)
+            group.push_back(*next++);
+        const at::Tensor all = scoreTogether(model, group, onTokens);
+        const float* loss = all.const_data_ptr<float>();
+        for (const Passage* passage : group) {
+            const auto count = std::count(passage->isScored.begin(), passage->isScored.end(), true);
+            losses[passage - passages.data()].assign(loss, loss + count);
+            loss += count;
+        }
+    }
+    return losses;
+}
+
+bool allowsPadding(const models::Model& model, const ModelSource& source)
+{
+    if (model.traits().engine != models::Engine::Native)
+        return false;
+    const RopeConfig::Scaling scaling = source.config().rope.scaling;
+    return scaling != RopeConfig::Scaling::Dynamic && scaling != RopeConfig::Scaling::LongRope;
+}
+
+void keepFreedMemory()
+{
+    constexpr int largestThreshold = 32 << 20;
+    ::mallopt(M_MMAP_THRESHOLD, largestThreshold);
+    ::mallopt(M_TRIM_THRESHOLD, 8 * largestThreshold);
 }
 
 at::Tensor readRows(const ModelData& data, const std::vector<std::int64_t>& starts, std::int64_t length)

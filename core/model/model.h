@@ -124,7 +124,8 @@ public:
     /// For ids [rows, positions]: [rows, positions, vocabulary] on the CPU, in the model's own type.
     virtual at::Tensor logits(const at::Tensor& ids, Mode mode) = 0;
     /// The same in evaluation, a part at a time, so that an engine need not hold them all.
-    virtual LogitColumns logitColumns(const at::Tensor& ids) = 0;
+    /// `places` picks positions of the flattened ids. If it is undefined, all are given.
+    virtual LogitColumns logitColumns(const at::Tensor& ids, const at::Tensor& places) = 0;
     /// What the model gives inside its loss. Undefined where that cannot be seen.
     virtual at::Tensor outputs(const Batch& batch, Mode mode) = 0;
     /// The model's own loss in evaluation. Nothing where only a training step computes it.

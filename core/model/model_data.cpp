@@ -8,14 +8,19 @@
 
 namespace tensorbench {
 
+std::optional<std::filesystem::path> DataChoice::tokenizerFor(const ModelSource& model) const
+{
+    return tokenizer ? std::optional(models::tokenizerFile(*tokenizer)) : model.tokenizer;
+}
+
 ModelData::ModelData(const DataChoice& choice, const ModelSource& model, std::int64_t vocabulary,
                      std::int64_t minimumTokens)
 {
-    const auto tokenizer =
-        choice.tokenizer ? std::optional<std::filesystem::path>(*choice.tokenizer) : model.tokenizer;
+    const auto tokenizer = choice.tokenizerFor(model);
     decltype(DataRequest::encode) encode;
     if (tokenizer)
         encode = [&](std::string_view text) {
+            m_textBytes = std::ssize(text);
             return models::encodeText(*tokenizer, text, choice.context, choice.enough);
         };
     if (choice.path) {
@@ -38,6 +43,7 @@ ModelData::ModelData(const DataChoice& choice, const ModelSource& model, std::in
         for (const char byte : readTextFile(sample))
             m_sampleBytes.push_back(static_cast<unsigned char>(byte) % vocabulary);
         m_tokenizerFault = obstacle;
+        m_textBytes = size();
     }
     m_description = fmt::format("the sample text ({} tokens)", size());
 }

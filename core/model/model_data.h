@@ -18,6 +18,9 @@ struct DataChoice {
     DataFormat format = DataFormat::Auto;
     RunContext context{};
     std::optional<std::int64_t> enough{}; ///< No more tokens than this will be read.
+
+    /// The tokenizer.json that encodes text for this model, if there is one.
+    std::optional<std::filesystem::path> tokenizerFor(const ModelSource& model) const;
 };
 
 /// The tokens that a model is evaluated or trained on.
@@ -31,6 +34,8 @@ public:
     std::vector<std::int64_t> read(std::int64_t first, std::int64_t count) const;
     /// "valid.bin (102000 uint16 tokens)"
     const std::string& description() const { return m_description; }
+    /// The size of a text in UTF-8. Nothing for a token file.
+    std::optional<std::int64_t> textBytes() const { return m_textBytes; }
     bool wasEncoded() const { return m_tokens && m_tokens->isText(); }
     /// Set where the sample text's bytes serve as token ids: why the model's tokenizer cannot be used.
     const std::optional<std::string>& tokenizerFault() const { return m_tokenizerFault; }
@@ -39,6 +44,7 @@ private:
     std::optional<TokenData> m_tokens;
     std::vector<std::int64_t> m_sampleBytes; ///< The ids for a model without a usable tokenizer.
     std::string m_description;
+    std::optional<std::int64_t> m_textBytes;
     std::optional<std::string> m_tokenizerFault;
 };
 

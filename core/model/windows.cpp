@@ -51,6 +51,16 @@ std::uint64_t pythonRandomBelow(std::mt19937& generator, std::uint64_t limit)
 
 } // namespace
 
+std::int64_t Windows::distinctTokens() const
+{
+    std::vector<std::int64_t> sorted = starts;
+    std::ranges::sort(sorted);
+    std::int64_t count = 0;
+    for (std::size_t index = 0; index < sorted.size(); ++index)
+        count += index == 0 ? rows * length : std::min(rows * length, sorted[index] - sorted[index - 1]);
+    return count;
+}
+
 Windows chooseWindows(std::int64_t tokens, std::int64_t rows, std::int64_t length, std::int64_t count)
 {
     PythonSeeding seeding{42};

@@ -14,6 +14,8 @@ struct Windows {
     std::int64_t movedBack = 0; ///< How many would have run past the end of the data.
 
     std::int64_t tokensNeeded() const { return (rows * length) + 1; }
+    /// How many different tokens of the data are scored. Windows may overlap.
+    std::int64_t distinctTokens() const;
 };
 
 /// Starts are Python's `Random(42).randrange(0, tokens - length - 1)`, moved back where the window would

@@ -22,12 +22,23 @@ ModelSource findJobModel(const Job& job, const std::string& name, const std::vec
 /// From `pathParameter`, `tokenizer` and `data_format`.
 DataChoice dataChoice(const Job& job, const std::string& pathParameter = "data");
 
-/// Warns of a tokenizer that is not the model's own, and of a --tokenizer that is not used.
+/// Whether `data` is a text or a data set, which Python encodes.
+bool encodesData(const Job& job);
+
+/// Warns if the tokenizer was found outside the model's folder.
+void warnOfForeignTokenizer(const Job& job, const DataChoice& choice, const ModelSource& model);
+
+/// Warns of a foreign or unused tokenizer, and of a data set that is read as plain text.
 ModelData openData(const Job& job, const DataChoice& choice, const ModelSource& model,
                    std::int64_t vocabulary, std::int64_t minimumTokens = 1);
 
-/// Cuts the data by `batch_size`, `seq` and `n_batches`. Warns where the sample text stands in for the
-/// user's.
+/// Like openData(), and warns where the sample text stands in for the user's.
+ModelData openValidationData(const Job& job, const DataChoice& choice, const ModelSource& model,
+                             std::int64_t vocabulary, std::int64_t minimumTokens);
+/// From `batch_size` and `seq`, without starts.
+Windows windowShape(const Job& job);
+/// Cuts the data into `n_batches` windows. The user's data must fill one.
+Windows cutWindows(const Job& job, const DataChoice& choice, const ModelData& data);
 ValidationSet openValidationSet(const Job& job, const DataChoice& choice, const ModelSource& model,
                                 std::int64_t vocabulary);
 

@@ -72,7 +72,7 @@ std::unique_ptr<models::Model> openJobModel(const Job& job, const ModelSource& s
         job.warn("TinyLiquid's true forward pass is unknown: these losses come from an assumed one, and may "
                  "be far "
                  "from the real model's. Give the model's own class with --script for figures to trust.");
-    if (isNative && options.context.python && !job.has("data"))
+    if (isNative && options.context.python && !encodesData(job))
         job.warn(
             "--python does not run this model, which the native engine implements. Add --engine python.");
     if (options.trustRemoteCode && (isNative || traits.isScript))

@@ -1,1 +1,1 @@
-tensorbench_plugin(eval TORCH SOURCES eval.cpp LINK model_job)
+tensorbench_plugin(eval TORCH SOURCES eval.cpp records.cpp scorer.cpp text_windows.cpp token_table.cpp LINK model_job)

@@ -1,64 +1,110 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "plugins/eval/eval.h"
+
+#include "core/base/data_set_format.h"
 #include "core/base/errors.h"
-#include "core/model/evaluation.h"
+#include "core/base/text.h"
 #include "core/model/native/device.h"
-#include "plugins/common/model_job.h"
 
-#include <array>
-
-namespace tensorbench {
+namespace tensorbench::eval {
 namespace {
 
-void declareWindows(const Job& job, Json guides)
+constexpr std::string_view hubAdvice =
+    "For the trained model, give its whole Hub name, as in distilbert/distilgpt2.";
+
+std::string describePreset(const ModelSource& source)
 {
-    job.chart({.id = "windows",
-               .kind = "line",
-               .title = "Validation loss per window",
-               .table = "windows",
-               .x = "window",
-               .y = {"loss"},
-               .options = {{"guides", std::move(guides)}}});
+    return source.name + " is a preset with random weights, not the Hub's model";
+}
+
+/// The format of `data` if it is a data set.
+std::optional<std::string> recordFormat(const Job& job)
+{
+    const auto format = job.get<std::string>("data_format");
+    if (!job.has("data") || format == "text" || format.starts_with("uint"))
+        return std::nullopt;
+    if (format != "auto")
+        return format == "jsonl" ? "json" : format;
+    return dataSetFormat(InputFile(job.get<std::string>("data")));
+}
+
+Subject findSubject(const Job& job, bool isDataSet)
+{
+    Subject subject{
+        .source = findJobModel(job, job.get<std::string>("model"), listOf<std::string>(job, "override")),
+        .data = {.tokenizer = job.find<std::string>("tokenizer"), .context = runContext(job)}};
+    if (job.has("data") && !isDataSet)
+        subject.data = dataChoice(job);
+    subject.tokenizer = subject.data.tokenizerFor(subject.source);
+    if (subject.source.isPreset && !subject.tokenizer && encodesData(job))
+        badInput("{}, and has no tokenizer.json for {}. {} --tokenizer encodes for the preset.",
+                 describePreset(subject.source), job.get<std::string>("data"), hubAdvice);
+    subject.bos = findBosToken(subject.tokenizer, subject.source.document);
+    if (job.get<bool>("bos")) {
+        if (!subject.bos.id)
+            badInput("--bos: neither the tokenizer nor the config of {} names a BOS token. Give its id with "
+                     "--override bos_token_id=N.",
+                     subject.source.name);
+        subject.addedBos = subject.bos.id;
+    }
+    return subject;
+}
+
+std::string answerFor(const ModelSource& source, const Outcome& outcome)
+{
+    const std::string result = fmt::format("{:.4f} on {}", outcome.loss, outcome.data);
+    if (outcome.isPretrained)
+        return fmt::format("The validation loss is {}.", result);
+    if (source.isPreset)
+        return fmt::format("{}. Its loss is {}. {}", describePreset(source), result, hubAdvice);
+    return fmt::format("With random weights, the validation loss is {}.", result);
 }
 
 void evaluate(Job& job)
 {
     useThreads(job.find<int>("threads"));
-    const ModelSource source =
-        findJobModel(job, job.get<std::string>("model"), listOf<std::string>(job, "override"));
-    if (!source.checkpoint)
-        job.warn(fmt::format("{} has no weights, so this is the loss of a freshly initialised model.",
-                             source.name));
-
-    const auto model = openJobModel(job, source, modelOptions(job, models::Use::Scoring));
-    const ValidationSet set = openValidationSet(job, dataChoice(job), source, model->traits().vocabulary);
-    const Windows& windows = set.windows;
-
-    job.table("windows", "Windows",
-              {{"window", "", "Window"}, {"start", "", "First token"}, {"loss", "nats", "Loss"}});
-    declareWindows(job, Json::array());
-    const std::int64_t tokens = std::ssize(windows.starts) * windows.rows * windows.length;
-    WorkMeter meter(job, "Evaluating", tokens);
-    double loss = 0;
-    for (std::size_t window = 0; window < windows.starts.size(); ++window) {
-        const WindowScore score = scoreWindow(std::array{model.get()}, set, window,
-                                              [&](std::int64_t done) { meter.advance(done); });
-        job.row("windows", {window + 1, windows.starts[window], score.losses.front()});
-        loss += score.losses.front() / static_cast<double>(windows.starts.size());
-    }
-
-    job.headline({"val_loss", "nats", "Validation loss"}, loss);
-    job.headline({"perplexity", "", "Perplexity"}, std::exp(loss));
-    job.headline({"tokens", "", "Tokens scored"}, tokens);
-    job.headline({"tokens_per_second", "tokens/s", "Measured speed"},
-                 static_cast<double>(tokens) / meter.seconds());
-    if (std::isfinite(loss))
-        declareWindows(job, Json::array({Json{{"label", "mean"}, {"y", loss}}}));
-    else
-        job.warn("The loss is not finite. `tensorbench inspect` shows which weights hold NaN or infinity.");
-    job.answer(fmt::format("The validation loss is {:.4f} on {}.", loss, set.data.description()));
+    const std::optional<std::string> format = recordFormat(job);
+    const Subject subject = findSubject(job, format.has_value());
+    const Outcome outcome = format ? evaluateRecords(job, subject, *format) : evaluateText(job, subject);
+    job.answer(answerFor(subject.source, outcome));
 }
 
 } // namespace
-} // namespace tensorbench
 
-TENSORBENCH_PLUGIN(tensorbench::evaluate)
+std::unique_ptr<models::Model> openSubject(const Job& job, const Subject& subject, std::int64_t length)
+{
+    models::ModelOptions options = modelOptions(job, models::Use::Scoring);
+    options.seq = length;
+    auto model = openJobModel(job, subject.source, options);
+    if (const auto id = subject.addedBos; id && (*id < 0 || *id >= model->traits().vocabulary))
+        badInput("--bos: the BOS token of {} has the id {}, which is outside its vocabulary of {}.",
+                 subject.source.name, *id, model->traits().vocabulary);
+    if (!model->traits().pretrained)
+        job.warn(fmt::format("{} has no weights, so this is the loss of a freshly initialised model.",
+                             subject.source.name));
+    else if (!options.script)
+        warnOfUnused(job, {{"seed", 0}},
+                     "on a checkpoint: it seeds fresh weights, and the windows never change");
+    return model;
+}
+
+Stride strideFor(const Job& job, std::int64_t context)
+{
+    const auto step = job.find<std::int64_t>("stride").value_or(std::max<std::int64_t>(1, context / 2));
+    if (step > context)
+        badInput("--stride {} would skip tokens, because the model reads {} at once. Use that many or fewer.",
+                 step, context);
+    return {.context = context, .step = step};
+}
+
+void warnOfUnused(const Job& job, const Json& defaults, const std::string& reason)
+{
+    for (const auto& [name, standard] : defaults.items()) {
+        if (job.parameters().value(name, Json()) != standard)
+            job.warn(fmt::format("--{} has no effect {}.", replaceAll(name, "_", "-"), reason));
+    }
+}
+
+} // namespace tensorbench::eval
+
+TENSORBENCH_PLUGIN(tensorbench::eval::evaluate)

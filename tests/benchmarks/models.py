@@ -78,27 +78,33 @@ def benchmark_eval(options):
     with tempfile.NamedTemporaryFile(suffix=".bin") as data:
         array("H", random.Random(0).choices(range(min(vocabulary, 65536)), k=200_000)).tofile(data)
         data.flush()
-        ours = [PROGRAM, "eval", options.model, "--data", data.name, "--data-format", "uint16", *shape]
-        ours += ["--threads", options.threads, "--device", "cpu", "--quiet", "--json", "-"]
+        ours = [PROGRAM, "eval", options.model, "--data", data.name, "--data-format", "uint16"]
+        ours += ["--threads", options.threads, "--device", "cpu", "--token-losses", 0, "-q", "--json", "-"]
         theirs = [sys.executable, "-c", TRANSFORMERS_EVAL, options.model, data.name, options.threads]
         for _ in range(options.rounds):
-            report = report_eval("tensorbench", ours)
-            starts = [row[1] for row in report["tables"]["windows"]["rows"]]
-            report_eval("transformers", [*theirs, options.batch_size, options.seq, *starts])
+            start_up = run_eval([*ours, "--batch-size", 1, "--seq", 1, "--n-batches", 1])["cpu"]
+            native = run_eval([*ours, *shape])
+            native["scoring_cpu"] = native["cpu"] - start_up
+            starts = [row[1] for row in native["tables"]["windows"]["rows"]]
+            rival = run_eval([*theirs, options.batch_size, options.seq, *starts])
+            for name, run in (("tensorbench", native), ("transformers", rival)):
+                print(
+                    f"{name:13}{run['tokens_per_second']:6.0f} tokens/s{run['seconds']:7.1f} s in all"
+                    f"{run['cpu']:7.1f} CPU s in all{run['scoring_cpu']:7.1f} CPU s scoring"
+                    f"{run['peak'] / MIB:7.0f} MiB peak   loss {run['val_loss']:.6f}"
+                )
+            print(f"{rival['scoring_cpu'] / native['scoring_cpu']:.2f} times as fast, by CPU time in scoring")
 
 
-def report_eval(name, command):
+def run_eval(command):
     cpu_before = children_cpu_seconds()
     seconds, peak, output = measure(command, "VmHWM")
-    cpu = children_cpu_seconds() - cpu_before
     report = json.loads(output)
-    speed, loss = report["summary"]["tokens_per_second"], report["summary"]["val_loss"]
-    print(
-        f"{name:13}{speed:9.0f} tokens/s{seconds:7.1f} s in all{peak / MIB:7.0f} MiB peak   loss {loss:.6f}"
+    return (
+        report
+        | report["summary"]
+        | {"seconds": seconds, "peak": peak, "cpu": children_cpu_seconds() - cpu_before}
     )
-    scoring = report["summary"].get("scoring_cpu")
-    print(f"{'':13}{cpu:9.1f} CPU seconds in all" + (f", {scoring:.1f} of them scoring" if scoring else ""))
-    return report
 
 
 def write_large_llama(folder, width=3072, mlp=8192, layers=18, vocabulary=128256):

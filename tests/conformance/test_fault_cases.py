@@ -30,6 +30,13 @@ def test_any_tokenizer_gives_the_loss_of_transformers(case, name, loss):
     assert case(name)["summary"]["val_loss"] == pytest.approx(loss, abs=1e-4)
 
 
+def test_a_bos_that_is_left_out_is_named_and_can_be_added(case, tensorbench, tmp_path):
+    assert any("--bos" in warning for warning in case("bos_left_out")["warnings"])
+    command = "eval model --data text.txt --batch-size 1 --seq 32 --n-batches 1 --bos"
+    report = tensorbench.report(*command.split(), cwd=tmp_path / "bos_left_out")
+    assert report["summary"]["val_loss"] == pytest.approx(6.21676, abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("name", "largest"), [("accumulating_trainer", 19), ("batchnorm_measure", 111), ("dataset_of_50", 50)]
 )

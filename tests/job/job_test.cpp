@@ -78,6 +78,9 @@ TEST(FileKinds, AreRecognisedWhateverTheName)
         {"tool: tree\nparameters: {}\n", FileKind::Job},
         {"import torch\ndef build(config): ...\n", FileKind::Script},
         {"It was a bright, cold day.\n", FileKind::Text},
+        {"PAR1\x15\x04", FileKind::DataSet},
+        {R"([{"text": "A cat."}])", FileKind::DataSet},
+        {"{\"text\": \"def build(\"}\n{\"text\": \"A cat.\"}\n", FileKind::DataSet},
         {"%PDF-1.4\n", FileKind::Pdf},
         {"\1\2\3\4", FileKind::Unknown}};
     const TemporaryFolder folder;

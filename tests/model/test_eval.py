@@ -136,6 +136,7 @@ def test_a_preset_with_overrides_gets_fresh_weights(tensorbench):
     report = tensorbench.report("eval", "Qwen3-0.6B", *SMALL_WINDOWS, "--override", *overrides)
     assert report["summary"]["val_loss"] == pytest.approx(math.log(1000), abs=0.1)
     assert "freshly initialised" in report["warnings"][0]
+    assert "random weights, not the Hub's model" in report["answer"]
 
 
 @pytest.mark.parametrize(
@@ -177,4 +178,7 @@ def test_other_bad_input(tensorbench, tokens, tmp_path):
     assert "of memory is free" in tensorbench.refusal("eval", "llama-3.1-70b", *huge)
     assert "no such setting" in tensorbench.refusal("overfit", "--override", "n_layers=5")
     assert "--seq 1024" in tensorbench.refusal("eval", "gpt2", "--seq", 2000)
-    assert "valid.bin" in tensorbench.refusal("eval", EXAMPLE, "--data", tmp_path / "valid.bin")
+
+
+def test_a_token_file_shorter_than_a_window_is_scored(tensorbench, tokens, tmp_path):
+    assert tensorbench.report("eval", EXAMPLE, "--data", tmp_path / "valid.bin")["summary"]["tokens"] == 2999

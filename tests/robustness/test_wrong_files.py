@@ -109,7 +109,7 @@ VERIFY = "grow --verify --layers 9 --ckpt grown --base"
 # batch repeats its tokens, since their values do not change the memory.
 @pytest.mark.parametrize(
     ("tool", "fault"),
-    [("eval", BEYOND), ("eval", SHORT), (VERIFY, BEYOND), (VERIFY, SHORT), ("batch", BEYOND)],
+    [("eval", BEYOND), (VERIFY, BEYOND), (VERIFY, SHORT), ("batch", BEYOND)],
 )
 def test_wrong_tokens_in_every_tool(tensorbench, tmp_path, tool, fault):
     cause, ids = fault

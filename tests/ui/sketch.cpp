@@ -60,6 +60,21 @@ void sendTree(const Job& job)
     });
 }
 
+/// Words for the first two nodes.
+void sendWords(const Job& job)
+{
+    job.table("words", "Words", {{"id"}, {"word"}, {"weight"}});
+    job.rows("words", {{0, "Root", nullptr}, {1, "<b>Left", 0}, {1, "", 1}, {1, " branch", 1}});
+    job.chart({"words",
+               "text",
+               "A text",
+               "words",
+               "word",
+               {"weight"},
+               "id",
+               {{"follows", "nodes"}, {"maximum", 4}, {"absent", "No words."}}});
+}
+
 void sketch(Job& job)
 {
     job.summary("process", ::getpid());
@@ -69,6 +84,7 @@ void sketch(Job& job)
         return job.answer("Would draw " + std::to_string(job.get<int>("points")) + " points.");
     sendCurve(job);
     sendTree(job);
+    sendWords(job);
     job.headline({"points"}, job.get<int>("points"));
     const auto wait = job.get<double>("wait");
     job.estimate(wait);

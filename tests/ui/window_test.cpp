@@ -13,6 +13,7 @@
 
 #include <QClipboard>
 #include <QFileDialog>
+#include <QPlainTextEdit>
 #include <QProcess>
 #include <QSplitter>
 #include <QTableWidget>
@@ -344,6 +345,26 @@ private slots:
         QVERIFY(used.at("points") == 9 && used.at("remark").is_null());
         QVERIFY(used.at("save") == user.file("kept.txt").string());
         QVERIFY(readReport(used.at("notes").get<std::string>()).parameters.at("remark") == "the first");
+    }
+
+    void textFollowsThePickedRow()
+    {
+        const Driver user;
+        user.runSketch(Json::object());
+        const auto* text = user.chart("text").findChild<QPlainTextEdit*>();
+        QCOMPARE(text->toPlainText(), "Root");
+        user.click("Nodes");
+        user.find<TableView>().selectRow(1);
+        QCOMPARE(text->toPlainText(), "<b>Left branch");
+        const auto shadeBefore = [&](int position) {
+            QTextCursor cursor(text->document());
+            cursor.setPosition(position);
+            return cursor.charFormat().background().color().rgb();
+        };
+        QCOMPARE(shadeBefore(2), theme().surface.rgb());
+        QCOMPARE(shadeBefore(10), theme().tint(theme().bad, 0.35).rgb());
+        user.find<TableView>().selectRow(2);
+        QVERIFY(text->toPlainText().isEmpty() && user.shows("Id 2. No words."));
     }
 
     void plotZoomsAndResets()

@@ -37,6 +37,8 @@ public:
     virtual std::vector<QWidget*> makeControls() { return {}; }
     /// Marks a row of the table, or none for -1.
     virtual void markRow(int /*row*/) {}
+    /// A row of another table was picked.
+    virtual void followRow(const std::string& /*table*/, int /*row*/) {}
     virtual void resetZoom() {}
 
 signals:
@@ -77,6 +79,7 @@ private:
 std::unique_ptr<ChartView> makeAxesChart();
 std::unique_ptr<ChartView> makeChecklistChart();
 std::unique_ptr<ChartView> makeFlameChart();
+std::unique_ptr<ChartView> makeTextChart();
 std::unique_ptr<ChartView> makeTokensChart();
 std::unique_ptr<ChartView> makeTreeChart();
 

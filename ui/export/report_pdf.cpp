@@ -103,7 +103,10 @@ void printCharts(PageFlow& flow, const std::shared_ptr<const Report>& report)
 void printTables(PageFlow& flow, const Report& report)
 {
     for (const Table& table : partsShown(report.tables)) {
-        if (table.rows.empty() || isChartData(table))
+        const auto showsAsText = [&](const Chart& chart) {
+            return chart.kind == "text" && chart.table == table.name;
+        };
+        if (table.rows.empty() || isChartData(table) || std::ranges::any_of(report.charts, showsAsText))
             continue;
         flow.heading(toQt(columnTitle({.name = table.name, .title = table.title})));
         if (table.rows.size() > mostPrintedRows) {

@@ -173,7 +173,9 @@ void ChartGrid::display(const Run& run)
 void ChartGrid::markRow(const std::string& table, int row, const QWidget* source)
 {
     for (const ChartCard* card : m_cards) {
-        if (&card->view() != source && card->view().chart().table == table)
+        if (card->view().chart().table != table)
+            card->view().followRow(table, row);
+        else if (&card->view() != source)
             card->view().markRow(row);
     }
 }

@@ -20,7 +20,8 @@ public:
     explicit ChartGrid(Notice& outcome);
 
     void display(const Run& run);
-    /// Marks the row in every chart that is drawn from that table, but for the `source`.
+    /// Marks the row in every chart that is drawn from that table, but for the `source`, and tells the
+    /// others.
     void markRow(const std::string& table, int row, const QWidget* source = nullptr);
     /// The card that the last display() added, if any.
     QWidget* newestCard() const { return m_newest; }

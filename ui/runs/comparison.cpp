@@ -212,7 +212,9 @@ Report compareReports(const Catalog& catalog, const std::vector<Report>& reports
             comparison.warnings.push_back(fmt::format(
                 "Run {}: {}.", run.label, outcomeText(run.report->status).toLower().toStdString()));
         for (const Chart& chart : run.report->charts) {
-            if (const Table* table = run.report->findTable(chart.table))
+            // The tables that a chart follows are not in a comparison.
+            if (const Table* table = run.report->findTable(chart.table);
+                table && listOption(chart, "follows").empty())
                 addChart(comparison, run, chart, *table);
         }
     }

@@ -9,11 +9,17 @@ namespace {
 
 struct Rotation {
     at::Tensor cosines, sines;
+    bool inPlace = false;
 
     at::Tensor operator()(const at::Tensor& x) const
     {
         const std::int64_t half = x.size(-1) / 2;
-        const at::Tensor straight = x * cosines;
+        at::Tensor straight = x * cosines;
+        if (inPlace) {
+            straight.slice(-1, 0, half).addcmul_(x.slice(-1, half), sines.slice(-1, half), -1);
+            straight.slice(-1, half).addcmul_(x.slice(-1, 0, half), sines.slice(-1, half));
+            return straight;
+        }
         return straight + at::cat({-x.slice(-1, half), x.slice(-1, 0, half)}, -1) * sines;
     }
 };
@@ -23,7 +29,8 @@ Rotation rotationFor(const Operators& operators, const at::Tensor& x)
     const at::Tensor halves = operators.ropeAngles(x, operators.config().headDim);
     const at::Tensor angles = at::cat({halves, halves}, -1);
     const double magnitude = operators.config().rope.attentionFactor;
-    return {(angles.cos() * magnitude).to(x.scalar_type()), (angles.sin() * magnitude).to(x.scalar_type())};
+    return {(angles.cos() * magnitude).to(x.scalar_type()), (angles.sin() * magnitude).to(x.scalar_type()),
+            operators.worksInPlace()};
 }
 
 at::Tensor llamaAttention(const Operators& operators, const std::string& prefix, const Rotation& rotate,
@@ -49,8 +56,13 @@ at::Tensor llamaAttention(const Operators& operators, const std::string& prefix,
 at::Tensor llamaMlp(const Operators& operators, const std::string& prefix, const at::Tensor& x)
 {
     const bool bias = operators.config().mlpBias;
-    at::Tensor units = operators.activate(operators.linear(x, prefix + "gate_proj", bias));
-    units = units * operators.linear(x, prefix + "up_proj", bias);
+    at::Tensor units = operators.linear(x, prefix + "gate_proj", bias);
+    if (operators.worksInPlace() && operators.config().activation == Activation::Silu) {
+        at::silu_(units).mul_(operators.linear(x, prefix + "up_proj", bias));
+    } else {
+        units = operators.activate(units);
+        units = units * operators.linear(x, prefix + "up_proj", bias);
+    }
     return operators.linear(units, prefix + "down_proj", bias);
 }
 

@@ -101,11 +101,12 @@ public:
         return m_network->logits(ids.to(m_device)).cpu();
     }
 
-    LogitColumns logitColumns(const at::Tensor& ids) override
+    LogitColumns logitColumns(const at::Tensor& ids, const at::Tensor& places) override
     {
         const at::NoGradGuard noGradients;
         m_network->setTraining(false);
-        return [hidden = m_network->hidden(ids.to(m_device)).flatten(0, 1),
+        const at::Tensor all = m_network->hidden(ids.to(m_device)).flatten(0, 1);
+        return [hidden = places.defined() ? all.index_select(0, places.to(m_device)) : all,
                 head = m_network->headWeight().detach()](std::int64_t firstToken, std::int64_t count) {
             return at::linear(hidden, head.narrow(0, firstToken, count));
         };
@@ -202,6 +203,7 @@ private:
         m_network.emplace(
             m_config,
             NetworkOptions{.device = m_device,
+                           .scoresOnly = m_options.use == Use::Scoring,
                            .onEnter = [this](const auto&) { m_options.context.throwIfStopped(); }},
             m_options.freshWeights ? m_options.freshWeights(m_config) : weightsFor(m_source, m_options.seed));
         m_steps = 0;

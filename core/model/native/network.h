@@ -21,6 +21,8 @@ struct NetworkOptions {
     Precision precision = Precision::Fp32;
     bool imitatesCuda = false;  ///< On the meta device, follow CUDA's dropout and autocast.
     bool checkpointing = false; ///< Recompute each layer in the backward pass, when training.
+    /// Without gradients, save passes over memory. The operators are then no longer those of transformers.
+    bool scoresOnly = false;
     /// Told the name of each part as its forward pass begins: "embedding", "model.layers.0", "head", "loss".
     std::function<void(const std::string& part)> onEnter{};
     /// Told when a layer's forward pass is over, also where the backward pass repeats it.

@@ -26,6 +26,11 @@ at::Tensor spelledOutGelu(const at::Tensor& x, bool widensPower)
 
 } // namespace
 
+bool Operators::worksInPlace() const
+{
+    return m_network->options().scoresOnly && !at::GradMode::is_enabled();
+}
+
 void Operators::enter(const std::string& part) const
 {
     if (m_network->options().onEnter)
@@ -96,6 +101,10 @@ at::Tensor Operators::conv1d(const at::Tensor& x, const std::string& module) con
 
 at::Tensor Operators::rmsNorm(const at::Tensor& x, const std::string& module) const
 {
+    if (worksInPlace()) {
+        const at::Tensor meanSquare = at::linalg_vector_norm(x, 2, -1, true).square_().div_(x.size(-1));
+        return (x * meanSquare.add_(config().normEps).rsqrt_()).mul_(parameter(module + ".weight"));
+    }
     at::Tensor result = widened(x);
     const at::Tensor meanSquare = result.pow(2).mean(-1, true);
     result = result * at::rsqrt(meanSquare + config().normEps);

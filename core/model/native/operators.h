@@ -15,6 +15,8 @@ public:
 
     const ModelConfig& config() const { return m_network->config(); }
     const at::Tensor& parameter(const std::string& name) const { return m_network->parameter(name); }
+    /// Whether intermediate results may be overwritten.
+    bool worksInPlace() const;
     void enter(const std::string& part) const;
     /// Runs the layer with this prefix, checkpointed if the network asks for that.
     at::Tensor layer(const std::string& prefix, const LayerFunction& function, const at::Tensor& input) const;

@@ -35,14 +35,27 @@ std::filesystem::path fetchFromHub(const std::string& name, const HubRequest& re
     return folder;
 }
 
+std::filesystem::path tokenizerFile(const std::filesystem::path& tokenizer)
+{
+    std::error_code ignored;
+    return std::filesystem::is_directory(tokenizer, ignored)
+               ? findFileIn(tokenizer, "tokenizer.json").value_or(tokenizer / "tokenizer.json")
+               : tokenizer;
+}
+
+std::vector<std::vector<std::string>> decodePieces(const std::filesystem::path& tokenizer,
+                                                   const std::vector<std::vector<std::int64_t>>& texts,
+                                                   const RunContext& context)
+{
+    PythonProcess python({findInterpreter({"tokenizers"}, context.python), tokenizer.string(), context});
+    return python.call("text.pieces",
+                       {{"definition", readDocumentText(tokenizer, DocumentSize::Large)}, {"texts", texts}});
+}
+
 TensorView encodeText(const std::filesystem::path& tokenizer, std::string_view text,
                       const RunContext& context, std::optional<std::int64_t> enough)
 {
-    std::error_code ignored;
-    const std::filesystem::path file =
-        std::filesystem::is_directory(tokenizer, ignored)
-            ? findFileIn(tokenizer, "tokenizer.json").value_or(tokenizer / "tokenizer.json")
-            : tokenizer;
+    const std::filesystem::path file = tokenizerFile(tokenizer);
     const std::string definition = readDocumentText(file, DocumentSize::Large);
     ExchangeFile exchange;
     exchange.write({.path = "the text",

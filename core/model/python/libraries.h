@@ -19,8 +19,15 @@ struct HubRequest {
 std::filesystem::path fetchFromHub(const std::string& name, const HubRequest& request,
                                    const RunContext& context);
 
-/// The uint32 ids of a UTF-8 text, without special tokens. `tokenizer` is a tokenizer.json or its folder.
-/// Encoding may stop early once it has `enough` ids.
+/// The tokenizer.json in a folder, or the given file itself.
+std::filesystem::path tokenizerFile(const std::filesystem::path& tokenizer);
+
+/// For the ids of each text, the piece of text that each of them adds.
+std::vector<std::vector<std::string>> decodePieces(const std::filesystem::path& tokenizer,
+                                                   const std::vector<std::vector<std::int64_t>>& texts,
+                                                   const RunContext& context);
+
+/// The uint32 ids of a UTF-8 text, without special tokens. Encoding may stop early once it has `enough` ids.
 TensorView encodeText(const std::filesystem::path& tokenizer, std::string_view text,
                       const RunContext& context, std::optional<std::int64_t> enough = std::nullopt);
 

@@ -165,12 +165,14 @@ public:
             m_process->call("model.logits", {{"ids", idsToJson(ids)}, {"training", mode == Mode::Training}}));
     }
 
-    LogitColumns logitColumns(const at::Tensor& ids) override
+    LogitColumns logitColumns(const at::Tensor& ids, const at::Tensor& places) override
     {
-        return
-            [all = logits(ids, Mode::Evaluation).flatten(0, 1)](std::int64_t firstToken, std::int64_t count) {
-                return all.narrow(1, firstToken, count).to(at::kFloat, false, true);
-            };
+        return [all = logits(ids, Mode::Evaluation).flatten(0, 1), places](std::int64_t firstToken,
+                                                                           std::int64_t count) {
+            const at::Tensor block = all.narrow(1, firstToken, count);
+            return places.defined() ? block.index_select(0, places).to(at::kFloat)
+                                    : block.to(at::kFloat, false, true);
+        };
     }
 
     at::Tensor outputs(const Batch& batch, Mode mode) override

@@ -13,6 +13,10 @@ class ContractError(Exception):
     """The user's script, config or files are at fault. Shown after their name, without a traceback."""
 
 
+class RecordError(Exception):
+    """A record of a data set is at fault. The message follows its place: "line 7 has no text"."""
+
+
 class ForkError(Exception):
     """Carries what describe() gave for an exception in a forked process."""
 

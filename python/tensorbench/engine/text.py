@@ -8,6 +8,7 @@ import bisect
 import resource
 
 from tokenizers import Tokenizer
+from tokenizers.decoders import DecodeStream
 
 from .errors import ContractError
 
@@ -31,6 +32,16 @@ class Service:
         with open(exchange, "r+b") as output:
             ids.tofile(output)
         return len(ids)
+
+    def pieces(self, definition: str, texts: list[list[int]]) -> list[list[str]]:
+        """The text that each token adds. A character of several tokens goes to the last of them."""
+        lower_limit(resource.RLIMIT_CPU, 30 + sum(map(len, texts)) // 10_000)
+        tokenizer = open_tokenizer(definition)
+        streams = [DecodeStream(skip_special_tokens=False) for _ in texts]
+        return [
+            [stream.step(tokenizer, token) or "" for token in ids]
+            for stream, ids in zip(streams, texts, strict=True)
+        ]
 
 
 def lower_limit(kind: int, value: int) -> None:

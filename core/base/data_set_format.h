@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/base/input_file.h"
+
+namespace tensorbench {
+
+/// "jsonl", "json", "csv" or "parquet" for a file of records, by its extension or else by its content.
+/// Throws BadInput for an Arrow table, which could pass for token ids.
+std::optional<std::string> dataSetFormat(const InputFile& file);
+
+} // namespace tensorbench
