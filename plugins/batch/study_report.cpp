@@ -103,8 +103,9 @@ void StudyReport::prediction(std::int64_t batch, const Usage& usage, const Trace
 {
     Trial trial{.batch = batch, .fits = usage.fits(m_question.target), .usage = usage};
     if (!trial.fits && usage.reserved <= m_question.target.tensorLimit())
-        trial.failure =
-            fmt::format("loading may leave {} more", formatBytes(static_cast<double>(usage.leftover)));
+        trial.failure = fmt::format(
+            "{} {} more", m_question.settings.quantize.empty() ? "cuDNN may take" : "loading may leave",
+            formatBytes(static_cast<double>(usage.spare)));
     addRow(trial, Source::Predicted);
     addBreakdown(batch, trace, Source::Predicted);
 }

@@ -64,13 +64,19 @@ def test_full_training_on_a100s(ask, config_file, flags, allocated):
     assert result["peak_bytes"] == pytest.approx(allocated * MIB, rel=0.01)
 
 
+def test_lora_under_fsdp_on_a100s(ask, config_file):
+    lora = "--lora 16 --lora-targets q_proj k_proj v_proj o_proj --lora-dropout 0.1"
+    result = ask(config_file(MISTRAL_7B), f"{FMS} {lora} --batches 4 --gpus 2 --shard fsdp")
+    assert result["peak_bytes"] == pytest.approx(20943 * MIB, rel=0.03)
+
+
 def test_the_speed_on_an_a100(ask, config_file):
     result = ask(config_file(MISTRAL_7B), f"{FMS} --batches 8")
     assert result["estimated_tokens_per_second"] == pytest.approx(3143, rel=0.2)
 
 
 @pytest.mark.parametrize(
-    ("name", "ran", "failed"), [("vit_small_patch16_224", 384, 512), ("vgg16", 384, 512)]
+    ("name", "ran", "failed"), [("vit_small_patch16_224", 384, 512), ("resnet152", 192, 256)]
 )
 def test_image_classifiers_on_an_rtx_3090(ask, name, ran, failed):
     assert ran <= ask(f"timm:{name}", TIMM)["max_batch"] < failed

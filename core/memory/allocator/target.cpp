@@ -49,6 +49,16 @@ Usage replayOnGpu(const Target& target, const Trace& trace, const std::vector<Bl
     return {allocator.peakAllocated(), allocator.peakReserved(), trace.hasExpandableSegments ? 0 : leftover};
 }
 
+/// cuDNN chooses its algorithms at run time, and some need more than the workspace in the trace. The share
+/// is fitted to timm's published runs. A few convolutions, as in a patch embedding, do not matter.
+Usage withRoomForCudnn(Usage usage, const Trace& trace)
+{
+    constexpr std::ptrdiff_t few = 16;
+    if (trace.labels && std::ranges::count(*trace.labels, "convolution") > few)
+        usage.spare += usage.reserved / 20;
+    return usage;
+}
+
 } // namespace
 
 Target cpuTarget(std::optional<std::int64_t> limit)
@@ -67,12 +77,12 @@ Usage usageOn(const Target& target, const Trace& trace)
         const std::vector<Block> blocks = classifyBlocks(trace);
         const std::int64_t capacity = target.tensorLimit();
         if (trace.hasExpandableSegments)
-            return replayOnGpu(target, trace, blocks, ExpandableAllocator(capacity));
+            return withRoomForCudnn(replayOnGpu(target, trace, blocks, ExpandableAllocator(capacity)), trace);
         // The driver mostly gives falling addresses, but does not promise to. The larger result is safe.
         using enum CachingAllocator::SegmentOrder;
         const Usage falling = replayOnGpu(target, trace, blocks, CachingAllocator(capacity, Falling));
         const Usage rising = replayOnGpu(target, trace, blocks, CachingAllocator(capacity, Rising));
-        return {falling.allocated, std::max(falling.reserved, rising.reserved), falling.leftover};
+        return withRoomForCudnn(falling.reserved > rising.reserved ? falling : rising, trace);
     }
     const std::int64_t peak = peakOf(trace).total();
     return {peak, peak};

@@ -39,10 +39,10 @@ Target cpuTarget(std::optional<std::int64_t> limit);
 struct Usage {
     std::int64_t allocated = 0; ///< The peak in tensors.
     std::int64_t reserved = 0;  ///< The peak that the allocator holds. On a CPU, the same.
-    /// What loading a quantised model may leave reserved besides. It differs between real runs.
-    std::int64_t leftover = 0;
+    /// Kept free for what differs between real runs: the leftovers of quantising, and cuDNN's algorithms.
+    std::int64_t spare = 0;
 
-    std::int64_t needed() const { return reserved + leftover; }
+    std::int64_t needed() const { return reserved + spare; }
     bool fits(const Target& target) const { return needed() <= target.tensorLimit(); }
 };
 

@@ -54,6 +54,10 @@ public:
         const bool keepsFp32 = settings.autocasts() && settings.quantize.empty();
         m_weightWidening = keepsFp32 ? 2 : 1;
         m_updateWidening = keepsFp32 && settings.loraRank == 0 ? 2 : 1;
+        // FSDP1 frees a frozen layer from a hook on its input. With reentrant checkpointing, that hook keeps
+        // the input and its gradient until the backward pass ends.
+        m_holdsCheckpoints = settings.shardsWeights() && settings.loraRank > 0 &&
+                             std::ranges::count(trace.spans, Phase::Recompute, &Span::phase) > 0;
     }
 
     Trace run() &&
@@ -135,6 +139,8 @@ private:
         if (m_phase == Phase::Backward)
             reduce(m_rootUnreduced);
         release(m_outgoing);
+        for (const std::int64_t block : std::exchange(m_heldCheckpoints, {}))
+            m_writer.free(block);
     }
 
     void addLastingBlocks()
@@ -222,9 +228,15 @@ private:
     /// Without checkpointing, only the release of a layer's activations shows that its backward pass runs.
     void free(std::size_t block)
     {
-        m_writer.free(m_renumbered[block]);
-        if (const Span& origin = m_trace.spans[m_blocks[block].span];
-            m_phase == Phase::Backward && origin.phase == Phase::Forward)
+        const Span& origin = m_trace.spans[m_blocks[block].span];
+        const bool isActivation = m_phase == Phase::Backward && origin.phase == Phase::Forward;
+        if (isActivation && m_holdsCheckpoints && !unitOf(origin.layer).empty()) {
+            m_heldCheckpoints.push_back(m_renumbered[block]);
+            m_heldCheckpoints.push_back(m_writer.allocate(m_blocks[block].bytes, "gradient of a checkpoint"));
+        } else {
+            m_writer.free(m_renumbered[block]);
+        }
+        if (isActivation)
             backwardInto(unitOf(origin.layer));
     }
 
@@ -237,12 +249,14 @@ private:
     std::map<std::string_view, std::int64_t> m_unitBytes;
     std::int64_t m_parameterBytes = 0, m_builtBytes = 0;
     std::int64_t m_weightWidening = 1, m_updateWidening = 1;
+    bool m_holdsCheckpoints = false;
 
     Phase m_phase = Phase::Build;
     std::string_view m_unit;
     std::vector<std::string_view> m_order; ///< The layers whose backward pass is still to come.
     Held m_root, m_current, m_incoming, m_outgoing;
     std::vector<std::size_t> m_unreduced, m_rootUnreduced;
+    std::vector<std::int64_t> m_heldCheckpoints;
 };
 
 } // namespace

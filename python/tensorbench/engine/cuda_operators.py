@@ -192,7 +192,18 @@ def scratch_bytes(operator: Any, arguments: Any, results: list[Tensor]) -> list[
         return [arguments[0].numel() * arguments[0].element_size()]
     if operator is aten._safe_softmax.default:
         return [arguments[0].numel()]
+    if operator is aten.convolution.default:
+        return cudnn_workspace(arguments[0], arguments[1], results[0])
+    if operator is aten.convolution_backward.default:
+        return cudnn_workspace(arguments[1], arguments[2], arguments[0])
     return []
+
+
+def cudnn_workspace(x: Tensor, weight: Tensor, y: Tensor) -> list[int]:
+    """Tensor cores take channels last, so cuDNN transposes all three. Depthwise kernels need no copies."""
+    if x.dim() < 4 or weight.shape[1] == 1 or x.stride(1) == 1 or weight.stride(1) == 1 < weight.shape[-1]:
+        return []
+    return [x.nbytes + weight.nbytes + y.nbytes]
 
 
 class CudaMeansCpu(TorchFunctionMode):
