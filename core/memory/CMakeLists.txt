@@ -13,3 +13,5 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${rules}")
 file(READ "${rules}" text)
 file(CONFIGURE OUTPUT generated/cuda_rules.inc CONTENT "R\"json(@text@)json\"" @ONLY)
 set_property(SOURCE allocator/cuda_rules.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")
+
+add_subdirectory(command)

@@ -2,3 +2,6 @@ tensorbench_plugin(batch TORCH SOURCES assumptions.cpp batch.cpp conclusion.cpp 
 if(TARGET plugin_batch)
     add_dependencies(plugin_batch batch-trial)
 endif()
+
+tensorbench_plugin(batch MODULE batch_command SOURCES command.cpp LINK memory_command ${CMAKE_DL_LIBS})
+add_dependencies(plugin_batch_command batch-supervisor)

@@ -10,6 +10,7 @@ description: >
 drop_hint: Drop a checkpoint, a config.json or a model script, or choose a preset.
 order: 10
 modules:
+  - {name: batch_command, when: [command]}
   - {name: batch, torch: true}
 print_tables: [trials, breakdown, remedies]
 preview: {mode: predict}
@@ -29,6 +30,12 @@ parameters:
     executes: true
     placeholder: none needed for a transformers model
     help: A Python file that builds your own model. examples/batch/template.py in the resources shows how.
+  - name: command
+    type: text
+    label: Training command
+    executes: true
+    placeholder: python train.py --batch-size {batch}
+    help: Search by real trials of your own training program, with {batch} where it takes its batch size.
   - name: target
     type: text
     label: Card
@@ -264,6 +271,23 @@ parameters:
     advanced: true
     needs: [script]
     help: Reaches the script as config["n_sup"].
+  - name: trial_steps
+    type: integer
+    label: Steps in a trial
+    default: 3
+    minimum: 2
+    advanced: true
+    needs: [command]
+    help: The optimizer steps after which the command is stopped. More steps meet longer samples.
+  - name: trial_seconds
+    type: number
+    label: Time for a trial
+    unit: s
+    default: 900
+    minimum: 0.1
+    advanced: true
+    needs: [command]
+    help: The search fails if the command has not taken its steps by then.
   - name: device
     type: text
     label: Device
