@@ -5,6 +5,7 @@
 #include "core/base/errors.h"
 #include "core/base/installation.h"
 #include "core/base/text.h"
+#include "core/job/given_defaults.h"
 #include "core/job/parameters.h"
 #include "core/job/value_warnings.h"
 #include "core/job/worker_host.h"
@@ -104,7 +105,7 @@ int runCommand(const std::string& command, const Words& words)
     auto [given, options] = parseArguments(tool, words);
     if (options.help)
         return printHelp({command});
-    const Json parameters = resolveParameters(tool, given);
+    const Json parameters = withGivenDefaults(tool, given, resolveParameters(tool, given));
     // Exports obey the flag alone, and not the `force` in a job file.
     options.force |= parameters.value("force", Json()) == true;
     // --json /dev/stdout, where the shell has redirected that to a file.

@@ -142,6 +142,14 @@ FileKind kindOfDocument(const Json& document)
         return FileKind::Shapes;
     if (has("weight_map"))
         return FileKind::Checkpoint;
+    // Axolotl's configs have a model_type too, and a model's config may name its base.
+    const auto hasAny = [&](std::initializer_list<const char*> keys) {
+        return std::ranges::any_of(keys, has);
+    };
+    if (hasAny({"base_model", "model_name_or_path", "micro_batch_size", "per_device_train_batch_size"}) &&
+        !hasAny({"architectures", "transformers_version", "vocab_size", "hidden_size", "d_model", "n_embd",
+                 "peft_type"}))
+        return FileKind::TrainingConfig;
     if (has("model_type") || has("architectures") || has("hidden_size") || has("d_model") || has("n_embd"))
         return FileKind::Config;
     return FileKind::Unknown;
@@ -275,8 +283,9 @@ std::optional<std::string> describeWrongFile(std::string_view content)
 
 std::string fileKindName(FileKind kind)
 {
-    constexpr std::array names{"unknown", "checkpoint", "config", "tree",   "network", "shapes", "tokens",
-                               "text",    "dataset",    "script", "report", "job",     "pdf"};
+    constexpr std::array names{"unknown", "checkpoint", "config", "training_config", "tree",   "network",
+                               "shapes",  "tokens",     "text",   "dataset",         "script", "report",
+                               "job",     "pdf"};
     return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -29,6 +29,7 @@ enum class FileKind {
     Unknown,
     Checkpoint,
     Config,
+    TrainingConfig,
     Tree,
     Network,
     Shapes,

@@ -41,7 +41,7 @@ Json trialRequest(const Settings& settings, std::int64_t batch, const Target& ta
             {"lora_targets", settings.loraTargets},
             {"lora_dropout", settings.loraDropout},
             {"quantize", settings.quantize},
-            {"upcasts", settings.trains() && !settings.shardsWeights()},
+            {"upcasts", settings.upcasts && settings.trains() && !settings.shardsWeights()},
             {"attention", settings.attention},
             {"fused_loss", settings.fusedLoss},
             {"loop", settings.loop},

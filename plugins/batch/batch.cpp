@@ -11,6 +11,7 @@
 #include "core/model/stored_weights.h"
 #include "plugins/batch/recipe_flags.h"
 #include "plugins/batch/study.h"
+#include "plugins/batch/training_config.h"
 #include "plugins/common/model_job.h"
 
 namespace tensorbench::memory {
@@ -153,13 +154,21 @@ void findBatchSize(Job& job)
         badInput("There is no model. Give a checkpoint, a config, a Hub name or a preset such as gpt2, or a "
                  "--script.");
     useThreads(job.find<int>("threads"));
+    std::optional<TrainingConfig> config = TrainingConfig::open(job);
     Question question = questionOf(job);
     models::ModelOptions options = modelOptions(job, models::Use::Sizing);
     const auto overrides = options.script ? std::vector<std::string>() : listOf<std::string>(job, "override");
-    ModelSource source = job.has("model")
+    ModelSource source = config ? config->findModel()
+                         : job.has("model")
                              ? findJobModel(job, job.get<std::string>("model"), overrides, WeightsUse::None)
                              : ModelSource();
+    if (config) {
+        question.config = config->apply(source, question.target);
+        question.globalBatch = job.find<std::int64_t>("global_batch");
+        options.seq = job.get<std::int64_t>("seq");
+    }
     question.settings = settingsOf(job, source, question.target);
+    question.settings.upcasts = !question.config || question.config->upcasts;
     if (!question.target.isGpu())
         question.expectedSeconds = [precision = question.settings.precision](const Trace& trace) {
             return expectedCpuSeconds(trace, precision);
@@ -170,6 +179,7 @@ void findBatchSize(Job& job)
 
     const auto model = openJobModel(job, source, options);
     const models::Traits& traits = model->traits();
+    question.pastedModel = pastedModelOf(job, source, traits);
     if (traits.engine == models::Engine::Native && source.checkpoint && overrides.empty())
         warnOfOtherWeights(job, source);
     if (!traits.isScript) {

@@ -9,7 +9,6 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
-#include <map>
 
 namespace tensorbench::memory {
 namespace {
@@ -81,7 +80,7 @@ std::string recommendation(const Question& question, const Conclusion& conclusio
             "For a global batch of {}, train with {} × {}{}: {}.", *question.globalBatch, plan->microBatch,
             plan->steps,
             question.settings.gpus > 1 ? fmt::format(" on each of {} GPUs", question.settings.gpus) : "",
-            settingsToPaste(question, conclusion).front().second);
+            accumulationSettings(question, conclusion));
     return plain + "; there is no room to keep gradients between micro-batches.";
 }
 
@@ -99,32 +98,6 @@ std::string speed(const Question& question, const Conclusion& conclusion)
         return "";
     return fmt::format(" The estimated speed is {:.10g} {} a second{}.", roundToTwoDigits(rate->perSecond),
                        rate->items, question.settings.gpus > 1 ? " on each GPU" : "");
-}
-
-/// The arguments of transformers.TrainingArguments, as Python spells their values.
-std::vector<std::pair<std::string, std::string>> trainerArguments(const Question& question,
-                                                                  const Conclusion& conclusion)
-{
-    const Settings& settings = question.settings;
-    std::vector<std::pair<std::string, std::string>> arguments{
-        {"per_device_train_batch_size", std::to_string(conclusion.accumulation->microBatch)},
-        {"gradient_accumulation_steps", std::to_string(conclusion.accumulation->steps)},
-        {"gradient_checkpointing", conclusion.checkpointing ? "True" : "False"}};
-    const bool lacksBf16 = question.target.lacksBf16();
-    if (!conclusion.step.ownStep)
-        arguments.emplace_back(lacksBf16 ? "fp16" : "bf16", settings.precision == "amp" ? "True" : "False");
-    if (conclusion.step.ownOptimizer)
-        return arguments;
-    const std::map<std::string, std::string> names{{"adamw", "adamw_torch"},
-                                                   {"adamw-fused", "adamw_torch_fused"},
-                                                   {"adamw-8bit", "adamw_bnb_8bit"},
-                                                   {"adafactor", "adafactor"},
-                                                   {"sgd", "sgd"},
-                                                   {"momentum", "sgd"}};
-    arguments.emplace_back("optim", fmt::format("\"{}\"", names.at(settings.optimizer)));
-    if (settings.optimizer == "momentum")
-        arguments.emplace_back("optim_args", "\"momentum=0.9\"");
-    return arguments;
 }
 
 } // namespace
@@ -148,10 +121,10 @@ std::string answerFor(const Question& question, const Conclusion& conclusion)
                                    : boundary(question, conclusion) + " " +
                                          recommendation(question, conclusion) + speed(question, conclusion);
     std::string answer = result + " " + assumptionsOf(question, conclusion);
-    if (conclusion.accumulation && !conclusion.step.ownStep)
-        answer +=
-            fmt::format(" Load the model with {}.", settingsToPaste(question, conclusion).back().second);
-    return answer;
+    if (question.config)
+        return verdictSentence(*question.config, conclusion.verdict, question.target) + " " + answer +
+               configCaveats(*question.config);
+    return answer + loadingAdvice(question, conclusion);
 }
 
 std::string flagsFor(const Remedy& remedy, const Settings& original)
@@ -159,37 +132,6 @@ std::string flagsFor(const Remedy& remedy, const Settings& original)
     if (!remedy.card.empty())
         return "--target " + remedy.card;
     return remedy.settings == original ? "the given settings" : flagsBetween(original, remedy.settings);
-}
-
-std::vector<std::pair<std::string, std::string>> settingsToPaste(const Question& question,
-                                                                 const Conclusion& conclusion)
-{
-    std::vector<std::string> keywords, flags;
-    for (const auto& [name, value] : trainerArguments(question, conclusion)) {
-        keywords.push_back(fmt::format("{}={}", name, value));
-        flags.push_back(fmt::format("--{} {}", name, replaceAll(value, "\"", "")));
-    }
-    const auto [microBatch, steps] = *conclusion.accumulation;
-    std::vector<std::pair<std::string, std::string>> settings{
-        {"transformers", fmt::format("{}", fmt::join(keywords, ", "))},
-        {"command line", fmt::format("{}", fmt::join(flags, " "))},
-        {"Lightning", fmt::format("batch_size={}, accumulate_grad_batches={}", microBatch, steps)},
-        {"DeepSpeed",
-         fmt::format(R"("train_micro_batch_size_per_gpu": {}, "gradient_accumulation_steps": {})", microBatch,
-                     steps)}};
-    if (conclusion.step.ownStep)
-        return settings;
-    const std::string& precision = question.settings.precision;
-    const bool lacksBf16 = question.target.lacksBf16();
-    const std::string half = lacksBf16 ? "16" : "bf16";
-    settings[2].second +=
-        fmt::format(", precision=\"{}\"",
-                    precision == "fp32" ? "32-true" : half + (precision == "amp" ? "-mixed" : "-true"));
-    // By default from_pretrained keeps the checkpoint's own type.
-    settings.emplace_back("from_pretrained", precision != "bf16" ? "dtype=torch.float32"
-                                             : lacksBf16         ? "dtype=torch.float16"
-                                                                 : "dtype=torch.bfloat16");
-    return settings;
 }
 
 } // namespace tensorbench::memory

@@ -20,6 +20,7 @@ struct Conclusion {
     std::optional<double> estimatedSamplesPerSecond{}; ///< At the maximum, on one GPU.
     std::vector<Remedy> remedies{};
     std::optional<Accumulation> accumulation{};
+    ConfigVerdict verdict{}; ///< For a training config.
 
     StepFacts step{};
     bool checkpointing = false;  ///< Whether the step was seen to recompute.
@@ -41,8 +42,5 @@ std::optional<Rate> rateOf(const Settings& settings, const StepFacts& step,
 std::string answerFor(const Question& question, const Conclusion& conclusion);
 /// "--precision bf16 --optimizer sgd"
 std::string flagsFor(const Remedy& remedy, const Settings& original);
-/// For each framework, the settings that repeat the accumulation and the step that was sized.
-std::vector<std::pair<std::string, std::string>> settingsToPaste(const Question& question,
-                                                                 const Conclusion& conclusion);
 
 } // namespace tensorbench::memory

@@ -44,7 +44,7 @@ private:
     void study()
     {
         // Even a search by measurement alone uses a forecast for its time estimate, where that is cheap.
-        if (!m_forecast && (m_question.mode != Mode::Measure || tracesQuickly()))
+        if (!m_forecast && (m_question.mode != Mode::Measure || tracesQuickly() || m_question.config))
             makeForecast();
         if (m_question.mode != Mode::Measure && m_forecast)
             predict();
@@ -323,6 +323,10 @@ private:
         if (m_question.globalBatch)
             conclusion.accumulation = planAccumulation(*m_question.globalBatch / m_question.settings.gpus,
                                                        result, conclusion.recommended, forecast(), m_target);
+        if (m_question.config)
+            conclusion.verdict =
+                judgeConfig(*m_question.config, m_question.settings, result, source == Source::Measured,
+                            m_forecast ? &*m_forecast : nullptr, m_target);
         m_report.conclude(conclusion);
     }
 

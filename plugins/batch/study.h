@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "plugins/batch/config_verdict.h"
 #include "plugins/batch/dry_runs.h"
+#include "plugins/batch/pasted_settings.h"
 
 #include <functional>
 
@@ -21,6 +23,8 @@ struct Question {
     std::vector<std::int64_t> tokens{}; ///< For the batches of real trials.
     /// How long the two steps of a dry run's trace would take on the target. For the first time estimate.
     std::function<double(const Trace&)> expectedSeconds{};
+    std::optional<ConfiguredRun> config{};
+    PastedModel pastedModel{};
 };
 
 /// Finds the batch size, explains it, and reports to the job as it goes.

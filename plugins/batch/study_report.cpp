@@ -269,6 +269,9 @@ void StudyReport::conclude(const Conclusion& conclusion) const
     m_job.summary("source", sourceName(conclusion.source));
     showFigures(conclusion);
     showAdvice(conclusion);
+    if (m_question.config)
+        showVerdict(m_job, conclusion.verdict);
+    showPastedSettings(m_job, m_question, conclusion);
 }
 
 void StudyReport::showFigures(const Conclusion& conclusion) const
@@ -323,11 +326,6 @@ void StudyReport::showAdvice(const Conclusion& conclusion) const
     const std::optional<Accumulation>& plan = conclusion.accumulation;
     m_job.summary("micro_batch", plan ? Json(plan->microBatch) : Json());
     m_job.summary("accumulation_steps", plan ? Json(plan->steps) : Json());
-    m_job.table("accumulation", "Accumulation", {{"framework", "", "For"}, {"setting", "", "Paste"}});
-    if (!plan)
-        return;
-    for (const auto& [framework, settings] : settingsToPaste(m_question, conclusion))
-        m_job.row("accumulation", {framework, settings});
 }
 
 Column StudyReport::throughputColumn() const

@@ -7,12 +7,12 @@ description: >
   Finds the largest batch whose training step fits in memory. It predicts the answer from a dry run that needs
   no tensor memory, confirms it with real steps, and shows what the peak is made of. With a target card it
   predicts for a GPU that you do not have.
-drop_hint: Drop a checkpoint, a config.json or a model script, or choose a preset.
+drop_hint: Drop a checkpoint, a config.json, a training config or a model script, or choose a preset.
 order: 10
 modules:
   - {name: batch_command, when: [command]}
   - {name: batch, torch: true}
-print_tables: [trials, breakdown, remedies]
+print_tables: [trials, breakdown, remedies, unmodelled]
 preview: {mode: predict}
 
 parameters:
@@ -20,9 +20,9 @@ parameters:
     type: path
     label: Model
     positional: true
-    opens: [checkpoint, config]
+    opens: [checkpoint, config, training_config]
     suggestions_from: presets
-    help: A Hub name, a checkpoint, a config, an adapter, timm:NAME, or a preset such as llama-3.1-8b. Only its config is used.
+    help: A Hub name, a checkpoint, a config, an adapter, timm:NAME, or a preset such as llama-3.1-8b. Only its config is used. Or an Axolotl, LLaMA-Factory or TRL config.
   - name: script
     type: path
     label: Model script
@@ -55,12 +55,14 @@ parameters:
     default: 256
     minimum: 1
     maximum: 16777216
+    needs: [not command]
     help: The tokens in a sample. Give the longest that you train on.
   - name: precision
     type: choice
     label: Precision
     choices: [fp32, amp, bf16, fp16, amp-fp16]
     placeholder: amp on a GPU, bf16 with LoRA, fp32 on a CPU
+    needs: [not command]
     help: amp keeps fp32 weights and computes in bf16. bf16 also casts the weights. amp-fp16 and fp16 are for older cards.
   - name: lora
     type: integer
@@ -68,26 +70,28 @@ parameters:
     minimum: 1
     maximum: 65536
     placeholder: train all weights
+    needs: [not command]
     help: Freeze the weights and train adapters of this rank, as peft does.
   - name: quantize
     type: choice
     label: Quantisation
     choices: [nf4, nf4-double, int8]
     placeholder: none
+    needs: [not command]
     help: Load the frozen weights as bitsandbytes does. With a LoRA rank, this is QLoRA.
   - name: optimizer
     type: choice
     label: Optimizer
     choices: [adamw, adamw-fused, adamw-8bit, adafactor, sgd, momentum]
     default: adamw
-    needs: [phase=train]
+    needs: [not command, phase=train]
     help: adamw-fused needs no temporaries. adamw-8bit is that of bitsandbytes; momentum is SGD with momentum.
   - name: grad_checkpoint
     type: choice
     label: Checkpointing
     choices: ["on", "off"]
     default: "on"
-    needs: [phase=train or grad_checkpoint=off]
+    needs: [not command, phase=train or grad_checkpoint=off]
     help: Recompute each layer in the backward pass instead of keeping its activations.
   - name: gpus
     type: integer
@@ -95,6 +99,7 @@ parameters:
     default: 1
     minimum: 1
     maximum: 1048576
+    needs: [not command]
     help: How many train together. Batch sizes, memory and speed are for one of them.
   - name: shard
     type: choice
@@ -113,7 +118,15 @@ parameters:
   - name: advice
     type: flag
     label: Compare other recipes
+    needs: [not command]
     help: List the recipes that fit, fastest first, even if this one does.
+  - name: paste
+    type: choice
+    label: Print settings for
+    choices: [trainer, axolotl, pytorch]
+    placeholder: none
+    needs: [not command, phase=train]
+    help: Print the code or the config that repeats this recipe in Trainer with peft, in Axolotl or in plain PyTorch.
 
   - name: phase
     type: choice
@@ -121,6 +134,7 @@ parameters:
     choices: [train, eval, generate]
     default: train
     advanced: true
+    needs: [not command]
     help: eval computes the loss without gradients. generate fills a key-value cache to the sequence length.
   - name: task
     type: choice
@@ -128,7 +142,7 @@ parameters:
     choices: [causal-lm, masked-lm, classify, seq2seq, image, contrastive, speech]
     placeholder: that of the config
     advanced: true
-    needs: [not script]
+    needs: [not command, not script]
     help: Chooses the model's head, and the shape of its batches.
   - name: image_size
     type: integer
@@ -138,7 +152,7 @@ parameters:
     maximum: 65536
     placeholder: the model's own
     advanced: true
-    needs: [not script]
+    needs: [not command, not script]
     help: The side of a square image.
   - name: lora_targets
     type: text
@@ -146,6 +160,7 @@ parameters:
     list: true
     placeholder: all linear layers but the head
     advanced: true
+    needs: [not command]
     help: The layers that get adapters, such as q_proj v_proj.
   - name: lora_dropout
     type: number
@@ -154,6 +169,7 @@ parameters:
     maximum: 1
     placeholder: none
     advanced: true
+    needs: [not command]
     help: Dropout before each adapter keeps a copy of its input, and a mask.
   - name: attention
     type: choice
@@ -161,11 +177,13 @@ parameters:
     choices: [sdpa, eager, flash]
     placeholder: the model's default
     advanced: true
+    needs: [not command]
     help: As attn_implementation in transformers. eager stores every score.
   - name: fused_loss
     type: flag
     label: Fused loss
     advanced: true
+    needs: [not command]
     help: Compute the head and the loss together in chunks, as Liger does, so that the logits never exist whole.
   - name: loop
     type: choice
@@ -173,6 +191,7 @@ parameters:
     choices: [trainer, step, inline]
     default: trainer
     advanced: true
+    needs: [not command]
     help: trainer keeps only the loss. step holds the output until the step ends, and inline until the next forward pass does.
   - name: allocator
     type: choice
@@ -180,6 +199,7 @@ parameters:
     choices: [default, expandable]
     default: default
     advanced: true
+    needs: [not command]
     help: expandable stands for PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, which fragments less.
   - name: mode
     type: choice
@@ -212,14 +232,24 @@ parameters:
     label: Overrides
     list: true
     advanced: true
+    needs: [not command]
     help: key=value settings for the model's config. Dotted keys reach into nested ones.
+  - name: not_from_config
+    type: choice
+    label: Not from the config
+    list: true
+    choices: [seq, task, precision, lora, lora-targets, lora-dropout, quantize, optimizer, grad-checkpoint, attention,
+              fused-loss, gpus, shard, allocator]
+    advanced: true
+    needs: [not command]
+    help: The settings that a training config must leave alone, even where they are empty or at their default.
   - name: data
     type: path
     label: Data
     opens: [tokens, text]
     placeholder: random token ids
     advanced: true
-    needs: [not mode=predict or script, not target or target=cpu or script]
+    needs: [not command, not mode=predict or script, not target or target=cpu or script]
     help: A token file or a text that fills the batches of real trials.
   - name: data_format
     type: choice
@@ -242,12 +272,14 @@ parameters:
     choices: [auto, native, python]
     default: auto
     advanced: true
+    needs: [not command]
     help: auto takes the native engine where it implements the model, and otherwise transformers in Python.
   - name: trust_remote_code
     type: flag
     label: Run the model's own code
     executes: true
     advanced: true
+    needs: [not command]
     help: Run the Python code that comes with the model, in its folder or its repository.
   - name: python
     type: text
@@ -255,6 +287,7 @@ parameters:
     executes: true
     placeholder: the active one if it has PyTorch
     advanced: true
+    needs: [not command]
     help: The interpreter, or the virtual environment, that runs a script or transformers.
   - name: root
     type: path
@@ -311,7 +344,7 @@ parameters:
     default: 0
     minimum: 0
     advanced: true
-    needs: [not mode=predict or script, not target or target=cpu or script]
+    needs: [not command, not mode=predict or script, not target or target=cpu or script]
     help: For the weights and batches of real trials.
 
 examples:

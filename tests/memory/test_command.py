@@ -138,3 +138,15 @@ def test_no_process_outlives_a_search_that_is_stopped(tensorbench, command, tmp_
 )
 def test_refusals(tensorbench, arguments, message):
     assert message in tensorbench.refusal("batch", *arguments)
+
+
+def test_flags_of_a_recipe_get_a_warning(tensorbench, command):
+    report = tensorbench.report(*command("raise MemoryError"), "--seq", 64)
+    assert report["warnings"] == ["--seq has no effect with --command, so '64' was not used."]
+
+
+def test_a_program_given_as_the_model_points_to_the_flags_for_it(tensorbench, command):
+    command("print()")
+    refusal = tensorbench.refusal("batch", "train.py")
+    assert "--command 'python train.py --batch-size {batch}'" in refusal
+    assert "--script train.py" in refusal

@@ -65,6 +65,16 @@ private slots:
         QVERIFY(!user.services().queue.current());
     }
 
+    void droppedTrainingConfigGoesToBatch()
+    {
+        const Driver user;
+        const auto config = user.write("qlora.yml", "base_model: absent\nmodel_type: LlamaForCausalLM\n");
+        user.drop({config});
+        user.waitUntil([&] { return user.window().workspace().currentPanel() != nullptr; });
+        QCOMPARE(user.window().workspace().currentPanel()->tool().name, "batch");
+        QCOMPARE(user.find<QLineEdit>("model").text(), fromPath(config));
+    }
+
     void dropOnAFieldFillsItAndUnknownFilesAreNamed()
     {
         const Driver user;

@@ -21,6 +21,7 @@ struct Settings {
     std::vector<std::string> loraTargets{};
     double loraDropout = 0;
     std::string quantize{};  ///< Empty, nf4, nf4-double or int8.
+    bool upcasts = true;     ///< With quantisation, training makes the other weights fp32.
     std::string attention{}; ///< Empty for the model's default; sdpa, eager or flash.
     bool fusedLoss = false;
     std::string loop = "trainer"; ///< Or step, or inline.

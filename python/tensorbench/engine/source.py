@@ -112,7 +112,10 @@ class Script(Source):
         exec(compile(source, self.path, "exec", dont_inherit=True), vars(module))
         functions = {key: value for key in FUNCTIONS if callable(value := getattr(module, key, None))}
         if "build" not in functions:
-            raise ContractError("there is no build(config). Define it, and return the model from it.")
+            raise ContractError(
+                "there is no build(config). Define it, and return the model from it. "
+                "To size a training program as it is, use batch --command."
+            )
         self.globals, self.functions = vars(module), functions
 
     def build(self, config: Config, dtype: torch.dtype) -> Any:
