@@ -8,7 +8,6 @@ namespace tensorbench::contraction {
 MemoryProfile::MemoryProfile(const Tree& tree, const Analysis& analysis)
 {
     const Network& network = tree.network;
-    Count resident;
     for (const Labels& input : network.inputs)
         resident += sizeOf(input, network.sizes);
     if (analysis.slices > 1 || tree.merges.empty())
@@ -34,6 +33,11 @@ MemoryProfile::MemoryProfile(const Tree& tree, const Analysis& analysis)
         }
         peak = std::max(peak, now);
     }
+}
+
+double peakElements(const Tree& tree)
+{
+    return toDouble(MemoryProfile(tree, Analysis(tree)).peak);
 }
 
 } // namespace tensorbench::contraction

@@ -12,7 +12,10 @@ struct MemoryProfile {
     /// For each step: the whole inputs, the output that slices are added into, the intermediates that wait,
     /// the step's operands with their sliced or transposed copies, and its result.
     std::vector<Count> live;
+    Count resident; ///< The inputs and that output.
     Count peak;
 };
+
+double peakElements(const Tree& tree);
 
 } // namespace tensorbench::contraction

@@ -130,6 +130,24 @@ Labels slicedLabels(const std::vector<Slice>& slices)
     return labels;
 }
 
+Labels loopedLabels(const Tree& tree)
+{
+    Labels labels;
+    for (const Slice& slice : tree.slices) {
+        if (!slice.projection)
+            labels.push_back(slice.label);
+    }
+    return labels;
+}
+
+Tree withSlices(Tree tree, const Labels& looped)
+{
+    std::erase_if(tree.slices, [](const Slice& slice) { return !slice.projection; });
+    for (const Label label : looped)
+        tree.slices.push_back({label});
+    return tree;
+}
+
 Network projected(const Tree& tree)
 {
     Network network = tree.network;

@@ -73,6 +73,10 @@ std::vector<Labels> nodeLabels(const Network& network, const Merges& merges, con
 std::vector<Labels> stepLabels(const Network& network, const SsaPath& path, const Labels& removed);
 
 Labels slicedLabels(const std::vector<Slice>& slices);
+/// The sliced labels that are not projected.
+Labels loopedLabels(const Tree& tree);
+/// Replaces the looped slices. Projections stay.
+Tree withSlices(Tree tree, const Labels& looped);
 
 /// The tree's network with size 1 for each projected label.
 Network projected(const Tree& tree);

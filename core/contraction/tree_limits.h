@@ -30,6 +30,10 @@ inline constexpr std::size_t circuitWork = 10'000'000;
 /// Of an angle's brackets, and of definitions that use each other.
 inline constexpr int circuitDepth = 200;
 
+/// The elements of a result that tasks add up. Each sum travels as a line of text.
+inline constexpr std::size_t resultOfTasks = 1 << 20;
+inline constexpr std::size_t slicesOfTasks = std::size_t{1} << 53;
+
 /// The values that are visited in a pickle once its shared references are followed.
 inline constexpr std::size_t treeVisitAllowance = 10'000'000;
 inline constexpr std::size_t treeVisitRatio = 4;

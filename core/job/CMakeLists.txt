@@ -1,7 +1,7 @@
 tensorbench_library(job
     SOURCES attachments.cpp catalog.cpp dependencies.cpp given_defaults.cpp input_watch.cpp job_files.cpp
-            manifest.cpp outputs.cpp parameters.cpp pdf_export.cpp request.cpp targets.cpp value_warnings.cpp
-            worker.cpp
+            manifest.cpp outputs.cpp parameters.cpp pdf_export.cpp request.cpp targets.cpp tasks.cpp
+            value_warnings.cpp worker.cpp
     LINK report formats)
 
 # The child's side, which loads modules. Only the command line has it.

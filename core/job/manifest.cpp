@@ -90,6 +90,7 @@ Parameter parseParameter(const Json& entry, const std::string& file)
     parameter.replaces = fields.get<std::string>("replaces");
     parameter.isFolder = fields.get<bool>("folder");
     parameter.executes = fields.get<bool>("executes");
+    parameter.startsTasks = fields.get<bool>("starts_tasks");
     try {
         const Json fallback = parameter.type == ParameterType::Flag ? Json(false) : Json();
         parameter.defaultValue = resolveValue(parameter, fields.get("default", fallback));

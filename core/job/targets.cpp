@@ -29,9 +29,36 @@ Target parseTarget(const std::string& name, const Json& entry)
     return target;
 }
 
+std::vector<std::string> throughSsh(const Target& target, std::vector<std::string> command)
+{
+    if (target.host.empty())
+        return command;
+    // ssh keeps the first value of an option, so the user's come before ours.
+    std::vector<std::string> ssh{"ssh", "-T"};
+    ssh.insert(ssh.end(), target.sshOptions.begin(), target.sshOptions.end());
+    ssh.insert(ssh.end(), {"-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=10",
+                           "-oServerAliveCountMax=3", "-oRemoteCommand=none", "--", target.host,
+                           "exec " + shellCommand(command)});
+    return ssh;
+}
+
 } // namespace
 
 std::vector<std::string> Target::workerCommand() const
+{
+    return throughSsh(*this, taskCommand());
+}
+
+std::vector<std::string> Target::coordinatorCommand() const
+{
+    if (host.empty())
+        return {programFolder() / "tensorbench", "worker"};
+    Target login = *this;
+    login.usesSlurm = false;
+    return login.workerCommand();
+}
+
+std::vector<std::string> Target::taskCommand() const
 {
     // A remote command starts in the home folder, and quoting keeps a shell from expanding the tilde.
     const std::string home = host.empty() ? environmentVariable("HOME").value_or(".") : ".";
@@ -42,15 +69,7 @@ std::vector<std::string> Target::workerCommand() const
         command.insert(command.begin(),
                        {"sh", "-c", endWithInput, "sh", "srun", "--ntasks=1", "--job-name=tensorbench"});
     }
-    if (host.empty())
-        return command;
-    // ssh keeps the first value of an option, so the user's come before ours.
-    std::vector<std::string> ssh{"ssh", "-T"};
-    ssh.insert(ssh.end(), sshOptions.begin(), sshOptions.end());
-    ssh.insert(ssh.end(), {"-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=10",
-                           "-oServerAliveCountMax=3", "-oRemoteCommand=none", "--", host,
-                           "exec " + shellCommand(command)});
-    return ssh;
+    return command;
 }
 
 std::filesystem::path targetsFile()

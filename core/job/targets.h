@@ -18,6 +18,10 @@ struct Target {
 
     /// The command that starts a worker there.
     std::vector<std::string> workerCommand() const;
+    /// The same outside Slurm, for a job that submits its own tasks.
+    std::vector<std::string> coordinatorCommand() const;
+    /// The command with which that job starts a task.
+    std::vector<std::string> taskCommand() const;
 };
 
 std::filesystem::path targetsFile();

@@ -10,6 +10,7 @@
 #include "core/job/attachments.h"
 #include "core/job/input_watch.h"
 #include "core/job/outputs.h"
+#include "core/job/parameters.h"
 #include "core/job/protocol.h"
 #include "core/job/targets.h"
 #include "core/report/report.h"
@@ -72,8 +73,8 @@ private:
 /// One job's exchange with the child.
 class Conversation {
 public:
-    Conversation(ChildProcess& child, const JobRequest& request, const EventSink& sink)
-        : m_child(child), m_request(request), m_sink(sink)
+    Conversation(ChildProcess& child, const JobRequest& request, const Json& context, const EventSink& sink)
+        : m_child(child), m_request(request), m_context(context), m_sink(sink)
     {
     }
 
@@ -106,6 +107,8 @@ private:
     void sendJob()
     {
         Json message{{"message", "run"}, {"tool", m_request.tool}, {"parameters", m_request.parameters}};
+        if (!m_context.empty())
+            message["context"] = m_context;
         if (!m_request.target.empty()) {
             PackedInputs inputs = packInputs(requireTool(m_request.tool), m_request.parameters);
             for (const std::string& note : inputs.notes)
@@ -198,6 +201,7 @@ private:
 
     ChildProcess& m_child;
     const JobRequest& m_request;
+    const Json& m_context;
     const EventSink& m_sink;
     bool m_jobSent = false;
     std::deque<std::string> m_lastWords;
@@ -215,16 +219,26 @@ void reportChanges(const InputWatch& inputs, Json& finished, const EventSink& si
         sink({{"event", "warning"}, {"text", *change + " The result may not describe it as it is now."}});
 }
 
-std::vector<std::string> commandFor(const std::string& target)
+/// A job that submits tasks to Slurm runs outside it, and learns from `context` how to start them.
+std::vector<std::string> commandFor(const JobRequest& request, Json& context)
 {
-    if (target.empty())
+    if (request.target.empty())
         return {programFolder() / "tensorbench", "worker"};
-    return requireTarget(target).workerCommand();
+    const Target target = requireTarget(request.target);
+    const auto startsTasks = [&](const Parameter& parameter) {
+        return parameter.startsTasks && isSet(request.parameters, parameter.name);
+    };
+    if (!target.usesSlurm || std::ranges::none_of(requireTool(request.tool).parameters, startsTasks))
+        return target.workerCommand();
+    context["cluster"] = {{"name", target.name}, {"command", target.taskCommand()}};
+    return target.coordinatorCommand();
 }
 
 } // namespace
 
 Worker::Worker() = default;
+
+Worker::Worker(std::vector<std::string> command) : m_command(std::move(command)), m_isTask(true) {}
 
 Worker::~Worker()
 {
@@ -242,7 +256,7 @@ void Worker::dismissChild()
     m_child.reset();
 }
 
-void Worker::run(const JobRequest& request, const EventSink& sink, const std::stop_token& stop)
+void Worker::run(const JobRequest& request, const EventSink& sink, const std::stop_token& stop, Json context)
 {
     const Stopwatch stopwatch;
     sink({{"event", "started"},
@@ -266,13 +280,17 @@ void Worker::run(const JobRequest& request, const EventSink& sink, const std::st
         }
         while (m_child && m_child->readLine(0ms)) {
         }
-        if (m_child && (m_target != request.target || m_child->outputEnded()))
+        const std::vector<std::string> command = m_isTask ? m_command : commandFor(request, context);
+        if (m_isTask && m_child && m_child->outputEnded())
+            runFailed("The task was ended while it waited for work.");
+        if (m_child && (m_target != request.target || m_command != command || m_child->outputEnded()))
             dismissChild();
         const bool isWarm = m_child != nullptr;
         m_target = request.target;
+        m_command = command;
         if (!isWarm)
-            m_child = std::make_unique<ChildProcess>(ChildProcess::Options{commandFor(m_target), {}, true});
-        finished = Conversation(*m_child, request, std::ref(log)).run(isWarm, stop);
+            m_child = std::make_unique<ChildProcess>(ChildProcess::Options{command, {}, true});
+        finished = Conversation(*m_child, request, context, std::ref(log)).run(isWarm, stop);
         if (finished.is_null())
             throw Cancelled();
     } catch (const std::exception& error) {

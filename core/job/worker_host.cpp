@@ -141,6 +141,7 @@ private:
             for (const std::string& warning : unusedParameterWarnings(tool, parameters))
                 write(protocol::line({{"event", "warning"}, {"text", warning}}));
             prepareFiles(tool, job, parameters);
+            parameters.update(job.value("context", Json::object()));
             const TensorbenchHost host{
                 this, [](void* self, const char* event) { static_cast<WorkerHost*>(self)->relay(event); },
                 [](void* self) -> int { return static_cast<WorkerHost*>(self)->m_stopRequested; }};

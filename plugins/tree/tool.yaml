@@ -10,6 +10,7 @@ description: >
   equation, or a quantum circuit in OpenQASM 2.
 drop_hint: Drop a pickled tree, a JSON network or a QASM circuit, or type an einsum equation.
 stdout: verbatim
+form_defaults: {minimize: time}
 without_export: {text_only: true}
 modules:
   - {name: tree_timed, when: [time, contract, tensors, save_result], torch: true}
@@ -43,9 +44,31 @@ parameters:
     label: Optimize for
     placeholder: keep the tree
     help: Seconds to search for a cheaper tree. Stopping early keeps the best so far.
+  - name: minimize
+    type: choice
+    choices: [flops, write, time]
+    default: flops
+    label: Minimize
+    needs: [optimize or moves or max_width or max_memory or minimize=time]
+    help: >
+      What the search and the slicing keep low: multiply-adds, the elements written, or the predicted time, which
+      counts arithmetic, memory traffic and transposes.
+  - name: target
+    type: text
+    label: Card
+    suggestions_from: cards.yaml
+    placeholder: this machine's CPU
+    help: Predict the time for this GPU, such as a100-80gb or rtx-4090.
+  - name: max_memory
+    type: size
+    minimum: 1
+    label: Maximum memory
+    placeholder: no limit
+    help: Slice so that the peak memory stays within this size, such as 8GiB, and show what other limits would cost.
   - name: max_width
     type: number
     minimum: 0
+    advanced: true
     label: Maximum width
     placeholder: no limit
     help: Slice until no intermediate has more than 2 to this power elements. 30 is 8 GiB of complex64.
@@ -67,6 +90,18 @@ parameters:
     help: >
       A budget for the search in place of --optimize, so that a seed repeats its tree. A thread makes about 20 million
       moves a second. There is one thread unless --threads says otherwise.
+  - name: tasks
+    type: integer
+    minimum: 1
+    maximum: 256
+    starts_tasks: true
+    advanced: true
+    label: Tasks
+    placeholder: one process
+    needs: [optimize or moves or contract or tensors or save_result]
+    help: >
+      Search and contract in this many Slurm jobs on a cluster, or else in this many processes. Finished slices are
+      recorded, so the same command continues a contraction that was cut short.
   - name: bitstring
     type: text
     advanced: true
@@ -134,7 +169,7 @@ parameters:
     minimum: 0.1
     advanced: true
     label: Timing budget
-    needs: [time or contract or tensors or save_result]
+    needs: [time or contract or tensors or save_result, time or not tasks]
     help: The most time to spend on timing. Steps that do not fit in it are extrapolated.
   - name: memory_limit
     type: size
@@ -159,8 +194,8 @@ parameters:
     advanced: true
     label: Threads
     placeholder: all
-    needs: [optimize or moves or time or contract or tensors or save_result or threads=1]
-    help: For the search and for timing on a CPU.
+    needs: [optimize or moves or time or contract or tensors or save_result or minimize=time or threads=1]
+    help: For the search, and for timing and predicting on a CPU. With --tasks, for each task.
   - name: seed
     type: integer
     default: 0
@@ -173,7 +208,7 @@ actions:
   - {title: Time it, parameters: {time: true}}
 follow_ups:
   - title: Improve this tree
-    keeps: [max_width, dtype, dtype_bytes, threads]
+    keeps: [minimize, target, max_memory, max_width, dtype, dtype_bytes, threads]
     parameters: {file: "${report}", optimize: 10}
   - title: Time this tree
     keeps: [dtype, dtype_bytes, time_budget, memory_limit, device, threads]

@@ -23,7 +23,7 @@ void reportSlices(const Job& job, const Tree& tree)
     const std::vector<std::string> names = portableNames(tree.network);
     std::optional<Slicer> slicer;
     if (!tree.merges.empty() && !tree.slices.empty())
-        slicer.emplace(projected(tree), tree.merges, Labels(), unlimited);
+        slicer.emplace(projected(tree), tree.merges, Labels(), Criteria());
     const double unsliced = slicer ? slicer->cost() : 0;
     Json rows = Json::array();
     for (const auto& [label, projection] : tree.slices) {

@@ -4,12 +4,13 @@
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/contraction/files/plan_json.h"
 #include "core/contraction/memory_profile.h"
-#include "core/contraction/search/search.h"
 #include "core/contraction/timing/contract.h"
 #include "core/contraction/timing/run_kernel.h"
 #include "core/contraction/timing/tensors.h"
 #include "core/model/native/device.h"
+#include "plugins/tree/slice_tasks.h"
 #include "plugins/tree/time_report.h"
 
 #include <ATen/DeviceAccelerator.h>
@@ -47,11 +48,6 @@ DType chooseType(const Job& job, const std::vector<TensorView>& stored)
     return *dtype;
 }
 
-double peakElements(const Study& study)
-{
-    return toDouble(MemoryProfile(study.tree, study.analysis).peak);
-}
-
 /// The reference is unsliced and in double precision, so it needs more memory than the tree itself.
 void compareWithEinsum(const Job& job, const Tree& tree, const Bench& bench,
                        const std::vector<at::Tensor>& inputs, const at::Tensor& result)
@@ -60,7 +56,7 @@ void compareWithEinsum(const Job& job, const Tree& tree, const Bench& bench,
     if (tree.network.labelCount() > mostEinsumLabels) {
         job.log(fmt::format("The value is not compared with torch.einsum, which takes up to {} indices.",
                             mostEinsumLabels));
-    } else if (3 * preciseBytes * peakElements(Study(slicedToFit(tree, unlimited))) > bench.memoryBytes) {
+    } else if (3 * preciseBytes * peakElements(withSlices(tree, {})) > bench.memoryBytes) {
         job.log("The value is not compared with torch.einsum, which would need too much memory.");
     } else {
         job.progress(-1, "comparing with torch.einsum");
@@ -77,9 +73,9 @@ void compareWithEinsum(const Job& job, const Tree& tree, const Bench& bench,
 
 void requireFeasible(const Study& study, const Bench& bench, double estimate)
 {
-    const double peakBytes = peakElements(study) * static_cast<double>(bench.type.bytes);
+    const double peakBytes = peakElements(study.tree) * static_cast<double>(bench.type.bytes);
     if (peakBytes > bench.memoryBytes)
-        badInput("Contracting this tree takes {}, and {} may be used. Slice it with --max-width, or use "
+        badInput("Contracting this tree takes {}, and {} may be used. Slice it with --max-memory, or use "
                  "--time alone.",
                  formatBytes(peakBytes), formatBytes(bench.memoryBytes));
     if (estimate > longestContraction)
@@ -106,6 +102,26 @@ std::string valueSentence(const Job& job, const Tree& tree, const at::Tensor& re
                        static_cast<long double>(size) * size);
 }
 
+/// `timing` ends the answer.
+void reportResult(const Job& job, const Tree& tree, const at::Tensor& result, double seconds, bool isRandom,
+                  const std::string& timing)
+{
+    const auto norm = result.norm().item<double>();
+    job.headline({"contraction_seconds", "s", "Time for all slices (measured)"}, seconds);
+    job.summary("result_norm", norm);
+    if (result.numel() == 1) {
+        const auto value = result.item<c10::complex<double>>();
+        job.summary("result_real", value.real());
+        job.summary("result_imaginary", value.imag());
+    }
+    if (!std::isfinite(norm))
+        job.warn("The result is not finite. Try a wider --dtype.");
+    job.print(fmt::format("contracted seconds={:.3e} norm={:.6e}\n", seconds, norm));
+    job.answer(fmt::format("{}The contraction{} took {}{}.",
+                           isRandom || result.numel() != 1 ? "" : valueSentence(job, tree, result),
+                           isRandom ? " of random values" : "", formatSeconds(seconds), timing));
+}
+
 at::Tensor contractAndTime(const Job& job, const Study& study, const std::vector<at::Tensor>& inputs,
                            double estimate, bool isRandom)
 {
@@ -120,33 +136,25 @@ at::Tensor contractAndTime(const Job& job, const Study& study, const std::vector
             sinceReported.restart();
         }
     });
-    const double seconds = stopwatch.seconds();
-    const auto norm = result.norm().item<double>();
-    job.headline({"contraction_seconds", "s", "Time for all slices (measured)"}, seconds);
-    job.summary("result_norm", norm);
-    if (result.numel() == 1) {
-        const auto value = result.item<c10::complex<double>>();
-        job.summary("result_real", value.real());
-        job.summary("result_imaginary", value.imag());
-    }
-    if (!std::isfinite(norm))
-        job.warn("The result is not finite. Try a wider --dtype.");
-    job.print(fmt::format("contracted seconds={:.3e} norm={:.6e}\n", seconds, norm));
-    job.answer(fmt::format("{}The contraction{} took {}, against an estimate of {}.",
-                           isRandom || result.numel() != 1 ? "" : valueSentence(job, study.tree, result),
-                           isRandom ? " of random values" : "", formatSeconds(seconds),
-                           formatSeconds(estimate)));
+    reportResult(job, study.tree, result, stopwatch.seconds(), isRandom,
+                 ", against an estimate of " + formatSeconds(estimate));
     return result;
 }
 
-void runTimedTree(Job& job)
-{
-    const c10::InferenceMode inference;
-    useThreads(job.find<int>("threads"));
-    const c10::Device device = chooseDevice(job.get<std::string>("device"));
-    job.environment("device", describeDevice(device));
-    const auto resultPath = job.find<std::filesystem::path>("save_result");
+/// A tree with the values that it is to be contracted on.
+struct Problem {
+    Tree tree;
+    std::vector<TensorView> stored; ///< Empty for random values.
+    DType dtype;
 
+    ElementType type() const
+    {
+        return {std::string(dtypeName(dtype)), static_cast<std::int64_t>(dtypeSize(dtype))};
+    }
+};
+
+Problem openProblem(const Job& job)
+{
     auto [tree, arrays] = openTree(job, !job.has("tensors"));
     std::vector<TensorView> stored;
     if (job.has("tensors"))
@@ -154,28 +162,94 @@ void runTimedTree(Job& job)
     else if (!arrays.empty())
         stored = inputsOfArrays(std::move(arrays), tree.network, job.get<std::string>("file"));
     const DType dtype = chooseType(job, stored);
+    const auto resultPath = job.find<std::filesystem::path>("save_result");
     if (resultPath && lowerCase(resultPath->extension().string()) == ".safetensors" &&
         dtypeInfo(dtype).safetensorsName.empty())
         badInput("{}: safetensors cannot hold {}. Save the result as a .pt file.", resultPath->string(),
                  dtypeName(dtype));
-    const Bench bench{{std::string(dtypeName(dtype)), static_cast<std::int64_t>(dtypeSize(dtype))},
-                      at::device(device).dtype(scalarTypeOf(dtype)),
-                      memoryBudget(job, device)};
+    return {std::move(tree), std::move(stored), dtype};
+}
+
+Bench benchFor(const Job& job, const Problem& problem)
+{
+    const c10::Device device = chooseDevice(job.get<std::string>("device"));
+    job.environment("device", describeDevice(device));
+    return {problem.type(), at::device(device).dtype(scalarTypeOf(problem.dtype)), memoryBudget(job, device)};
+}
+
+std::vector<at::Tensor> inputsOf(const Job& job, const Problem& problem, const Bench& bench)
+{
+    return problem.stored.empty()
+               ? randomInputs(problem.tree.network, bench.options, job.get<std::uint64_t>("seed"))
+               : loadInputs(problem.stored, bench.options);
+}
+
+void runHere(const Job& job, const Problem& problem)
+{
+    const Bench bench = benchFor(job, problem);
+    if (!bench.options.device().is_cpu() && job.get<std::string>("minimize") == "time" && !job.has("target"))
+        job.warn(
+            "--minimize time plans for the CPU, but the tree runs on a GPU. Name its card with --target.");
     startTimeReport(job);
-    const Study study = studyTree(job, std::move(tree), bench.type);
+    const Study study = studyTree(job, problem.tree, bench.type);
     const double estimate = reportTimes(job, study, bench);
-    if (!job.get<bool>("contract") && !job.has("tensors") && !resultPath)
+    if (!wantsContraction(job))
         return;
 
     requireFeasible(study, bench, estimate);
-    job.summary("values", stored.empty() ? "random" : "file");
-    const std::vector<at::Tensor> inputs =
-        stored.empty() ? randomInputs(study.tree.network, bench.options, job.get<std::uint64_t>("seed"))
-                       : loadInputs(stored, bench.options);
-    const at::Tensor result = contractAndTime(job, study, inputs, estimate, stored.empty());
-    if (resultPath)
-        saveResult(*resultPath, result, dtype);
+    job.summary("values", problem.stored.empty() ? "random" : "file");
+    const std::vector<at::Tensor> inputs = inputsOf(job, problem, bench);
+    const at::Tensor result = contractAndTime(job, study, inputs, estimate, problem.stored.empty());
+    if (job.has("save_result"))
+        saveResult(job.get<std::string>("save_result"), result, problem.dtype);
     compareWithEinsum(job, study.tree, bench, inputs, result);
+}
+
+/// This may run on a login node, so it neither times the tree nor contracts any of it.
+void runInTasks(const Job& job, const Problem& problem)
+{
+    if (job.get<bool>("time"))
+        badInput("--time measures one device, so it does not go with --tasks. Run it on its own.");
+    requireSmallResult(problem.tree);
+    const ElementType type = problem.type();
+    const at::TensorOptions options = at::TensorOptions().dtype(scalarTypeOf(problem.dtype));
+    const SliceRecord record(job, problem.tree, loadInputs(problem.stored, options), type);
+    const Study study =
+        record.tree() ? reportTree(job, *record.tree(), type) : studyTree(job, problem.tree, type);
+    if (record.tree())
+        job.summary("path_source", "record");
+    job.summary("values", problem.stored.empty() ? "random" : "file");
+    const Stopwatch stopwatch;
+    const at::Tensor result = contractInTasks(job, study, type, record).to(options);
+    reportResult(job, study.tree, result, stopwatch.seconds(), problem.stored.empty(),
+                 fmt::format(" with --tasks {}{}", job.get<int>("tasks"),
+                             record.tree() ? ", beyond the recorded slices" : ""));
+    if (job.has("save_result"))
+        saveResult(job.get<std::string>("save_result"), result, problem.dtype);
+    job.log("With --tasks, the value is not compared with torch.einsum.");
+    std::error_code ignored;
+    std::filesystem::remove(record.path(), ignored);
+}
+
+void runAsTask(const Job& job, const Problem& problem)
+{
+    const Bench bench = benchFor(job, problem);
+    const Study study(withJsonPlan(problem.tree, job.parameters().at("assignment").at("plan")));
+    requireFeasible(study, bench, 0);
+    contractAsTask(job, study, inputsOf(job, problem, bench));
+}
+
+void runTimedTree(Job& job)
+{
+    const c10::InferenceMode inference;
+    useThreads(job.find<int>("threads"));
+    const Problem problem = openProblem(job);
+    if (job.has("assignment"))
+        runAsTask(job, problem);
+    else if (job.has("tasks"))
+        runInTasks(job, problem);
+    else
+        runHere(job, problem);
 }
 
 } // namespace

@@ -12,6 +12,8 @@
 #include "plugins/tree/circuit.h"
 #include "plugins/tree/cost_report.h"
 #include "plugins/tree/optimization.h"
+#include "plugins/tree/search_tasks.h"
+#include "plugins/tree/trade_off.h"
 #include "plugins/tree/tree_tables.h"
 
 #include <fmt/ranges.h>
@@ -130,6 +132,60 @@ void report(const Job& job, const Study& study, const ElementType& type)
     reportCosts(job, study, type);
 }
 
+/// Gives each task of a contraction at least one slice.
+Tree withSlicesForTasks(const Job& job, Tree tree, const Goal& goal)
+{
+    if (!job.has("tasks") || !wantsContraction(job))
+        return tree;
+    Tree sliced = slicedInto(tree, job.get<double>("tasks"), goal);
+    if (sliced.slices.size() > tree.slices.size())
+        job.log("The tree is sliced further, so that each task has a slice.");
+    return sliced;
+}
+
+Study reportUnsearched(const Job& job, Tree tree, const Aim& aim)
+{
+    Study study(std::move(tree));
+    save(job, study.tree);
+    report(job, study, aim.type);
+    reportPrediction(job, study.tree, aim);
+    reportDetails(job, study, aim.type);
+    const bool holdsTree = !job.get<bool>("text_only") || aim.goal.hasLimit() || job.has("tasks");
+    if (holdsTree)
+        reportNetwork(job, study.tree);
+    if (holdsTree || !study.tree.slices.empty())
+        reportOrder(job, study.tree, false);
+    return study;
+}
+
+Study searchAndReport(const Job& job, const Study& given, Aim aim)
+{
+    if (given.analysis.slices > 1 && !aim.goal.hasLimit())
+        job.warn(fmt::format("The search drops the tree's slices. Give --max-width {:g} to keep its width.",
+                             std::ceil(logarithm(given.analysis.largestOutput, 2) * 100 - 1e-6) / 100));
+    bool isKept = false;
+    const auto keep = [&](const Tree& best) {
+        reportOrder(job, best, isKept && aim.goal.hasLimit());
+        if (!std::exchange(isKept, true))
+            reportNetwork(job, best);
+        save(job, best);
+    };
+    SearchMonitor monitor(job, aim.goal.objective, keep);
+    Tree start = aim.goal.hasLimit() ? given.tree : withSlices(given.tree, {});
+    const SearchOutcome outcome =
+        job.has("tasks") ? searchInTasks(job, std::move(start), aim, monitor)
+                         : searchHere(job, std::move(start), searchSettings(job, aim.goal), monitor);
+    TradeOff tradeOff(job, outcome.tree, aim, outcome.isOptimal ? 0 : outcome.seconds);
+    Study found(withSlicesForTasks(job, tradeOff.best(), aim.goal));
+    keep(found.tree);
+    report(job, found, aim.type);
+    reportGain(job, outcome, given, found, aim, reportPrediction(job, found.tree, aim));
+    tradeOff.report(found.tree);
+    reportDetails(job, found, aim.type);
+    job.throwIfStopped();
+    return found;
+}
+
 } // namespace
 
 ElementType elementTypeOf(const Job& job, bool isCircuit)
@@ -168,44 +224,27 @@ OpenedTree openTree(const Job& job, bool wantsArrays)
     return opened;
 }
 
+bool wantsContraction(const Job& job)
+{
+    return job.get<bool>("contract") || job.has("tensors") || job.has("save_result");
+}
+
+Study reportTree(const Job& job, Tree tree, const ElementType& type)
+{
+    return reportUnsearched(job, std::move(tree), {{}, type});
+}
+
 Study studyTree(const Job& job, Tree tree, const ElementType& type)
 {
-    const double maxWidth = job.find<double>("max_width").value_or(unlimited);
-    if (job.has("max_width"))
-        tree = slicedToFit(tree, maxWidth);
-    Study given(std::move(tree));
-    if (!wantsSearch(job)) {
-        save(job, given.tree);
-        report(job, given, type);
-        reportDetails(job, given, type);
-        const bool holdsTree = !job.get<bool>("text_only") || job.has("max_width");
-        if (holdsTree)
-            reportNetwork(job, given.tree);
-        if (holdsTree || !given.tree.slices.empty())
-            reportOrder(job, given.tree, false);
-        return given;
-    }
-
-    if (given.analysis.slices > 1 && !job.has("max_width"))
-        job.warn(fmt::format("The search drops the tree's slices. Give --max-width {:g} to keep its width.",
-                             std::ceil(logarithm(given.analysis.largestOutput, 2) * 100 - 1e-6) / 100));
-    Search search(slicedToFit(given.tree, maxWidth), searchSettings(job, maxWidth));
-    bool isKept = false;
-    const auto keep = [&] {
-        Tree best = search.best();
-        reportOrder(job, best, isKept && job.has("max_width"));
-        if (!std::exchange(isKept, true))
-            reportNetwork(job, best);
-        save(job, best);
-        return best;
-    };
-    followSearch(job, search, keep);
-    Study found(keep());
-    report(job, found, type);
-    reportGain(job, search, given.analysis, found.analysis);
-    reportDetails(job, found, type);
-    job.throwIfStopped();
-    return found;
+    const Aim aim = aimOf(job, type);
+    if (aim.goal.hasLimit())
+        tree = fittedTree(tree, aim);
+    if (wantsSearch(job))
+        return searchAndReport(job, Study(std::move(tree)), aim);
+    TradeOff tradeOff(job, std::move(tree), aim, 0);
+    Study study = reportUnsearched(job, withSlicesForTasks(job, tradeOff.best(), aim.goal), aim);
+    tradeOff.report(study.tree);
+    return study;
 }
 
 } // namespace tensorbench::contraction

@@ -40,6 +40,10 @@ struct OpenedTree {
 /// The tree that the job names, with a greedy path if it has none. Lists the others in its file.
 OpenedTree openTree(const Job& job, bool wantsArrays = false);
 
+bool wantsContraction(const Job& job);
+
+/// Saves the tree as the job asks, and reports its costs.
+Study reportTree(const Job& job, Tree tree, const ElementType& type);
 /// Slices, optimizes and saves the tree as the job asks, then reports its costs.
 Study studyTree(const Job& job, Tree tree, const ElementType& type);
 

@@ -55,7 +55,7 @@ def test_a_tree_too_large_to_run_is_extrapolated_and_not_contracted(tensorbench)
     assert report["summary"]["extrapolated_fraction"] == pytest.approx(1)
     assert report["summary"]["estimated_seconds"] == pytest.approx(row["seconds"])
     assert row["flops_per_second"] == pytest.approx(8 * 3e15 / row["matmul_seconds"])
-    assert "--max-width" in tensorbench.refusal("tree", *equation, "--contract", *QUICK)
+    assert "--max-memory" in tensorbench.refusal("tree", *equation, "--contract", *QUICK)
 
 
 def test_tensors_of_the_wrong_shape(tensorbench, tmp_path):

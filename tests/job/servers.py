@@ -1,4 +1,4 @@
-"""A real sshd and a one-node Slurm, private to the tests and on loopback."""
+"""A real sshd and a real Slurm, private to the tests and on loopback."""
 
 import contextlib
 import getpass
@@ -78,8 +78,9 @@ def slurm_output(config, *command):
 
 
 @contextlib.contextmanager
-def slurm_cluster(folder):
-    """Yields the path of slurm.conf. Jobs in the partition `closed` wait for ever."""
+def slurm_cluster(folder, nodes=1):
+    """Yields the path of slurm.conf. In the partition `exclusive` a node runs one job at a time, and in
+    `closed` jobs wait for ever."""
     munged, slurmctld, slurmd = map(require, ("munged", "slurmctld", "slurmd"))
     if os.geteuid() != 0:
         pytest.skip("slurmd needs root")
@@ -88,24 +89,30 @@ def slurm_cluster(folder):
     # No job uses control groups, but slurmd would look for them and for systemd unless told the version.
     (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
     config = folder / "slurm.conf"
+    names = [f"node{number}" for number in range(nodes)]
+    node_lines = "\n".join(
+        f"NodeName={name} NodeHostname=localhost NodeAddr={LOOPBACK} Port={free_port()} CPUs=8"
+        for name in names
+    )
     config.write_text(
         f"""ClusterName=test
 SlurmctldHost=localhost({LOOPBACK})
 SlurmctldPort={free_port()}
-SlurmdPort={free_port()}
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 SlurmUser={getpass.getuser()}
 AuthInfo=socket={folder}/munge.socket
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool-%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 MpiDefault=none
 SlurmdParameters=config_overrides
-NodeName=node NodeHostname=localhost NodeAddr={LOOPBACK} CPUs=8
-PartitionName=open Nodes=node Default=YES OverSubscribe=FORCE
-PartitionName=closed Nodes=node State=DOWN
+SchedulerParameters=sched_interval=1,sched_min_interval=0,batch_sched_delay=0
+{node_lines}
+PartitionName=open Nodes=ALL Default=YES OverSubscribe=FORCE
+PartitionName=exclusive Nodes=ALL OverSubscribe=EXCLUSIVE
+PartitionName=closed Nodes=ALL State=DOWN
 """
     )
     munge_files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
@@ -113,7 +120,9 @@ PartitionName=closed Nodes=node State=DOWN
         wait_until((folder / "munge.socket").exists)
         with (
             daemon(folder / "slurmctld.log", slurmctld, "-D", "-f", config),
-            daemon(folder / "slurmd.log", slurmd, "-D", "-N", "node", "-f", config),
+            contextlib.ExitStack() as running,
         ):
+            for name in names:
+                running.enter_context(daemon(folder / f"{name}.log", slurmd, "-D", "-N", name, "-f", config))
             wait_until(lambda: slurm_output(config, "sinfo", "-h", "-p", "open", "-o", "%T") == "idle")
             yield config

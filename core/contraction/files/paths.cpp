@@ -99,7 +99,7 @@ Merges cheapOrder(const Network& part, double& workLeft)
     if (part.inputCount() > mostInputsForExactSearch || work > workLeft)
         return oriented(greedyMerges(part));
     workLeft -= work;
-    return oriented(*optimalMerges(part, unlimited));
+    return oriented(*optimalMerges(part, {}));
 }
 
 } // namespace

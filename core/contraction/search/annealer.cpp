@@ -2,13 +2,7 @@
 #include "core/contraction/search/annealer.h"
 
 #include <algorithm>
-
-// The inner loops are mostly POPCNT, an instruction that baseline x86-64 lacks.
-#if defined(__x86_64__)
-#define TENSORBENCH_POPCOUNT_LOOP [[gnu::target("popcnt"), gnu::flatten]]
-#else
-#define TENSORBENCH_POPCOUNT_LOOP [[gnu::flatten]]
-#endif
+#include <numeric>
 
 namespace tensorbench::contraction {
 namespace {
@@ -67,10 +61,12 @@ private:
 };
 
 Annealer::Annealer(const Network& network, const Merges& merges, const std::vector<Labels>& labels,
-                   double maxWidth)
+                   const Criteria& criteria)
     : m_inputs(network.inputCount()),
       m_exponent(safeExponent(network, merges, labels)),
-      m_maxSize(std::exp2((maxWidth + widthTolerance) * m_exponent)),
+      m_maxSize(std::exp2((criteria.maxWidth + widthTolerance) * m_exponent)),
+      m_elementCost(std::pow(criteria.elementCost, m_exponent)),
+      m_fixedCost(std::pow(criteria.stepCost * static_cast<double>(merges.size()), m_exponent)),
       m_bits(network.sizes, labels, m_exponent),
       m_wordCount(m_bits.wordCount()),
       m_ends(2 * labels.size()),
@@ -117,35 +113,56 @@ void Annealer::regroup(int end, std::array<int, 2> near, std::array<int, 2> far,
     m_sizes[end / 2] = m_bits.product([&](int word) {
         return between[word] = (sets[0][word] | sets[1][word]) & (sets[2][word] | sets[3][word]);
     });
+    if (m_wholeLabels.empty())
+        return;
+    const std::array whole{wholeLabelsAt(near[0]), wholeLabelsAt(near[1]), wholeLabelsAt(far[0]),
+                           wholeLabelsAt(far[1])};
+    for (int word = 0; word < m_wordCount; ++word)
+        wholeLabelsAt(end)[word] = (whole[0][word] | whole[1][word]) & (whole[2][word] | whole[3][word]);
 }
 
-double Annealer::widthPenalty(int end, std::array<int, 2> near, std::array<int, 2> far)
+double Annealer::sizeBetween(std::array<int, 2> near, std::array<int, 2> far)
 {
     const std::array sets{labelsAt(near[0]), labelsAt(near[1]), labelsAt(far[0]), labelsAt(far[1])};
-    const double size = m_bits.product(
+    return m_bits.product(
         [&](int word) { return (sets[0][word] | sets[1][word]) & (sets[2][word] | sets[3][word]); });
-    const double ratio = std::max(size, m_maxSize) / std::max(m_sizes[end / 2], m_maxSize);
-    return (ratio * ratio) * (ratio * ratio);
+}
+
+void Annealer::rotate(int end, std::uint64_t bits)
+{
+    const End& here = m_ends[end];
+    const End& there = m_ends[end + 1];
+    const std::array near{here.siblings[0], there.siblings[bits & 1]};
+    const std::array far{here.siblings[1], there.siblings[~bits & 1]};
+    const double nearCost = junctionCost(near[0], near[1]);
+    const double farCost = junctionCost(far[0], far[1]);
+    const double oldSize = m_sizes[end / 2];
+    const double allowed = (here.cost + there.cost + m_elementCost * oldSize) * m_tolerances[bits >> 56];
+    double cost = nearCost + farCost;
+    if (oldSize > m_maxSize || ((m_elementCost > 0 || cost > m_maxSize) && cost <= allowed)) {
+        const double size = sizeBetween(near, far);
+        const double growth = std::max(size, m_maxSize) / std::max(oldSize, m_maxSize);
+        cost += m_elementCost * size;
+        if (std::max(size, oldSize) > m_maxSize)
+            cost = m_costOfExcess > 0 ? cost + m_costOfExcess * std::log2(growth)
+                                      : cost * (growth * growth) * (growth * growth);
+    }
+    if (cost <= allowed)
+        regroup(end, near, far, nearCost, farCost);
 }
 
 TENSORBENCH_POPCOUNT_LOOP void Annealer::rotateAll(Random& random)
 {
     const int outputEnd = 4 * m_inputs - 4;
-    for (int end = 2 * m_inputs; end < outputEnd; end += 2) {
-        const std::uint64_t bits = random();
-        const End& here = m_ends[end];
-        const End& there = m_ends[end + 1];
-        const std::array near{here.siblings[0], there.siblings[bits & 1]};
-        const std::array far{here.siblings[1], there.siblings[~bits & 1]};
-        const double nearCost = junctionCost(near[0], near[1]);
-        const double farCost = junctionCost(far[0], far[1]);
-        const double allowed = (here.cost + there.cost) * m_tolerances[bits >> 56];
-        double cost = nearCost + farCost;
-        if (m_sizes[end / 2] > m_maxSize || (cost > m_maxSize && cost <= allowed))
-            cost *= widthPenalty(end, near, far);
-        if (cost <= allowed)
-            regroup(end, near, far, nearCost, farCost);
-    }
+    for (int end = 2 * m_inputs; end < outputEnd; end += 2)
+        rotate(end, random());
+}
+
+TENSORBENCH_POPCOUNT_LOOP int Annealer::rotateCostly(Random& random)
+{
+    for (const int end : m_costlyEnds)
+        rotate(end, random());
+    return static_cast<int>(m_costlyEnds.size());
 }
 
 /// Finds the cheapest place to graft the subtree, among the edges that carry one of its labels. Returns an
@@ -173,7 +190,8 @@ int Annealer::bestSite(int subtree, const Projection& projection, Random& random
             const double behindSize = projection.size(behind);
             if (ahead[way] == 0 || edgeRest * behindSize > std::max(m_maxSize, edgeSize))
                 continue;
-            const double change = site.change + (junctionRest * behindSize - junction);
+            const double change = site.change + (junctionRest * behindSize - junction) +
+                                  m_elementCost * (edgeRest * behindSize - edgeSize);
             const double graft =
                 m_sizes[branches[way] / 2] * projection.size(projection.complement(ahead[way]));
             const double cost = change + graft - presentCost * m_tolerances[bits >> (8 * way) & 255];
@@ -215,15 +233,33 @@ TENSORBENCH_POPCOUNT_LOOP void Annealer::regraftSome(int count, Random& random)
     }
 }
 
-void Annealer::keepIfBest()
+double Annealer::costOfSlice() const
 {
+    // Each junction has three ends.
     double cost = 0;
     for (std::size_t end = 0; end < m_ends.size(); end += 2)
         cost += m_ends[end].cost + m_ends[end + 1].cost;
-    const auto fits = [&](double size) { return size <= m_maxSize; };
-    if (cost < m_bestCost && std::all_of(m_sizes.begin() + m_inputs, m_sizes.end(), fits)) {
+    const double written = m_elementCost > 0 ? std::reduce(m_sizes.begin() + m_inputs, m_sizes.end()) : 0;
+    return cost / 3 + m_elementCost * written + m_fixedCost;
+}
+
+bool Annealer::fits() const
+{
+    return std::all_of(m_sizes.begin() + m_inputs, m_sizes.end(),
+                       [&](double size) { return size <= m_maxSize; });
+}
+
+void Annealer::keepIfBest()
+{
+    if (!fits())
+        return;
+    double cost = std::log2(costOfSlice());
+    for (const int bit : m_slicedBits)
+        cost += std::log2(m_bits.sizeOfBit(bit));
+    if (cost < m_bestCost) {
         m_bestCost = cost;
         m_bestEnds = m_ends;
+        m_bestSlicedBits = m_slicedBits;
     }
 }
 

@@ -14,9 +14,9 @@ namespace tensorbench::contraction {
 /// A move is judged by the ratio of the costs that it touches, so small steps improve along with large ones.
 class Annealer {
 public:
-    /// `labels` are those of the tree's nodes. Tensors wider than `maxWidth` are discouraged, not forbidden.
+    /// `labels` are those of the tree's nodes. Tensors beyond the width are discouraged, not forbidden.
     Annealer(const Network& network, const Merges& merges, const std::vector<Labels>& labels,
-             double maxWidth);
+             const Criteria& criteria);
 
     /// A move that multiplies the costs it touches by r > 1 is taken with probability r^(-1/temperature).
     void setTemperature(double temperature);
@@ -26,9 +26,19 @@ public:
     /// Tries to cut off `count` random subtrees and graft each where it is cheapest.
     void regraftSome(int count, Random& random);
 
+    /// Lets the slices change too, starting from these. The constructor's labels must be the unsliced ones.
+    void startSlicing(const Labels& sliced);
+    /// Adds, removes or exchanges one sliced label. Until the next call, each bit by which a tensor is too
+    /// wide costs the share `penalty` of the whole tree, in rotations too.
+    void reslice(double temperature, double penalty, Random& random);
+    /// Tries a rotation at each edge that reslice() last found to be costly.
+    int rotateCostly(Random& random);
+    bool fits() const;
+
     /// Remembers the tree if it fits and is the cheapest so far.
     void keepIfBest();
     Merges bestMerges() const { return mergesOf(m_bestEnds.empty() ? m_ends : m_bestEnds); }
+    Labels bestSliced() const;
 
 private:
     using Word = LabelBits::Word;
@@ -53,7 +63,12 @@ private:
     double junctionCost(int end, int otherEnd);
     void join(int first, int second, int third, double cost);
     void regroup(int end, std::array<int, 2> near, std::array<int, 2> far, double nearCost, double farCost);
-    double widthPenalty(int end, std::array<int, 2> near, std::array<int, 2> far);
+    double sizeBetween(std::array<int, 2> near, std::array<int, 2> far);
+    double excessOf(double size) const { return size > m_maxSize ? std::log2(size / m_maxSize) : 0; }
+    void rotate(int end, std::uint64_t bits);
+    Word* wholeLabelsAt(int end) { return m_wholeLabels.data() + (labelsAt(end) - m_labels.data()); }
+    void setSliced(int bit, bool isSliced);
+    double costOfSlice() const;
     int bestSite(int subtree, const Projection& projection, Random& random);
     void slide(int subtree, int site);
     Merges mergesOf(const std::vector<End>& ends) const;
@@ -61,6 +76,8 @@ private:
     int m_inputs;
     double m_exponent; ///< Sizes are raised to this power, to keep costs within a double.
     double m_maxSize;
+    double m_elementCost;
+    double m_fixedCost; ///< Of all steps in one slice.
     LabelBits m_bits;
     int m_wordCount;
     std::vector<End> m_ends;
@@ -70,6 +87,15 @@ private:
     std::vector<Site> m_sites;
     std::vector<End> m_bestEnds;
     double m_bestCost = unlimited;
+
+    // Used only after startSlicing().
+    std::vector<Word> m_wholeLabels; ///< As m_labels, with the sliced ones.
+    std::vector<int> m_slicedBits;
+    std::vector<int> m_bestSlicedBits;
+    std::vector<int> m_costlyEnds;
+    double m_costOfExcess = 0;
+    std::vector<double> m_involved; ///< For each bit, the cost that slicing it would divide.
+    std::vector<double> m_relief;   ///< For each bit, the excess width that slicing it would remove.
 };
 
 } // namespace tensorbench::contraction

@@ -50,11 +50,21 @@ TreeCosts::TreeCosts(const Network& network, const Merges& merges, const std::ve
     }
 }
 
-Plan::Plan(const Network& network, Merges planMerges, Labels planSliced)
+std::vector<double> TreeCosts::weighted(const Criteria& criteria) const
+{
+    std::vector<double> totals = costs;
+    for (std::size_t merge = 0; merge < totals.size() && criteria.elementCost > 0; ++merge) {
+        totals[merge] += std::log2(1 + criteria.elementCost * std::exp2(widths[merge] - costs[merge]) +
+                                   criteria.stepCost * std::exp2(-costs[merge]));
+    }
+    return totals;
+}
+
+Plan::Plan(const Network& network, Merges planMerges, Labels planSliced, const Criteria& criteria)
     : merges(std::move(planMerges)), sliced(std::move(planSliced))
 {
     const TreeCosts steps(network, merges, nodeLabels(network, merges, sliced));
-    cost = logSum(steps.costs) + widthOf(sliced, labelWidths(network));
+    cost = logSum(steps.weighted(criteria)) + widthOf(sliced, labelWidths(network));
     width = std::ranges::max(steps.widths);
 }
 

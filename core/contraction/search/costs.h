@@ -19,9 +19,21 @@ double widthOf(const Labels& labels, const std::vector<double>& labelWidths);
 /// log2 of the sum of 2^term.
 double logSum(const std::vector<double>& terms);
 
-/// The costs of each merge, within one slice.
+/// What a move is judged by. A step costs its multiply-adds plus these, which are in multiply-adds too.
+struct Criteria {
+    double maxWidth = unlimited; ///< log2 of the elements of the largest result.
+    double elementCost = 0;      ///< For each element of its result.
+    double stepCost = 0;
+
+    Criteria withWidth(double width) const { return {width, elementCost, stepCost}; }
+};
+
+/// The multiply-adds and the width of each merge, within one slice.
 struct TreeCosts {
     TreeCosts(const Network& network, const Merges& merges, const std::vector<Labels>& labels);
+
+    /// Each merge's cost under the criteria.
+    std::vector<double> weighted(const Criteria& criteria) const;
 
     std::vector<double> costs;
     std::vector<double> widths;
@@ -29,7 +41,7 @@ struct TreeCosts {
 
 /// A way to contract a network of at least two tensors.
 struct Plan {
-    Plan(const Network& network, Merges planMerges, Labels planSliced = {});
+    Plan(const Network& network, Merges planMerges, Labels planSliced = {}, const Criteria& criteria = {});
 
     bool fits(double maxWidth) const { return width <= maxWidth + widthTolerance; }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/contraction/search/exact.h"
 
-#include "core/contraction/search/costs.h"
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -63,11 +61,12 @@ int collectMerges(Subset set, const std::vector<Subset>& splits, int inputs, Mer
 
 } // namespace
 
-std::optional<Merges> optimalMerges(const Network& network, double maxWidth)
+std::optional<Merges> optimalMerges(const Network& network, const Criteria& criteria)
 {
     const SubsetWidths widths(network);
     const auto all = static_cast<Subset>(widths.summed.size() - 1);
     const double exponent = std::min(1.0, largestSafeWidth / std::max(1.0, widths.touched(all)));
+    const double elementCost = std::pow(criteria.elementCost, exponent);
 
     // The cost of joining two subsets is the size of all labels that they touch, divided by the size of the
     // labels that each has already summed. `discount` holds the inverse of that divisor.
@@ -81,7 +80,8 @@ std::optional<Merges> optimalMerges(const Network& network, double maxWidth)
         if (std::has_single_bit(set))
             continue;
         solutions[set] = {unlimited, std::exp2(-widths.summed[set] * exponent)};
-        if (widths.touched(set) - widths.summed[set] > maxWidth + widthTolerance)
+        const double width = widths.touched(set) - widths.summed[set];
+        if (width > criteria.maxWidth + widthTolerance)
             continue;
         const double touched = std::exp2(widths.touched(set) * exponent);
         const Subset others = set & (set - 1);
@@ -95,7 +95,7 @@ std::optional<Merges> optimalMerges(const Network& network, double maxWidth)
                 splits[set] = part;
             }
         }
-        solutions[set].cost = best;
+        solutions[set].cost = best + (elementCost > 0 ? elementCost * std::exp2(width * exponent) : 0);
     }
     if (solutions[all].cost == unlimited)
         return std::nullopt;

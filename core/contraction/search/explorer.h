@@ -3,21 +3,27 @@
 
 #include "core/contraction/search/clock.h"
 #include "core/contraction/search/greedy.h"
+#include "core/contraction/search/referee.h"
 
 namespace tensorbench::contraction {
 
-/// One thread's attempts. Each takes about the given time and gives a plan that fits the width.
+/// One thread's attempts. Each takes about the given time. It gives a plan that keeps to the referee's limits
+/// and has the referee's cost, or nothing.
 class Explorer {
 public:
-    Explorer(const Network& network, const Simplification& simpler, double maxWidth, SearchClock& clock,
-             std::uint64_t seed);
+    Explorer(const Referee& referee, SearchClock& clock, std::uint64_t seed);
 
-    /// Builds and anneals a new tree. Returns nothing if it is far costlier than `costToBeat`.
-    std::optional<Plan> startAfresh(double seconds, double costToBeat);
+    /// Builds and anneals a new tree. Gives nothing if it is far costlier than `costToBeat`.
+    std::optional<Plan> startAfresh(const Simplification& simpler, double seconds, double costToBeat);
     /// Anneals the whole tree again. The result may be worse.
-    Plan reheat(const Plan& plan, double seconds);
-    /// Reorders parts of the tree: small ones exactly, larger ones by annealing. The result is no worse.
-    Plan polish(const Plan& plan, double seconds);
+    std::optional<Plan> reheat(const Plan& plan, double seconds);
+    /// Reorders parts of the tree: small ones exactly, larger ones by annealing.
+    std::optional<Plan> polish(const Plan& plan, double seconds);
+    /// Anneals the tree under its predicted time, which seeks orders of steps with fewer and faster
+    /// transposes.
+    std::optional<Plan> rearrange(const Plan& plan, double seconds);
+    /// Anneals a plan that was made for other limits.
+    std::optional<Plan> adapt(const Plan& plan, double seconds);
 
     static bool canReheat(const Network& network);
 
@@ -32,19 +38,20 @@ private:
         double temperatureAt(double progress) const { return from * std::pow(to / from, progress); }
     };
 
-    Merges freshMerges(const Network& network, double seconds);
-    Merges anneal(const Network& network, const Merges& merges, const Cooling& cooling, double maxWidth);
-    Plan annealWithSlices(const Network& network, const Merges& merges, const Labels& sliced,
-                          const Cooling& cooling);
-    Plan polish(const Network& network, const Plan& plan, double seconds, double maxWidth);
-    Plan slicedToFit(const Network& network, const Merges& merges, const Labels& sliced);
+    Merges freshMerges(const Network& network, double seconds, const Criteria& criteria);
+    Merges anneal(const Network& network, const Merges& merges, const Cooling& cooling,
+                  const Criteria& criteria);
+    Plan annealWithSlices(const Network& network, const Plan& plan, const Cooling& cooling,
+                          double firstPenalty, const Criteria& criteria);
+    Plan polish(const Network& network, const Plan& plan, double seconds, const Criteria& criteria);
+    Criteria criteriaAround(const Plan& plan);
+    std::optional<Plan> finished(const Merges& merges, const Labels& sliced, double seconds);
 
+    const Referee& m_referee;
     const Network& m_network;
-    const Simplification& m_simpler;
-    double m_maxWidth;
     SearchClock& m_clock;
     Random m_random;
-    double m_bestUnslicedCost = unlimited;
+    bool m_needsSlices = false; ///< Whether the last new tree was too wide.
 };
 
 } // namespace tensorbench::contraction

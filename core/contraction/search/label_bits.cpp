@@ -47,6 +47,7 @@ LabelBits::LabelBits(const std::vector<std::int64_t>& sizes, const std::vector<L
         }
         group.endWord = (bit + 127) / 128 * 2;
         m_wordSizes.resize(group.endWord, size);
+        m_wordWidths.resize(group.endWord, width * exponent);
         m_groups.push_back(std::move(group));
     }
 }

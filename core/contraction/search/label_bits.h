@@ -3,7 +3,15 @@
 
 #include "core/contraction/network.h"
 
+#include <algorithm>
 #include <bit>
+
+// The inner loops are mostly POPCNT, an instruction that baseline x86-64 lacks.
+#if defined(__x86_64__)
+#define TENSORBENCH_POPCOUNT_LOOP [[gnu::target("popcnt"), gnu::flatten]]
+#else
+#define TENSORBENCH_POPCOUNT_LOOP [[gnu::flatten]]
+#endif
 
 namespace tensorbench::contraction {
 
@@ -17,7 +25,14 @@ public:
 
     int wordCount() const { return m_groups.empty() ? 0 : m_groups.back().endWord; }
     void insert(const Labels& labels, Word* set) const;
+    /// Negative for a label that is unused or has size 1.
+    int bitOf(Label label) const { return m_bits[label]; }
+    Label labelOf(int bit) const
+    {
+        return static_cast<Label>(std::ranges::find(m_bits, bit) - m_bits.begin());
+    }
     double sizeOfBit(int bit) const { return m_wordSizes[bit / 64]; }
+    double widthOfBit(int bit) const { return m_wordWidths[bit / 64]; }
 
     /// The product of the sizes of a set, whose word `i` is `wordAt(i)`.
     template <typename WordAt>
@@ -43,6 +58,7 @@ private:
     std::vector<Group> m_groups;
     std::vector<int> m_bits;
     std::vector<double> m_wordSizes;
+    std::vector<double> m_wordWidths;
 };
 
 } // namespace tensorbench::contraction

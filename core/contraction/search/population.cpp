@@ -10,7 +10,10 @@ namespace {
 constexpr int mostLineages = 12;
 /// New random trees become rarer over time, and stop after this fraction of the search.
 constexpr double lastFreshStart = 0.6;
+constexpr double shareOfRearrangements = 0.4;
 constexpr double shareOfReheats = 0.2;
+/// Only a reheat changes the slices.
+constexpr double shareOfSlicedReheats = 0.5;
 /// Reheats get longer as the search goes on, up to this multiple of the usual attempt's time.
 constexpr double longestReheat = 30;
 /// Each stage ends this many times later than the one before it.
@@ -26,10 +29,10 @@ double firstStageEnd(double seconds)
 
 } // namespace
 
-Population::Population(const Network& network, Plan start, double maxWidth, double seconds)
-    : m_network(network),
-      m_simpler(simplify(network, maxWidth)),
-      m_maxWidth(maxWidth),
+Population::Population(const Referee& referee, Plan start, double seconds)
+    : m_referee(referee),
+      m_network(referee.network()),
+      m_simpler(simplify(m_network, referee.criteria().maxWidth)),
       m_seconds(seconds),
       m_stageEnd(firstStageEnd(seconds))
 {
@@ -39,7 +42,7 @@ Population::Population(const Network& network, Plan start, double maxWidth, doub
 void Population::evolve(SearchClock& clock, std::uint64_t seed)
 {
     Random random(seed);
-    Explorer explorer(m_network, m_simpler, m_maxWidth, clock, random());
+    Explorer explorer(m_referee, clock, random());
     for (double now = clock.now(); now < m_seconds; now = clock.now()) {
         try {
             attempt(explorer, now, random);
@@ -71,13 +74,16 @@ void Population::attempt(Explorer& explorer, double now, Random& random)
     // One new tree of a very large network can use up a short search.
     const bool polishesFirst = !Explorer::canReheat(m_network) && attempts() == 0;
     if (!polishesFirst && random.uniform() > progress / lastFreshStart) {
-        if (auto plan = explorer.startAfresh(seconds, bestCost()))
-            record(std::nullopt, std::move(*plan));
+        record(std::nullopt, explorer.startAfresh(m_simpler, seconds, bestCost()));
         return;
     }
     const auto [id, plan] = pick(progress, random);
-    if (Explorer::canReheat(m_network) && random.uniform() < shareOfReheats)
-        record(id, explorer.reheat(plan, std::min(seconds * std::pow(longestReheat, progress), 0.7 * left)));
+    const double longer = std::min(seconds * std::pow(longestReheat, progress), 0.7 * left);
+    if (m_referee.goal().objective == Objective::Time && random.uniform() < shareOfRearrangements)
+        record(id, explorer.rearrange(plan, std::sqrt(seconds * longer)));
+    else if (Explorer::canReheat(m_network) &&
+             random.uniform() < (plan.sliced.empty() ? shareOfReheats : shareOfSlicedReheats))
+        record(id, explorer.reheat(plan, longer));
     else
         record(id, explorer.polish(plan, seconds));
 }
@@ -89,16 +95,18 @@ Population::Lineage Population::pick(double progress, Random& random) const
     return m_lineages[random.below(std::min(m_lineages.size(), static_cast<std::size_t>(field)))];
 }
 
-void Population::record(std::optional<std::int64_t> id, Plan plan)
+void Population::record(std::optional<std::int64_t> id, std::optional<Plan> plan)
 {
+    if (!plan)
+        return;
     const std::scoped_lock lock(m_mutex);
     ++m_attempts;
     const auto parent =
         std::ranges::find_if(m_lineages, [&](const Lineage& other) { return other.id == id; });
     if (parent == m_lineages.end())
-        m_lineages.push_back({m_attempts, std::move(plan)});
-    else if (plan.cost <= parent->plan.cost)
-        parent->plan = std::move(plan);
+        m_lineages.push_back({m_attempts, std::move(*plan)});
+    else if (plan->cost <= parent->plan.cost)
+        parent->plan = std::move(*plan);
     std::ranges::stable_sort(m_lineages, {}, [](const Lineage& lineage) { return lineage.plan.cost; });
     if (std::ssize(m_lineages) > mostLineages)
         m_lineages.pop_back();

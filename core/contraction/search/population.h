@@ -16,8 +16,8 @@ namespace tensorbench::contraction {
 /// which passes on its best tree, so that it has a good result whenever it is stopped.
 class Population {
 public:
-    /// `start` must fit `maxWidth`.
-    Population(const Network& network, Plan start, double maxWidth, double seconds);
+    /// `start` must be a plan that the referee has passed.
+    Population(const Referee& referee, Plan start, double seconds);
 
     /// Searches until `clock` reaches the constructor's `seconds`. Several threads may call this at once.
     void evolve(SearchClock& clock, std::uint64_t seed);
@@ -37,11 +37,11 @@ private:
     std::pair<double, double> stageAt(double now);
     void attempt(Explorer& explorer, double now, Random& random);
     Lineage pick(double progress, Random& random) const;
-    void record(std::optional<std::int64_t> id, Plan plan);
+    void record(std::optional<std::int64_t> id, std::optional<Plan> plan);
 
+    const Referee& m_referee;
     const Network& m_network;
     Simplification m_simpler;
-    double m_maxWidth;
     double m_seconds;
     mutable std::mutex m_mutex;
     double m_stageStart = 0;

@@ -1,78 +1,107 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/contraction/search/search.h"
 
+#include "core/contraction/memory_profile.h"
 #include "core/contraction/search/exact.h"
 #include "core/contraction/search/slicer.h"
 
 #include <algorithm>
-#include <numbers>
 
 namespace tensorbench::contraction {
 namespace {
 
-Labels loopedLabels(const Tree& tree)
-{
-    Labels labels;
-    for (const Slice& slice : tree.slices) {
-        if (!slice.projection)
-            labels.push_back(slice.label);
-    }
-    return labels;
-}
-
-Tree withSlices(Tree tree, const Labels& looped)
-{
-    std::erase_if(tree.slices, [](const Slice& slice) { return !slice.projection; });
-    for (const Label label : looped)
-        tree.slices.push_back({label});
-    return tree;
-}
+/// The exact search leaves out the order of axes, so a small network gets this long to improve on it.
+constexpr double secondsAfterExactSearch = 0.25;
 
 } // namespace
 
-Tree slicedToFit(const Tree& tree, double maxWidth)
+std::optional<Tree> slicedToFit(const Tree& tree, const Goal& goal)
 {
-    if (tree.merges.empty() || maxWidth == unlimited)
-        return withSlices(tree, {});
-    const Network network = projected(tree);
+    if (tree.merges.empty() || !goal.hasLimit()) {
+        Tree whole = withSlices(tree, {});
+        return goal.maxPeak == unlimited || peakElements(whole) <= goal.maxPeak
+                   ? std::optional(std::move(whole))
+                   : std::nullopt;
+    }
+    const Referee referee(tree, goal);
     Random random(0);
-    Slicer best(network, tree.merges, loopedLabels(tree), maxWidth);
-    best.fit(random);
+    std::optional<Plan> best = referee.fitted(tree.merges, loopedLabels(tree), random);
+    const Plan given = referee.judged(tree.merges, loopedLabels(tree));
+    const bool keepsToPeak =
+        goal.maxPeak != unlimited && given.fits(goal.maxWidth) && peakElements(tree) <= goal.maxPeak;
+    if (!best)
+        return keepsToPeak ? std::optional(tree) : std::nullopt;
     // Each label takes a pass over the steps, so large trees get fewer tries.
+    const std::size_t passes = goal.maxPeak == unlimited ? 1'000'000 : 50'000;
     const std::size_t tries =
-        std::min<std::size_t>(16, 1'000'000 / (1 + best.sliced().size() * tree.merges.size()));
-    for (std::size_t done = 0; done < tries && !best.sliced().empty(); ++done) {
-        Slicer other(network, tree.merges, {}, maxWidth);
-        other.fit(random);
-        if (other.cost() < best.cost() - widthTolerance)
+        std::min<std::size_t>(16, passes / (1 + best->sliced.size() * tree.merges.size()));
+    for (std::size_t done = 0; done < tries && !best->sliced.empty(); ++done) {
+        if (auto other = referee.fitted(tree.merges, {}, random);
+            other && other->cost < best->cost - widthTolerance)
             best = std::move(other);
     }
-    return withSlices(tree, best.sliced());
+    if (goal.maxPeak == unlimited)
+        return withSlices(tree, best->sliced);
+    // A plan's peak holds for cotengra's order of operands, which the given tree need not have.
+    return keepsToPeak && given.cost <= best->cost + widthTolerance ? tree : withPlan(tree, *best);
+}
+
+Tree slicedInto(const Tree& tree, double count, const Goal& goal)
+{
+    if (tree.merges.empty())
+        return tree;
+    const Referee referee(tree, goal);
+    const std::vector<double> widths = labelWidths(referee.network());
+    Slicer slicer(referee.network(), tree.merges, loopedLabels(tree), referee.criteria());
+    Random random(0);
+    while (true) {
+        const double missing = std::log2(count) - widthOf(slicer.sliced(), widths);
+        std::map<Label, double> gains;
+        for (Label label = 0; label < std::ssize(widths); ++label)
+            gains[label] = std::min(widths[label], missing - widthTolerance);
+        if (!slicer.sliceBest(gains, random))
+            break;
+    }
+    Tree sliced = withSlices(tree, slicer.sliced());
+    if (goal.maxPeak != unlimited && !sliceToPeak(sliced, slicer, goal.maxPeak, random))
+        return tree;
+    return withSlices(std::move(sliced), slicer.sliced());
+}
+
+double log10Cost(const Tree& tree, const Goal& goal)
+{
+    if (tree.merges.empty())
+        return -unlimited;
+    const Referee referee(tree, goal);
+    return referee.log10Of(referee.judged(tree.merges, loopedLabels(tree)).cost);
 }
 
 Search::Search(Tree start, const SearchSettings& settings)
     : m_start(std::move(start)),
-      m_network(projected(m_start)),
+      m_referee(m_start, settings.goal),
       m_seconds(settings.moves ? *settings.moves / SearchClock::movesPerSecond : settings.seconds),
       m_endsOnTime(!settings.moves),
       m_isOptimal(m_start.merges.empty())
 {
     if (m_isOptimal)
         return;
-    Plan plan(m_network, m_start.merges, loopedLabels(m_start));
+    Plan plan = m_referee.judged(m_start.merges, loopedLabels(m_start));
     m_startCost = plan.cost;
-    if (m_network.inputCount() <= mostInputsForExactSearch) {
-        Plan optimal(m_network, *optimalMerges(m_network, unlimited));
-        m_isOptimal = optimal.fits(settings.maxWidth);
-        if (m_isOptimal)
-            plan = std::move(optimal);
+    if (const Network& network = m_referee.network(); network.inputCount() <= mostInputsForExactSearch) {
+        Plan exact = m_referee.judged(*optimalMerges(network, m_referee.criteria().withWidth(unlimited)), {});
+        if (exact.fits(settings.goal.maxWidth) && m_referee.keepsToPeak(exact)) {
+            m_isOptimal = settings.goal.objective != Objective::Time || network.inputCount() == 2;
+            m_seconds = std::min(m_seconds, secondsAfterExactSearch);
+            if (exact.cost < plan.cost)
+                plan = std::move(exact);
+        }
     }
-    m_populations.emplace_back(m_network, plan, settings.maxWidth, m_seconds);
+    m_populations.emplace_back(m_referee, plan, m_seconds);
 
     Random seeds(settings.seed);
     for (int thread = 0; thread < settings.threads && !m_isOptimal; ++thread) {
         if (settings.moves && thread > 0)
-            m_populations.emplace_back(m_network, plan, settings.maxWidth, m_seconds);
+            m_populations.emplace_back(m_referee, plan, m_seconds);
         m_threads.push_back(std::async(std::launch::async, &Population::evolve, &m_populations.back(),
                                        std::ref(m_clocks.emplace_back(settings.moves.has_value())), seeds()));
     }
@@ -125,14 +154,12 @@ Tree Search::best() const
     const Plan plan = bestPopulation().best();
     if (plan.cost > m_startCost - 1e-12) // Within rounding error, the plan could be worse than the start.
         return m_start;
-    return withSlices({m_start.network, oriented(plan.merges), m_start.slices, {}, m_start.values},
-                      plan.sliced);
+    return withPlan(m_start, plan);
 }
 
-double Search::bestLog10Flops() const
+double Search::bestLog10Cost() const
 {
-    return (m_populations.empty() ? m_startCost : bestPopulation().bestCost()) * std::numbers::ln2 /
-           std::numbers::ln10;
+    return m_referee.log10Of(m_populations.empty() ? m_startCost : bestPopulation().bestCost());
 }
 
 } // namespace tensorbench::contraction

@@ -10,16 +10,20 @@
 
 namespace tensorbench::contraction {
 
-/// Slices the tree so that no result is wider than `maxWidth`. Projected labels stay. The tree's existing
-/// slices stay too, if they are cheaper than new ones.
-Tree slicedToFit(const Tree& tree, double maxWidth);
+/// Slices the tree so that it keeps to the goal's limits, if it can. Projected labels stay. The tree's
+/// existing slices stay too, if they are cheaper than new ones.
+std::optional<Tree> slicedToFit(const Tree& tree, const Goal& goal);
+/// Adds the slices that repeat the least work, until there are `count` or no labels are left.
+Tree slicedInto(const Tree& tree, double count, const Goal& goal);
+/// The goal's cost of a tree, as a power of ten.
+double log10Cost(const Tree& tree, const Goal& goal);
 
 struct SearchSettings {
     double seconds = 0;
     /// A budget for each thread, in place of `seconds`. The threads then share nothing, so the same settings
     /// give the same tree.
     std::optional<double> moves{};
-    double maxWidth = unlimited; ///< log2 of the elements of the largest result.
+    Goal goal{};
     int threads = 1;
     std::uint64_t seed = 0;
 };
@@ -27,7 +31,7 @@ struct SearchSettings {
 /// A search for a cheaper tree, which runs in the background from construction until its time is up.
 class Search {
 public:
-    /// `start` must fit the width.
+    /// `start` must keep to the goal's limits.
     Search(Tree start, const SearchSettings& settings);
     Search(const Search&) = delete;
     Search& operator=(const Search&) = delete;
@@ -40,7 +44,7 @@ public:
 
     /// The best tree so far, which never costs more than the start.
     Tree best() const;
-    double bestLog10Flops() const;
+    double bestLog10Cost() const;
     /// Whether no tree is cheaper, which is known only for small networks.
     bool isOptimal() const { return m_isOptimal; }
     std::int64_t attempts() const;
@@ -54,7 +58,7 @@ private:
 
     Stopwatch m_stopwatch;
     Tree m_start;
-    Network m_network;
+    Referee m_referee;
     double m_seconds;
     bool m_endsOnTime;
     double m_startCost = -unlimited;

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/contraction/search/slicer.h"
 
+#include "core/contraction/memory_profile.h"
+
 #include <algorithm>
 
 namespace tensorbench::contraction {
 
-Slicer::Slicer(const Network& network, const Merges& merges, const Labels& sliced, double maxWidth)
-    : m_maxWidth(maxWidth),
+Slicer::Slicer(const Network& network, const Merges& merges, const Labels& sliced, const Criteria& criteria)
+    : m_criteria(criteria),
       m_labelWidths(labelWidths(network)),
       m_labels(nodeLabels(network, merges)),
       m_steps(network, merges, m_labels),
@@ -35,7 +37,7 @@ double Slicer::width() const
 
 double Slicer::cost() const
 {
-    return logSum(m_steps.costs) + widthOf(m_sliced, m_labelWidths);
+    return logSum(m_steps.weighted(m_criteria)) + widthOf(m_sliced, m_labelWidths);
 }
 
 void Slicer::setSliced(Label label, bool isSliced)
@@ -52,54 +54,66 @@ void Slicer::setSliced(Label label, bool isSliced)
         std::erase(m_sliced, label);
 }
 
-void Slicer::sliceOne(Random& random)
+bool Slicer::sliceBest(const std::map<Label, double>& gains, Random& random)
 {
-    const double total = logSum(m_steps.costs);
-    std::vector<double> shares;
-    shares.reserve(m_steps.costs.size());
-    for (const double cost : m_steps.costs)
-        shares.push_back(std::exp2(cost - total));
+    const double total = logSum(m_steps.weighted(m_criteria));
+    std::vector<double> arithmeticShares;
+    std::vector<double> elementShares;
+    for (std::size_t merge = 0; merge < m_steps.costs.size(); ++merge) {
+        arithmeticShares.push_back(std::exp2(m_steps.costs[merge] - total));
+        elementShares.push_back(m_criteria.elementCost * std::exp2(m_steps.widths[merge] - total));
+    }
 
-    const auto widest = std::ranges::max_element(m_steps.widths);
     Label best = -1;
     double bestScore = -unlimited;
-    for (const Label label : *(m_labels.end() - (m_steps.widths.end() - widest))) {
+    for (const auto& [label, gain] : gains) {
         const double width = m_labelWidths[label];
-        if (m_isSliced[label] || width == 0)
+        if (m_isSliced[label] || width == 0 || gain <= 0)
             continue;
         double involved = 0;
         for (const int merge : m_involvedIn[label])
-            involved += shares[merge];
-        double narrowed = 0;
+            involved += arithmeticShares[merge];
         for (const int merge : m_keptIn[label])
-            narrowed += std::clamp(m_steps.widths[merge] - m_maxWidth, 0.0, width);
+            involved += elementShares[merge];
         const double overhead = std::log2(1 + std::max(0.0, 1 - involved) * (std::exp2(width) - 1));
-        const double score = std::log(narrowed / (overhead + 0.02)) + 0.1 * random.gumbel();
+        const double score = std::log(gain / (overhead + 0.02)) + 0.1 * random.gumbel();
         if (best < 0 || score > bestScore) {
             bestScore = score;
             best = label;
         }
     }
-    setSliced(best, true);
+    if (best >= 0)
+        setSliced(best, true);
+    return best >= 0;
 }
 
-void Slicer::restoreOne(Random& random)
+void Slicer::narrow(Random& random)
 {
-    if (!m_sliced.empty())
-        setSliced(m_sliced[random.below(m_sliced.size())], false);
+    while (!fits()) {
+        const auto widest = std::ranges::max_element(m_steps.widths);
+        std::map<Label, double> narrowed;
+        for (const Label label : *(m_labels.end() - (m_steps.widths.end() - widest))) {
+            if (m_isSliced[label])
+                continue;
+            double& gain = narrowed[label];
+            for (const int merge : m_keptIn[label])
+                gain += std::clamp(m_steps.widths[merge] - m_criteria.maxWidth, 0.0, m_labelWidths[label]);
+        }
+        if (!sliceBest(narrowed, random))
+            return;
+    }
 }
 
 bool Slicer::isNeeded(Label label) const
 {
     return std::ranges::any_of(m_keptIn[label], [&](int merge) {
-        return m_steps.widths[merge] + m_labelWidths[label] > m_maxWidth + widthTolerance;
+        return m_steps.widths[merge] + m_labelWidths[label] > m_criteria.maxWidth + widthTolerance;
     });
 }
 
 void Slicer::fit(Random& random)
 {
-    while (!fits())
-        sliceOne(random);
+    narrow(random);
     const Labels latestFirst(m_sliced.rbegin(), m_sliced.rend());
     for (const Label label : latestFirst) {
         if (!isNeeded(label))
@@ -107,12 +121,40 @@ void Slicer::fit(Random& random)
     }
 }
 
-std::vector<Labels> Slicer::labelsInSlice() const
+bool sliceToPeak(Tree tree, Slicer& slicer, double maxPeak, Random& random)
 {
-    std::vector<Labels> labels = m_labels;
-    for (Labels& node : labels)
-        std::erase_if(node, [&](Label label) { return m_isSliced[label]; });
-    return labels;
+    const std::vector<std::int64_t>& sizes = tree.network.sizes;
+    while (true) {
+        tree = withSlices(std::move(tree), slicer.sliced());
+        const Analysis analysis(tree);
+        const MemoryProfile memory(tree, analysis);
+        if (toDouble(memory.peak) <= maxPeak)
+            return true;
+        if (toDouble(memory.resident) >= maxPeak)
+            return false;
+
+        const auto peakStep =
+            analysis.steps.begin() + (std::ranges::max_element(memory.live) - memory.live.begin());
+        std::vector<int> copies(analysis.axes.size());
+        for (auto step = analysis.steps.begin(); step <= peakStep; ++step) {
+            copies[step->node] = 1;
+            for (const int operand : step->operands)
+                copies[operand] = step == peakStep ? 2 : 0;
+        }
+        std::map<Label, double> freed;
+        for (std::size_t node = 0; node < copies.size(); ++node) {
+            if (copies[node] == 0)
+                continue;
+            const double share = copies[node] * ratio(sizeOf(analysis.axes[node], sizes), memory.peak);
+            for (const Label label : analysis.axes[node])
+                freed[label] += share * (1 - 1 / static_cast<double>(sizes[label]));
+        }
+        // To free more than the excess is no gain.
+        for (auto& [label, share] : freed)
+            share = std::min(share, 1 - maxPeak / toDouble(memory.peak));
+        if (!slicer.sliceBest(freed, random))
+            return false;
+    }
 }
 
 } // namespace tensorbench::contraction

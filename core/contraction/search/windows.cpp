@@ -7,19 +7,20 @@
 
 namespace tensorbench::contraction {
 
-WindowedTree::WindowedTree(const Network& network, const Plan& plan)
+WindowedTree::WindowedTree(const Network& network, const Plan& plan, const Criteria& criteria)
     : m_network(network),
+      m_criteria(criteria),
       m_nodes(network.inputs.size() + plan.merges.size()),
       m_localNodes(m_nodes.size(), -1),
       m_localLabels(network.sizes.size(), -1)
 {
     std::vector<Labels> labels = nodeLabels(network, plan.merges, plan.sliced);
-    const TreeCosts steps(network, plan.merges, labels);
+    const std::vector<double> costs = TreeCosts(network, plan.merges, labels).weighted(criteria);
     for (int node = 0; node < std::ssize(m_nodes); ++node) {
         m_nodes[node].labels = std::move(labels[node]);
         if (const int merge = node - network.inputCount(); merge >= 0) {
             m_nodes[node].operands = plan.merges[merge];
-            m_nodes[node].cost = steps.costs[merge];
+            m_nodes[node].cost = costs[merge];
             for (const int operand : plan.merges[merge])
                 m_nodes[operand].parent = node;
         }
@@ -118,22 +119,23 @@ Window WindowedTree::open(int inputs, Random& random)
     return window;
 }
 
-void WindowedTree::offer(const Window& window, const Merges& merges, double maxWidth)
+void WindowedTree::offer(const Window& window, const Merges& merges)
 {
     std::vector<Labels> labels = nodeLabels(window.network, merges);
     const TreeCosts steps(window.network, merges, labels);
+    const std::vector<double> costs = steps.weighted(m_criteria);
     const int inputs = window.network.inputCount();
     std::vector<double> presentCosts;
     for (std::size_t local = inputs; local < window.nodes.size(); ++local)
         presentCosts.push_back(m_nodes[window.nodes[local]].cost);
-    if (logSum(steps.costs) > logSum(presentCosts) + 1e-12 ||
-        std::ranges::max(steps.widths) > maxWidth + widthTolerance)
+    if (logSum(costs) > logSum(presentCosts) + 1e-12 ||
+        std::ranges::max(steps.widths) > m_criteria.maxWidth + widthTolerance)
         return;
 
     for (int merge = 0; merge < std::ssize(merges); ++merge) {
         const int step = window.nodes[inputs + merge];
         Node& node = m_nodes[step];
-        node.cost = steps.costs[merge];
+        node.cost = costs[merge];
         node.operands = {window.nodes[merges[merge][0]], window.nodes[merges[merge][1]]};
         for (const int operand : node.operands)
             m_nodes[operand].parent = step;

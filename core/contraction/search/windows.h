@@ -17,12 +17,12 @@ struct Window {
 /// A tree that is improved one window at a time. The work for a window depends little on the tree's size.
 class WindowedTree {
 public:
-    WindowedTree(const Network& network, const Plan& plan);
+    WindowedTree(const Network& network, const Plan& plan, const Criteria& criteria);
 
     /// Grows a window of up to `inputs` inputs around a step, preferring costly steps.
     Window open(int inputs, Random& random);
     /// Replaces the window's steps with `merges`, if those fit the width and cost no more.
-    void offer(const Window& window, const Merges& merges, double maxWidth);
+    void offer(const Window& window, const Merges& merges);
 
     Merges merges() const;
 
@@ -41,6 +41,7 @@ private:
     std::vector<int> stepsUnder(int top, const Predicate& isInside) const;
 
     const Network& m_network;
+    Criteria m_criteria;
     std::vector<Node> m_nodes;
     std::vector<int> m_localNodes; ///< Scratch space. All -1 between calls.
     Labels m_localLabels;          ///< Scratch space. All -1 between calls.

@@ -79,19 +79,28 @@ public:
         }
     }
 
-    /// `onStep` is given each step's multiply-adds.
-    at::Tensor run(bool hasManySlices, const std::function<void(double)>& onStep)
+    /// For a tree of one slice. `onStep` is given each step's multiply-adds.
+    at::Tensor runWhole(const std::function<void(double)>& onStep)
+    {
+        return SliceView(m_resultAxes, m_tree.network.output, projected(m_tree).sizes)
+            .of(runSlice(onStep), m_values);
+    }
+
+    /// Adds up to `count` slices.
+    at::Tensor runSlices(std::int64_t first, std::int64_t count, const std::function<void(double)>& onStep)
     {
         const std::vector<std::int64_t> sizes = projected(m_tree).sizes;
+        for (const Label label : loopedLabels(m_tree)) {
+            m_values[label] = first % sizes[label];
+            first /= sizes[label];
+        }
         const Labels& output = m_tree.network.output;
-        if (!hasManySlices)
-            return SliceView(m_resultAxes, output, sizes).of(runSlice(onStep), m_values);
         const SliceView part(output, m_resultAxes, sizes);
         const at::Tensor whole =
             at::zeros(SliceView(output, output, sizes).shape, m_inputs.front().options());
         do
             part.of(whole, m_values).add_(runSlice(onStep).view(part.shape));
-        while (nextSlice());
+        while (--count > 0 && nextSlice());
         return whole;
     }
 
@@ -171,13 +180,22 @@ at::Tensor contract(const Tree& tree, const Analysis& analysis, const std::vecto
 {
     const double total = toDouble(analysis.totalFlops());
     double done = 0;
-    at::Tensor result =
-        Contraction(tree, analysis, inputs).run(analysis.slices > 1, [&](double multiplyAdds) {
-            done += multiplyAdds;
-            onProgress(done / total);
-        });
+    const auto onStep = [&](double multiplyAdds) {
+        done += multiplyAdds;
+        onProgress(done / total);
+    };
+    Contraction contraction(tree, analysis, inputs);
+    at::Tensor result = analysis.slices > 1
+                            ? contraction.runSlices(0, std::numeric_limits<std::int64_t>::max(), onStep)
+                            : contraction.runWhole(onStep);
     synchronize(result.device());
     return result;
+}
+
+at::Tensor contractSlices(const Tree& tree, const Analysis& analysis, const std::vector<at::Tensor>& inputs,
+                          std::int64_t first, std::int64_t count, const std::function<void()>& onStep)
+{
+    return Contraction(tree, analysis, inputs).runSlices(first, count, [&](double) { onStep(); });
 }
 
 double errorAgainstEinsum(const Tree& tree, const std::vector<at::Tensor>& inputs, const at::Tensor& result)

@@ -14,6 +14,11 @@ namespace tensorbench::contraction {
 at::Tensor contract(const Tree& tree, const Analysis& analysis, const std::vector<at::Tensor>& inputs,
                     const std::function<void(double)>& onProgress);
 
+/// The sum of `count` slices from number `first` on, in the shape of the whole result. The first sliced label
+/// varies fastest. `onStep` may throw.
+at::Tensor contractSlices(const Tree& tree, const Analysis& analysis, const std::vector<at::Tensor>& inputs,
+                          std::int64_t first, std::int64_t count, const std::function<void()>& onStep);
+
 /// torch.einsum has a letter for each index.
 inline constexpr int mostEinsumLabels = 52;
 
