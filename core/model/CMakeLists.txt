@@ -4,7 +4,7 @@ tensorbench_library(interpreter SOURCES python/interpreter.cpp LINK base)
 tensorbench_library(models
     SOURCES
         bos_token.cpp config_reader.cpp data_set.cpp model_config.cpp model_data.cpp model_source.cpp
-        parameter_specs.cpp passages.cpp rope.cpp stored_weights.cpp windows.cpp
+        parameter_specs.cpp passages.cpp rope.cpp shallow_config.cpp stored_weights.cpp windows.cpp
         python/exchange_file.cpp python/libraries.cpp python/python_process.cpp python/python_steps.cpp
         python/transformers_config.cpp python/weight_matching.cpp
     LINK formats interpreter memory)

@@ -3,6 +3,7 @@
 
 #include "core/memory/trial.h"
 #include "core/model/run_context.h"
+#include "core/model/wiring.h"
 
 #include <ATen/core/Tensor.h>
 
@@ -32,6 +33,12 @@ enum class Mode {
 
 enum class Engine : std::uint8_t { Native, Python };
 
+/// How a model that was opened as a shallow copy differs from the real one.
+struct ShallowCopy {
+    std::int64_t fullParameterCount = 0;
+    std::vector<std::string> changes{}; ///< "num_hidden_layers 32 → 2". Empty for a whole model.
+};
+
 struct Traits {
     Engine engine = Engine::Native;
     bool isScript = false;
@@ -52,6 +59,7 @@ struct Traits {
     std::string batchStatisticsLayer{};
     /// Tensors of the checkpoint that the model has no place for.
     std::vector<std::string> unusedWeights{};
+    ShallowCopy shallowCopy{};
 };
 
 struct Parameter {
@@ -130,6 +138,12 @@ public:
     virtual at::Tensor outputs(const Batch& batch, Mode mode) = 0;
     /// The model's own loss in evaluation. Nothing where only a training step computes it.
     virtual std::optional<double> loss(const Batch& batch) = 0;
+
+    /// Follows the loss's forward pass in Mode::Training. Call it after startTraining().
+    virtual Wiring wiring(const Batch& batch) = 0;
+    virtual EvaluationNoise evaluationNoise(const Batch& batch) = 0;
+    /// A layer that shows the model to have no position information, as its result ignores the input's order.
+    virtual std::optional<std::string> orderBlindLayer(const Batch& batch) = 0;
 
     /// Makes the optimizer that step() uses. A script's own optimizer wins over `method`, and keeps
     /// its own rate unless `overrideOwnRate` is set.

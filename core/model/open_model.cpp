@@ -46,6 +46,14 @@ std::unique_ptr<Model> openModel(const ModelSource& source, const ModelOptions& 
     return obstacle ? openPythonModel(source, options) : openNativeModel(source, options);
 }
 
+double bytesNeeded(const Traits& traits, const ModelOptions& options)
+{
+    // The Python engine loads the weights on the host, whatever the device.
+    const bool onCpu = lowerCase(options.device) == "cpu" || !at::hasCUDA();
+    const int copies = onCpu ? options.weightCopies : int{traits.engine == Engine::Python};
+    return sizeof(float) * static_cast<double>(copies * traits.parameterCount);
+}
+
 void requireRoom(const std::string& name, const Traits& traits, const ModelOptions& options)
 {
     if (traits.hasLearnedPositions && options.seq > traits.positions)
@@ -54,15 +62,13 @@ void requireRoom(const std::string& name, const Traits& traits, const ModelOptio
                  name, traits.positions, options.seq);
     if (options.use == Use::Sizing)
         return;
-    // The Python engine loads the weights on the host, whatever the device.
-    const bool onCpu = lowerCase(options.device) == "cpu" || !at::hasCUDA();
-    const int copies = onCpu ? options.weightCopies : int{traits.engine == Engine::Python};
-    const double needed = sizeof(float) * static_cast<double>(copies * traits.parameterCount);
+    const double needed = bytesNeeded(traits, options);
     if (const auto available = static_cast<double>(availableMemoryBytes()); needed > available)
-        badInput(
-            "{} needs {} in fp32, and {} of memory is free. Use a larger machine, or test a smaller model: "
-            "give its config with --override num_hidden_layers=2.",
-            name, formatBytes(needed), formatBytes(available));
+        badInput("{} needs {} in fp32, and {} of memory is free. Use a larger machine, or {}.", name,
+                 formatBytes(needed), formatBytes(available),
+                 options.use == Use::Training && !options.shallow
+                     ? "check a smaller copy with overfit --shallow"
+                     : "test a smaller model: give its config with --override num_hidden_layers=2");
 }
 
 } // namespace tensorbench::models

@@ -37,6 +37,9 @@ struct ModelOptions {
     /// How many times the weights in fp32 the caller's work takes. A CPU with less memory is refused.
     int weightCopies = 1;
 
+    /// Opens a small copy with the same kinds of layers. The source must have no checkpoint.
+    bool shallow = false;
+
     Task task = Task::Language;
     /// For a library's model: its task as --task names it, if not its config's; and its images' side.
     std::string libraryTask{};
@@ -51,6 +54,9 @@ struct ModelOptions {
 /// Picks the engine and opens the model in it. A source without a checkpoint gets fresh weights.
 /// Throws BadInput.
 std::unique_ptr<Model> openModel(const ModelSource& source, const ModelOptions& options);
+
+/// The host memory that the options' work takes, without activations.
+double bytesNeeded(const Traits& traits, const ModelOptions& options);
 
 // The parts of openModel().
 std::unique_ptr<Model> openNativeModel(const ModelSource& source, const ModelOptions& options);

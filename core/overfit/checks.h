@@ -14,7 +14,24 @@ struct Finding {
     std::string evidence{};
     /// Set where the evidence allows better advice than the check's usual one.
     std::string advice{};
+    /// A skip that the user should be warned of.
+    bool isSuspicious = false;
 };
+
+/// "1 tensor", "2 tensors"
+std::string tensorCount(std::size_t count);
+/// The first dozen names, and the number of the others.
+std::string listed(const std::vector<std::string>& names);
+
+// From watching a forward pass (wiring_checks.cpp).
+Finding checkRegistration(const Subject& subject, const models::Wiring& wiring);
+Finding checkSingleSoftmax(const models::Wiring& wiring);
+Finding checkDeterminism(const Subject& subject);
+/// These describe what is usually a bug and sometimes a design, as a sentence and its advice.
+std::optional<std::string> suspectReusedLayers(const Subject& subject, const models::Wiring& wiring);
+std::optional<std::string> suspectConstantLabels(const Subject& subject, const models::Wiring& wiring);
+/// After training, since a table of positions may start at zero.
+std::optional<std::string> suspectMissingPositions(const Subject& subject);
 
 // From edits of the input (dependence_checks.cpp).
 Finding checkCausality(const Subject& subject, models::Mode mode);
@@ -36,6 +53,8 @@ Finding checkGradientCoverage(const Subject& subject, const Run& run);
 Finding checkParametersMove(const Subject& subject, const Run& run);
 Finding checkFinite(const Subject& subject, const Run& run);
 
+/// The forward passes that checkGradients() takes on a healthy model, each in units of the training batch.
+double gradientCheckPasses(const Subject& subject);
 /// Leaves the model in float64 (gradient_check.cpp).
 Finding checkGradients(const Subject& subject, const Run& run);
 

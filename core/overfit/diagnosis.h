@@ -18,7 +18,7 @@ struct CheckInfo {
 };
 
 /// In the order of the report.
-const std::array<CheckInfo, 9>& allChecks();
+const std::array<CheckInfo, 12>& allChecks();
 
 using Findings = std::map<std::string, Finding, std::less<>>;
 
@@ -27,6 +27,12 @@ public:
     virtual void checkStarted(std::string_view name) = 0;
     /// All findings so far. A check that passed before training can fail after it.
     virtual void checkEnded(const Findings& findings) = 0;
+    /// Once for each check, as soon as its finding is final.
+    virtual void checkSettled(const CheckInfo& check, const Finding& finding) = 0;
+    /// Something that is usually a bug, and fails no check.
+    virtual void suspect(const std::string& text) = 0;
+    /// The expected time of the checks that remain once training has ended.
+    virtual void checksWillTake(double seconds) = 0;
     /// The run that the verdict rests on.
     virtual void trained(const Run& run) = 0;
     virtual void note(const std::string& text) = 0;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 namespace tensorbench::overfit {
 namespace {
@@ -29,11 +30,19 @@ struct Difference {
 
 enum class Verdict { Agrees, Disagrees, NotSmooth };
 
+/// Every layer costs two passes in float64, so a large model gets few samples. A contrastive loss needs two.
+models::Batch batchForDifferences(const Subject& subject)
+{
+    if (!subject.isSmall() && !subject.isLanguageModel())
+        return {.rows = 2};
+    return subject.unseenBatch(subject.isSmall() ? 2 : 1);
+}
+
 class Differencer {
 public:
     explicit Differencer(const Subject& subject)
         : m_subject(subject),
-          m_batch(subject.unseenBatch(subject.isSmall() ? 2 : 1)),
+          m_batch(batchForDifferences(subject)),
           m_pass(subject.model().gradients(m_batch))
     {
     }
@@ -150,6 +159,19 @@ Finding compareLayers(const Subject& subject, const Differencer& differencer)
 }
 
 } // namespace
+
+double gradientCheckPasses(const Subject& subject)
+{
+    std::set<std::string> layers;
+    for (const models::Parameter& parameter : subject.parameters()) {
+        if (parameter.trainable)
+            layers.insert(layerOf(parameter.name));
+    }
+    const double share = subject.isLanguageModel() ? 1
+                                                   : static_cast<double>(batchForDifferences(subject).rows) /
+                                                         static_cast<double>(subject.batch().rows);
+    return share * static_cast<double>(2 * layers.size() + 3);
+}
 
 Finding checkGradients(const Subject& subject, const Run& run)
 {

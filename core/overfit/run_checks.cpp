@@ -9,20 +9,6 @@
 namespace tensorbench::overfit {
 namespace {
 
-std::string tensorCount(std::size_t count)
-{
-    return fmt::format("{} tensor{}", count, count == 1 ? "" : "s");
-}
-
-std::string listed(const std::vector<std::string>& names)
-{
-    constexpr std::size_t shown = 12;
-    if (names.size() <= shown)
-        return fmt::format("{}", fmt::join(names, ", "));
-    return fmt::format("{} and {} more", fmt::join(names.begin(), names.begin() + shown, ", "),
-                       names.size() - shown);
-}
-
 std::string frozenNote(const Subject& subject)
 {
     const std::size_t frozen = subject.frozenTensorCount();
@@ -53,6 +39,20 @@ const char* nonFiniteName(double value)
 
 } // namespace
 
+std::string tensorCount(std::size_t count)
+{
+    return fmt::format("{} tensor{}", count, count == 1 ? "" : "s");
+}
+
+std::string listed(const std::vector<std::string>& names)
+{
+    constexpr std::size_t shown = 12;
+    if (names.size() <= shown)
+        return fmt::format("{}", fmt::join(names, ", "));
+    return fmt::format("{} and {} more", fmt::join(names.begin(), names.begin() + shown, ", "),
+                       names.size() - shown);
+}
+
 Finding checkGradientCoverage(const Subject& subject, const Run& run)
 {
     const auto& parameters = subject.parameters();
@@ -77,8 +77,14 @@ Finding checkGradientCoverage(const Subject& subject, const Run& run)
     names.reserve(starved.size());
     for (const std::size_t index : starved)
         names.push_back(parameters[index].name);
-    const bool allZero =
-        std::ranges::all_of(starved, [&](std::size_t i) { return run.largestGradients[i].has_value(); });
+    // A library's class may have tensors for inputs that its task does not give, such as a mask token.
+    const auto isUnused = [&](std::size_t index) { return !run.largestGradients[index]; };
+    if (!subject.traits().isScript && !subject.isLanguageModel() && std::ranges::all_of(starved, isUnused)) {
+        return {Result::Pass,
+                fmt::format("Every tensor that this task uses gets a gradient. {} leaves {} unused: {}",
+                            subject.traits().libraryClass, tensorCount(names.size()), listed(names))};
+    }
+    const bool allZero = std::ranges::none_of(starved, isUnused);
     return {Result::Fail,
             fmt::format("{} reaches {}: {}", allZero ? "Only a zero gradient" : "No gradient",
                         tensorCount(names.size()), listed(names)),

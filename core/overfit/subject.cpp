@@ -32,9 +32,23 @@ std::int64_t Subject::parameterCount() const
     return count;
 }
 
+std::int64_t Subject::trainableCount() const
+{
+    std::int64_t count = 0;
+    for (const models::Parameter& parameter : m_parameters)
+        count += parameter.trainable ? parameter.count : 0;
+    return count;
+}
+
 std::size_t Subject::frozenTensorCount() const
 {
     return static_cast<std::size_t>(std::ranges::count(m_parameters, false, &models::Parameter::trainable));
+}
+
+models::Batch Subject::checkBatch() const
+{
+    return isLanguageModel() || isSmall() ? m_batch
+                                          : models::Batch{.rows = std::min<std::int64_t>(m_batch.rows, 2)};
 }
 
 models::Batch Subject::unseenBatch(std::int64_t rows) const

@@ -28,11 +28,17 @@ public:
     bool isLanguageModel() const { return traits().notLanguageModel.empty(); }
     std::int64_t parameterCount() const;
     /// Small enough that a few hundred extra passes take seconds.
-    bool isSmall() const { return parameterCount() < 2'000'000; }
+    bool isSmall() const { return parameterCount() < 2'000'000 && !isShallowCopy(); }
+    bool isShallowCopy() const { return !traits().shallowCopy.changes.empty(); }
     std::size_t frozenTensorCount() const;
+    std::int64_t trainableCount() const;
+    /// A shallow copy that trains only adapters has too few of them left to be sure to memorise a text.
+    bool lacksCapacity() const { return isShallowCopy() && 10 * trainableCount() < parameterCount(); }
 
     /// The batch to memorise: the text, or the script's own.
     const models::Batch& batch() const { return m_batch; }
+    /// The same or, for a large model that is not a language model, at most two samples.
+    models::Batch checkBatch() const;
     /// The text without its last token, [1, positions].
     at::Tensor inputs() const { return m_batch.tokens.slice(1, 0, -1); }
     /// Data that the model has not been trained on. For a language model, `rows` random texts.

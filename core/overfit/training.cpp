@@ -34,8 +34,9 @@ double usualRate(const Subject& subject, Method method)
 {
     if (method == Method::GradientDescent)
         return plainRate;
-    return roundedRate(
-        std::min(0.01, 0.005 * std::cbrt(1e5 / static_cast<double>(subject.parameterCount()))));
+    // At the rate for its whole size, a large model's adapter would need hundreds of slow steps.
+    const std::int64_t count = subject.isSmall() ? subject.parameterCount() : subject.trainableCount();
+    return roundedRate(std::min(0.01, 0.005 * std::cbrt(1e5 / static_cast<double>(count))));
 }
 
 /// The least that a label-smoothed loss can be. The smoothing is read off the loss, which mixes the
@@ -72,6 +73,8 @@ void assessPredictions(const Subject& subject, const TrainingOptions& options, d
     // A frozen head or final norm caps the logits, and so the loss has a floor.
     const bool capped = subject.frozenTensorCount() > 0 && !options.threshold;
     fit.passed = fit.reachedThreshold || (capped && allMatch && fit.loss < startLoss);
+    fit.isPartial = !fit.passed && capped && subject.lacksCapacity() && fit.loss < 0.8 * startLoss;
+    fit.passed = fit.passed || fit.isPartial;
 }
 
 Fit assess(const Subject& subject, const TrainingOptions& options, const std::vector<double>& losses)
@@ -133,6 +136,15 @@ void record(const models::Pass& pass, Run& run)
     }
 }
 
+/// Frozen layers can keep the loss above the threshold for good. Where steps are dear, matching every token
+/// then ends the run, since more steps or other rates could not change the verdict.
+bool isDone(const Subject& subject, const Fit& fit, std::int64_t steps)
+{
+    if (fit.isPartial)
+        return steps >= patience;
+    return fit.reachedThreshold || (fit.passed && subject.isLanguageModel() && !subject.isSmall());
+}
+
 Run train(const Subject& subject, const TrainingOptions& options, const Attempt& attempt,
           const models::OptimizerChoice& optimizer, TrainingObserver& observer)
 {
@@ -140,7 +152,7 @@ Run train(const Subject& subject, const TrainingOptions& options, const Attempt&
     const bool fixed = options.steps || options.reference;
     const std::int64_t least = options.steps.value_or(fixed || subject.isSmall() ? usualSteps : fewestSteps);
     const std::int64_t most = fixed ? least : mostSteps;
-    observer.runStarted(optimizer, fixed ? least : std::max(least, patience));
+    observer.runStarted(optimizer, {fixed ? least : std::max(least, patience), most});
 
     Run run{.attempt = attempt, .optimizer = optimizer};
     for (std::int64_t step = 0; step < most; ++step) {
@@ -153,7 +165,7 @@ Run train(const Subject& subject, const TrainingOptions& options, const Attempt&
         }
         const std::int64_t taken = step + 1;
         if (taken >= least && taken < most && taken % 5 == 0 &&
-            (isStalled(run.losses) || assess(subject, options, run.losses).reachedThreshold))
+            (isStalled(run.losses) || isDone(subject, assess(subject, options, run.losses), taken)))
             break;
     }
     run.fit = assess(subject, options, run.losses);
@@ -173,7 +185,7 @@ Run retrain(const Subject& subject, const TrainingOptions& options, const Attemp
 
 bool isSettled(const Subject& subject, const Run& run)
 {
-    return run.fit.reachedThreshold || (run.fit.passed && !subject.isLanguageModel());
+    return run.fit.reachedThreshold || (run.fit.passed && !(subject.isLanguageModel() && subject.isSmall()));
 }
 
 /// Nothing where another rate would only hide a fault.

@@ -22,6 +22,7 @@ struct Fit {
     bool reachedThreshold = false;
     /// Also true short of the threshold, for a model that cannot be expected to reach it.
     bool passed = false;
+    bool isPartial = false; ///< It passed by its falling loss alone. See Subject::lacksCapacity().
     /// For a language model, at each position: the likeliest next token, and the right one's probability.
     std::vector<std::int64_t> predictions{};
     std::vector<double> probabilities{};
@@ -47,11 +48,16 @@ struct Run {
     Fit fit{};
 };
 
+/// The two differ where training goes on until the batch is memorised.
+struct StepCount {
+    std::int64_t expected = 0;
+    std::int64_t most = 0;
+};
+
 class TrainingObserver {
 public:
     virtual ~TrainingObserver() = default;
-    /// `expectedSteps` is a guess where training goes on until the batch is memorised.
-    virtual void runStarted(const models::OptimizerChoice& optimizer, std::int64_t expectedSteps) = 0;
+    virtual void runStarted(const models::OptimizerChoice& optimizer, StepCount steps) = 0;
     virtual void stepped(std::int64_t step, const models::Pass& pass) = 0;
     virtual void runEnded(const Run& run) = 0;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/errors.h"
 #include "core/base/input_file.h"
+#include "core/base/machine.h"
 #include "core/model/native/device.h"
 #include "core/overfit/reference_model.h"
 #include "plugins/common/model_job.h"
@@ -11,6 +12,7 @@ namespace {
 
 using overfit::CharacterText;
 
+constexpr std::int64_t defaultBatchSize = 4;
 /// Attention is quadratic in it, and generation cubic.
 constexpr std::int64_t longestText = 4096;
 /// Parameters times tokens. Below this, threads cost more time than they save.
@@ -22,12 +24,54 @@ bool isReference(const Job& job)
     return !job.has("model") && !job.has("script") && job.get<std::string>("engine") != "python";
 }
 
-ModelSource sourceOf(const Job& job, const CharacterText& text)
+models::ModelOptions optionsFor(const Job& job, models::Use use, const CharacterText& text)
+{
+    const std::map<std::string, models::Task> tasks{
+        {"auto", models::Task::Detect}, {"language", models::Task::Language}, {"other", models::Task::Other}};
+    models::ModelOptions options = modelOptions(job, use);
+    options.seq = text.positions();
+    options.task = tasks.at(job.get<std::string>("task"));
+    options.weightCopies = 4; // Weights, gradients and Adam's two moments.
+    return options;
+}
+
+/// Keeps only the architecture, for a model that gets fresh weights.
+void dropWeights(ModelSource& source)
+{
+    source.document = source.completedDocument();
+    source.document.erase("quantization_config");
+    source.checkpoint.reset();
+}
+
+/// Whether the model is a config or on the Hub, and cannot train in the free memory. Downloads no weights.
+bool needsShallowCopy(const Job& job, const CharacterText& text)
+{
+    if (job.has("script") || !job.has("model"))
+        return false;
+    const auto name = job.get<std::string>("model");
+    const models::ModelOptions options = optionsFor(job, models::Use::Sizing, text);
+    std::error_code ignored;
+    const bool isOnHub = isHubName(name) && !std::filesystem::exists(name, ignored);
+    job.progress(-1, "Opening " + name);
+    ModelSource source = findModel(
+        name, listOf<std::string>(job, "override"), isOnHub ? WeightsUse::None : WeightsUse::IfPresent,
+        HubAccess{.context = options.context, .needsCode = options.trustRemoteCode});
+    if (source.checkpoint)
+        return false;
+    dropWeights(source);
+    return models::bytesNeeded(models::openModel(source, options)->traits(), options) >
+           static_cast<double>(availableMemoryBytes());
+}
+
+ModelSource sourceOf(const Job& job, const CharacterText& text, bool needsWeights)
 {
     const auto overrides = listOf<std::string>(job, "override");
     ModelSource source;
     if (job.has("model")) {
-        source = findJobModel(job, job.get<std::string>("model"), overrides);
+        source = findJobModel(job, job.get<std::string>("model"), overrides,
+                              needsWeights ? WeightsUse::IfPresent : WeightsUse::None);
+        if (!needsWeights)
+            dropWeights(source);
     } else {
         if (!job.has("script"))
             source = {.name = "The reference transformer",
@@ -44,14 +88,10 @@ ModelSource sourceOf(const Job& job, const CharacterText& text)
 
 std::unique_ptr<models::Model> openSubject(const Job& job, const CharacterText& text)
 {
-    const std::map<std::string, models::Task> tasks{
-        {"auto", models::Task::Detect}, {"language", models::Task::Language}, {"other", models::Task::Other}};
-    const ModelSource source = sourceOf(job, text);
     useThreads(job.find<int>("threads"));
-    models::ModelOptions options = modelOptions(job, models::Use::Training);
-    options.seq = text.positions();
-    options.task = tasks.at(job.get<std::string>("task"));
-    options.weightCopies = 4; // Weights, gradients and Adam's two moments.
+    models::ModelOptions options = optionsFor(job, models::Use::Training, text);
+    options.shallow = job.get<bool>("shallow") || needsShallowCopy(job, text);
+    const ModelSource source = sourceOf(job, text, !options.shallow || job.has("script"));
     if (!job.has("threads"))
         options.singleThreadedUpTo = tinyWork / text.positions();
     if (isReference(job)) {
@@ -104,6 +144,9 @@ void runOverfit(Job& job)
     const overfit::Subject subject(*model, text, job.get<std::int64_t>("batch_size"),
                                    [&] { job.throwIfStopped(); });
 
+    if (subject.isLanguageModel() && job.has("model") &&
+        job.get<std::int64_t>("batch_size") != defaultBatchSize)
+        job.warn("--batch-size has no effect on a language model, whose batch is the text.");
     OverfitReport report(job, subject);
     const auto skipped = job.find<std::set<std::string>>("skip").value_or(std::set<std::string>{});
     const overfit::Diagnosis diagnosis = overfit::diagnose(subject, trainingOptions(job), skipped, report);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/overfit/overfit_report.h"
 
+#include "core/base/units.h"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -13,6 +15,9 @@ using overfit::Result;
 
 /// By this step the time of one is known, and the first one's set-up no longer dominates it.
 constexpr std::int64_t estimateStep = 3;
+constexpr double longWait = 60;
+/// Above this many parameters, a CPU takes about a minute or more.
+constexpr std::int64_t largeModel = 20'000'000;
 
 const char* resultName(Result result)
 {
@@ -58,6 +63,12 @@ std::vector<Json> runRow(const overfit::Run& run, Json rate)
             under == run.losses.end() ? Json() : Json(under - run.losses.begin())};
 }
 
+std::int64_t passCount(const overfit::Diagnosis& diagnosis)
+{
+    return std::ranges::count(diagnosis.findings, Result::Pass,
+                              [](const auto& entry) { return entry.second.result; });
+}
+
 std::string uncapitalised(std::string sentence)
 {
     sentence.front() = static_cast<char>(std::tolower(sentence.front()));
@@ -79,6 +90,7 @@ OverfitReport::OverfitReport(const Job& job, const overfit::Subject& subject)
         layer->second.push_back(index);
     }
     job.summary("parameters", subject.parameterCount());
+    showShallowCopy();
     checkEnded({});
     startCurves();
     job.table("runs", "Training runs", runColumns());
@@ -106,6 +118,24 @@ OverfitReport::OverfitReport(const Job& job, const overfit::Subject& subject)
     }
 }
 
+void OverfitReport::showShallowCopy() const
+{
+    const models::ShallowCopy& copy = m_subject.traits().shallowCopy;
+    m_job.summary("shallow", m_subject.isShallowCopy());
+    if (m_subject.isShallowCopy()) {
+        m_job.summary("full_parameters", copy.fullParameterCount);
+        m_job.summary("shallow_changes", copy.changes);
+        m_job.print(fmt::format("Checking a shallow copy: {}.\n", fmt::join(copy.changes, ", ")));
+    } else if (m_job.get<bool>("shallow")) {
+        m_job.warn(fmt::format("--shallow found nothing to cut, so the model has its full size{}.",
+                               m_subject.traits().isScript ? "" : ", with fresh weights"));
+    } else if (m_subject.parameterCount() > largeModel) {
+        m_job.print(fmt::format("The model has {} parameters. Wiring does not depend on depth, so --shallow "
+                                "checks a copy with few layers in much less time.\n",
+                                formatCount(static_cast<double>(m_subject.parameterCount()))));
+    }
+}
+
 void OverfitReport::startCurves() const
 {
     m_job.table("losses", "Loss", {{"step", "", "Step"}, {"loss", "", "Loss"}});
@@ -124,7 +154,7 @@ void OverfitReport::showLossChart(std::optional<double> threshold, bool logarith
                  .options = lossAxes(threshold, logarithmic)});
 }
 
-void OverfitReport::runStarted(const models::OptimizerChoice& optimizer, std::int64_t expectedSteps)
+void OverfitReport::runStarted(const models::OptimizerChoice& optimizer, overfit::StepCount steps)
 {
     if (!m_tried.empty()) {
         const std::string line = fmt::format("Starting again with {}", describe(optimizer));
@@ -132,14 +162,13 @@ void OverfitReport::runStarted(const models::OptimizerChoice& optimizer, std::in
         startCurves();
     }
     m_tried.push_back(optimizer);
-    m_expectedSteps = expectedSteps;
-    m_runTime.restart();
+    m_steps = steps;
 }
 
 void OverfitReport::stepped(std::int64_t step, const models::Pass& pass)
 {
     m_job.row("losses", {step, pass.loss});
-    if (step % std::max<std::int64_t>(1, m_expectedSteps / 1000) == 0) {
+    if (step % std::max<std::int64_t>(1, m_steps.expected / 1000) == 0) {
         Json rows = Json::array();
         for (const auto& [layer, tensors] : m_layers) {
             double norm = 0;
@@ -153,17 +182,49 @@ void OverfitReport::stepped(std::int64_t step, const models::Pass& pass)
         printStep(step, pass.loss);
 
     const auto taken = static_cast<double>(step + 1);
-    const auto expected = static_cast<double>(m_expectedSteps);
-    if (step == estimateStep) {
-        // The checks that follow cost about this many steps.
-        const std::int64_t checks = m_subject.text().positions() / 2 + 2 * std::ssize(m_layers);
-        m_job.estimate(m_runTime.seconds() / taken * (expected - taken + static_cast<double>(checks)));
-    }
+    const auto expected = static_cast<double>(m_steps.expected);
+    if (step == 0)
+        m_runTime.restart();
+    else if (step == estimateStep || step % (m_subject.isSmall() ? 100 : 5) == 0)
+        estimateTime(step + 1);
     if (step % 10 == 0 || !m_subject.isSmall()) {
         m_job.progress(
             taken <= expected ? taken / expected : -1,
             fmt::format("Step {} with {}, loss {:.4g}", step, describe(m_tried.back()), pass.loss));
     }
+}
+
+void OverfitReport::estimateTime(std::int64_t taken)
+{
+    const double stepSeconds = m_runTime.seconds() / static_cast<double>(taken - 1);
+    const auto secondsFor = [&](std::int64_t steps) {
+        return stepSeconds * static_cast<double>(steps) + m_checkSeconds;
+    };
+    // A run that has outlasted the guess is likely to go on for half as long again.
+    const std::int64_t likelySteps =
+        std::min(std::max(m_steps.expected - taken, taken / 2), m_steps.most - taken);
+    m_job.estimate(secondsFor(likelySteps));
+    if (taken != estimateStep + 1 || secondsFor(likelySteps) < longWait)
+        return;
+    std::string text = fmt::format("A step takes {}, and the remaining checks about {}.",
+                                   formatSeconds(stepSeconds), formatSeconds(m_checkSeconds));
+    if (m_steps.most > m_steps.expected)
+        text += fmt::format(" The estimate is for {} steps. If the batch is not memorised, this rate can "
+                            "take {}, and others may be tried after it.",
+                            m_steps.expected, formatSeconds(secondsFor(m_steps.most - taken)));
+    m_job.log(text);
+}
+
+void OverfitReport::checksWillTake(double seconds)
+{
+    m_checkSeconds = seconds;
+    if (m_isTrained)
+        m_job.estimate(seconds);
+}
+
+void OverfitReport::suspect(const std::string& text)
+{
+    m_job.warn(m_suspicions.emplace_back(text));
 }
 
 void OverfitReport::printStep(std::int64_t step, double loss) const
@@ -188,9 +249,9 @@ void OverfitReport::checkEnded(const overfit::Findings& findings)
     Json rows = Json::array();
     for (const overfit::CheckInfo& check : overfit::allChecks()) {
         if (const auto found = findings.find(check.name); found != findings.end()) {
-            const auto& [result, evidence, advice] = found->second;
-            rows.push_back(
-                {check.name, resultName(result), evidence + ".", advice.empty() ? check.advice : advice});
+            const overfit::Finding& finding = found->second;
+            rows.push_back({check.name, resultName(finding.result), finding.evidence + ".",
+                            finding.advice.empty() ? check.advice : finding.advice});
         }
     }
     m_job.table("checks", "Checks",
@@ -203,6 +264,8 @@ void OverfitReport::checkEnded(const overfit::Findings& findings)
 
 void OverfitReport::trained(const overfit::Run& run)
 {
+    m_isTrained = true;
+    m_job.estimate(m_checkSeconds);
     const overfit::Fit& fit = run.fit;
     m_job.headline({"start_loss", "", "Start loss"}, run.losses.front());
     m_job.headline({"final_loss", "", "Final loss"}, fit.loss);
@@ -287,7 +350,13 @@ void OverfitReport::warnAbout(const overfit::Run& run) const
                         "{:g}.",
                         describe(m_tried.front()), run.attempt.rate));
     }
-    if (fit.passed && !fit.reachedThreshold) {
+    if (fit.isPartial) {
+        m_job.warn(
+            fmt::format("Only {} of {} tokens match. That passes, because the loss falls and this shallow "
+                        "copy trains only {} weights; --threshold sets a firm limit.",
+                        fit.matched, fit.predictions.size(),
+                        formatCount(static_cast<double>(m_subject.trainableCount()))));
+    } else if (fit.passed && !fit.reachedThreshold) {
         m_job.warn(fmt::format(
             "The loss stays above {:.3g}. That passes, because {}; --threshold sets a firm limit.",
             fit.threshold,
@@ -311,50 +380,60 @@ std::string OverfitReport::describeFit(const overfit::Run& run) const
                        run.losses.size(), run.losses.size() == 1 ? "" : "s", describe(run.optimizer));
 }
 
-void OverfitReport::printChecklist(const overfit::Findings& findings) const
+void OverfitReport::checkSettled(const overfit::CheckInfo& check, const overfit::Finding& finding)
 {
-    std::string text = m_logEvery ? "\n" : "";
-    for (const overfit::CheckInfo& check : overfit::allChecks()) {
-        const auto& [result, evidence, advice] = findings.find(check.name)->second;
-        const bool failed = result == Result::Fail;
-        text += fmt::format("{:9}{:20}{}.\n", failed ? "FAIL" : resultName(result), check.name, evidence);
-        if (failed)
-            text += fmt::format("{:29}{}\n", "", advice.empty() ? check.advice : advice);
-    }
+    const bool failed = finding.result == Result::Fail;
+    std::string text = fmt::format("{:9}{:20}{}.\n", failed ? "FAIL" : resultName(finding.result), check.name,
+                                   finding.evidence);
+    if (failed)
+        text += fmt::format("{:29}{}\n", "", finding.advice.empty() ? check.advice : finding.advice);
     m_job.print(text);
+}
+
+std::string OverfitReport::describeVerdict(const overfit::Diagnosis& diagnosis) const
+{
+    const overfit::Run& run = diagnosis.run;
+    const std::vector<std::string> failures = diagnosis.failures();
+    // A model that has not learnt the text cannot generate it, so that failure names no cause.
+    if (!failures.empty() && (run.fit.passed || failures.front() != "generation")) {
+        const char* success = run.fit.isPartial ? "learns, but" : "overfits, but";
+        return fmt::format("The model {} {} fails: {}.", run.fit.passed ? success : "does not overfit, and",
+                           failures.front(), uncapitalised(diagnosis.findings.at(failures.front()).evidence));
+    }
+    if (!run.fit.passed) {
+        const bool stalls = m_subject.isLanguageModel() && run.fit.matched == m_subject.text().positions();
+        return fmt::format("The model does not overfit ({}): {}.", describeFit(run),
+                           stalls
+                               ? "try more steps, or look for something that caps the logits"
+                               : "try more steps or a sweep of the rate, or look at the sign of the update");
+    }
+    const auto passes = passCount(diagnosis);
+    const auto skips = std::ssize(diagnosis.findings) - passes;
+    const std::string success =
+        fmt::format("model {} ({}) and {}", run.fit.isPartial ? "learns" : "overfits", describeFit(run),
+                    skips == 0 ? fmt::format("passes all {} checks", passes)
+                               : fmt::format("passes {} checks, with {} skipped", passes, skips));
+    if (m_suspicions.empty())
+        return fmt::format("No fault found: the {}.", success);
+    return fmt::format("The {}, but {}", success, uncapitalised(m_suspicions.front()));
 }
 
 void OverfitReport::conclude(const overfit::Diagnosis& diagnosis) const
 {
     const overfit::Run& run = diagnosis.run;
     const std::vector<std::string> failures = diagnosis.failures();
-    const auto passes = std::ranges::count(diagnosis.findings, Result::Pass,
-                                           [](const auto& entry) { return entry.second.result; });
-    const auto skips = std::ssize(diagnosis.findings) - passes - std::ssize(failures);
-    m_job.headline({"checks_passed", "", "Checks passed"}, passes);
+    m_job.headline({"checks_passed", "", "Checks passed"}, passCount(diagnosis));
     m_job.headline({"checks_failed", "", "Checks failed"}, failures.size());
-
-    printChecklist(diagnosis.findings);
-
-    // A model that has not learnt the text cannot generate it, so that failure names no cause.
-    const bool hasCause = !failures.empty() && (run.fit.passed || failures.front() != "generation");
-    if (hasCause) {
-        m_job.answer(
-            fmt::format("{} {} fails: {}.",
-                        run.fit.passed ? "The model overfits, but" : "The model does not overfit, and",
-                        failures.front(), uncapitalised(diagnosis.findings.at(failures.front()).evidence)));
-    } else if (!run.fit.passed) {
-        const bool stalls = m_subject.isLanguageModel() && run.fit.matched == m_subject.text().positions();
-        m_job.answer(
-            fmt::format("The model does not overfit ({}): {}.", describeFit(run),
-                        stalls ? "try more steps, or look for a softmax before the cross-entropy"
-                               : "try more steps or a sweep of the rate, or look at the sign of the update"));
-    } else {
-        m_job.answer(fmt::format("No fault found: the model overfits ({}) and {}.", describeFit(run),
-                                 skips == 0
-                                     ? "passes all nine checks"
-                                     : fmt::format("passes {} checks, with {} skipped", passes, skips)));
+    std::string answer = describeVerdict(diagnosis);
+    if (m_subject.isShallowCopy()) {
+        answer += fmt::format(
+            " This was a shallow copy{}, with {} of the model's {} parameters{}.",
+            m_subject.traits().isScript ? "" : " with fresh weights",
+            formatCount(static_cast<double>(m_subject.parameterCount())),
+            formatCount(static_cast<double>(m_subject.traits().shallowCopy.fullParameterCount)),
+            m_job.get<bool>("shallow") ? "" : ", since the whole model does not fit in the free memory");
     }
+    m_job.answer(answer);
     if (!run.fit.passed)
         m_job.failCheck(fmt::format("The batch is not memorised: {}.", describeFit(run)));
     for (const std::string& name : failures)
@@ -377,9 +456,9 @@ SweepReport::SweepReport(const Job& job, std::vector<double> rates, double thres
                .options = lossAxes(threshold, threshold > 0)});
 }
 
-void SweepReport::runStarted(const models::OptimizerChoice& /*optimizer*/, std::int64_t expectedSteps)
+void SweepReport::runStarted(const models::OptimizerChoice& /*optimizer*/, overfit::StepCount steps)
 {
-    m_steps = expectedSteps;
+    m_steps = steps.expected;
 }
 
 void SweepReport::stepped(std::int64_t step, const models::Pass& pass)

@@ -5,8 +5,8 @@ icon: curve
 order: 40
 question: Is my model wired correctly?
 description: >
-  Trains a model on one batch until it is memorised, and runs nine checks for the bugs that a falling loss
-  hides, such as a leaking mask, unshifted labels or a wrong backward pass. With no model it trains a tiny
+  Trains a model on one batch until it is memorised, and runs twelve checks for the bugs that a falling loss
+  hides, such as a leaking mask, unshifted labels or layers that never train. With no model it trains a tiny
   reference transformer. Any failure gives exit status 1.
 drop_hint: Drop a model script (.py), a checkpoint or a config.
 modules:
@@ -27,6 +27,11 @@ parameters:
     opens: [script]
     executes: true
     help: A Python file whose build(config) returns your own model.
+  - name: shallow
+    type: flag
+    label: Check a shallow copy
+    needs: [model or script]
+    help: Much quicker. The copy has few layers; without a script, they are also narrow and have fresh weights.
   - name: text
     type: text
     label: Text
@@ -75,7 +80,7 @@ parameters:
     list: true
     label: Checks to skip
     choices: [initial_loss, causality, batch_independence, label_shift, gradient_coverage, parameters_move,
-              gradient_check, finite, generation]
+              gradient_check, finite, generation, registration, determinism, single_softmax]
     advanced: true
     help: Leave out checks that your design breaks on purpose, such as gradient_check for a straight-through estimator.
   - name: task
@@ -93,8 +98,8 @@ parameters:
     minimum: 1
     maximum: 1000000
     advanced: true
-    needs: [script, not task=language]
-    help: The samples to ask of make_batch, for a model that is not a language model.
+    needs: [script or model, not task=language]
+    help: The samples in the batch, for a model that is not a language model.
   - name: log_every
     type: integer
     label: Print every

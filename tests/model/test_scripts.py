@@ -130,7 +130,7 @@ def test_numpy_is_not_needed(tensorbench, tmp_path):
     script = write(tmp_path / "s.py", MODEL)
     flags = ("--script", script, "--python", sys.executable, *QUICK)
     assert (
-        tensorbench.report("overfit", *flags, env={"PYTHONPATH": tmp_path})["summary"]["checks_passed"] == 9
+        tensorbench.report("overfit", *flags, env={"PYTHONPATH": tmp_path})["summary"]["checks_passed"] == 12
     )
 
 

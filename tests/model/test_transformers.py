@@ -152,7 +152,7 @@ def test_an_image_tower_is_not_blamed_for_getting_no_gradient(tensorbench, tmp_p
         "text_config.num_hidden_layers=1",
     )
     report = tensorbench.report("overfit", write_config(tmp_path, GEMMA3), *flags)
-    assert report["summary"]["checks_passed"] == 9
+    assert report["summary"]["checks_passed"] == 12
     assert "only text" in report["warnings"][0]
 
 

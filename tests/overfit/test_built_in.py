@@ -58,8 +58,8 @@ def test_the_reference_run_follows_plain_pytorch(default):
     assert default["summary"]["matched"] == default["summary"]["tokens"] == matched == 27
 
 
-def test_the_reference_model_passes_all_nine_checks(default):
-    assert list(results(default).values()) == ["pass"] * 9
+def test_the_reference_model_passes_every_check(default):
+    assert list(results(default).values()) == ["pass"] * 12
     assert all(row["evidence"] and row["advice"] for row in rows(default, "checks"))
 
 

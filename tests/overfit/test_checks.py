@@ -1,25 +1,10 @@
 """Each planted bug is named by its check, and no healthy model trips one."""
 
-from pathlib import Path
-
 import pytest
 from support import RESOURCES, rows
 
-SCRIPTS = Path(__file__).parent / "scripts"
 LANGUAGE_ONLY = {"initial_loss", "causality", "label_shift", "generation"}
 QUICK = ("--steps", 40, "--lr", 0.01)
-
-
-@pytest.fixture
-def diagnose(tensorbench, warm_python):
-    def run(script, *settings, flags=(), status=0):
-        path = script if isinstance(script, Path) else SCRIPTS / f"{script}.py"
-        overrides = ("--override", *settings) if settings else ()
-        arguments = ("--script", path, "--python", warm_python, *flags, *overrides)
-        report = tensorbench.report("overfit", *arguments, status=status)
-        return report, {row["name"]: row for row in rows(report, "checks")}
-
-    return run
 
 
 def with_result(checks, result):
@@ -56,6 +41,7 @@ BUGS = [
         set(),
     ),
     ("root_of_zero", "finite", "gradient of blocks.1.mlp.up", set()),
+    ("double_softmax", "single_softmax", "softmax comes before", {"generation"}),
     ("positions_from_the_end", "generation", "leaves the text", set()),
 ]
 
@@ -85,9 +71,8 @@ def test_a_bug_in_the_training_code_is_named(diagnose, script, setting, check, e
     assert evidence in checks[check]["evidence"]
 
 
-@pytest.mark.parametrize(("script", "bug"), [("transformer", "double_softmax"), ("own_step", "ascent")])
-def test_a_bug_that_stalls_the_loss_fails_the_run(diagnose, script, bug):
-    report, _ = diagnose(script, f"variant={bug}", flags=QUICK, status=1)
+def test_a_bug_that_stalls_the_loss_fails_the_run(diagnose):
+    report, _ = diagnose("own_step", "variant=ascent", flags=QUICK, status=1)
     assert report["summary"]["overfit"] == "fail"
     assert report["summary"]["final_loss"] > 1
 
@@ -111,7 +96,7 @@ def test_a_bug_that_stalls_the_loss_fails_the_run(diagnose, script, bug):
 )
 def test_a_healthy_language_model_passes_every_check(diagnose, script, setting):
     report, checks = diagnose(script, setting, flags=("--steps", 60))
-    assert len(with_result(checks, "pass")) == 9
+    assert len(with_result(checks, "pass")) == 12 and report["answer"].startswith("No fault found")
     assert report["summary"]["matched"] == report["summary"]["tokens"] == 27
 
 
@@ -148,4 +133,4 @@ def test_the_example_overfits_and_its_stated_remedy_works(diagnose, tmp_path):
     assert "causality fails" in report["answer"]
     mended = tmp_path / "mended.py"
     mended.write_text(example.read_text().replace("tril(diagonal=1)", "tril()"))
-    assert diagnose(mended, flags=QUICK)[0]["summary"]["checks_passed"] == 9
+    assert diagnose(mended, flags=QUICK)[0]["summary"]["checks_passed"] == 12

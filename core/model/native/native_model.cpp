@@ -6,6 +6,7 @@
 #include "core/model/native/trial_process.h"
 #include "core/model/native/weights.h"
 #include "core/model/open_model.h"
+#include "core/model/shallow_config.h"
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
@@ -28,13 +29,16 @@ public:
     NativeModel(ModelSource source, ModelOptions options)
         : m_source(std::move(source)),
           m_options(std::move(options)),
-          m_config(m_source.config()),
+          m_config(m_options.shallow ? shallowConfig(m_source.config(), m_options.seq) : m_source.config()),
           m_traits{.parameterCount = parameterCount(m_config),
                    .positions = m_config.positions,
                    .hasLearnedPositions = m_config.family == Family::Gpt2,
                    .vocabulary = m_config.vocabulary,
                    .pretrained = m_source.checkpoint != nullptr}
     {
+        if (m_options.shallow)
+            m_traits.shallowCopy = {parameterCount(m_source.config()),
+                                    sizeChanges(m_source.config(), m_config)};
         requireRoom(m_source.name, m_traits, m_options);
         if (m_options.use == Use::Sizing)
             return;
@@ -122,6 +126,22 @@ public:
         const at::NoGradGuard noGradients;
         enter(Mode::Evaluation, m_options.seed);
         return lossOf(batch).item<double>();
+    }
+
+    // The native families are fixed code. They read only their parameters, and their loss takes logits.
+    Wiring wiring(const Batch& /*batch*/) override { return {.crossEntropy = "cross_entropy"}; }
+    std::optional<std::string> orderBlindLayer(const Batch& /*batch*/) override { return std::nullopt; }
+
+    EvaluationNoise evaluationNoise(const Batch& batch) override
+    {
+        const at::NoGradGuard noGradients;
+        const auto logitsWith = [&](std::uint64_t seed) {
+            enter(Mode::Evaluation, seed);
+            return m_network->logits(batch.tokens.slice(1, 0, -1).to(m_device)).nan_to_num(0, 0, 0);
+        };
+        const at::Tensor first = logitsWith(1);
+        const auto change = ((logitsWith(2) - first).abs().max() / first.abs().max()).item<double>();
+        return {.change = change > 1e-5 ? change : 0};
     }
 
     OptimizerChoice startTraining(Method method, double rate, bool /*overrideOwnRate*/) override

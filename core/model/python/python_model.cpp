@@ -186,6 +186,35 @@ public:
         return optionalNumber(m_process->call("model.loss", {{"batch", batchToJson(batch)}}));
     }
 
+    Wiring wiring(const Batch& batch) override
+    {
+        using Kind = UnregisteredTensor::Kind;
+        static const std::map<std::string, Kind> kinds{
+            {"trainable", Kind::Trainable}, {"random", Kind::Random}, {"foreign", Kind::Foreign}};
+        const Json reply = m_process->call("model.wiring", {{"batch", batchToJson(batch)}});
+        Wiring found{.crossEntropy = reply.at("cross_entropy"),
+                     .squashing = reply.at("squashing"),
+                     .constantLabels = reply.at("constant_labels")};
+        for (const Json& tensor : reply.at("unregistered"))
+            found.unregistered.push_back({tensor.at("name"), kinds.at(tensor.at("kind"))});
+        for (const Json& layer : reply.at("reused_layers"))
+            found.reusedLayers.push_back({layer.at("name"), layer.at("calls")});
+        return found;
+    }
+
+    EvaluationNoise evaluationNoise(const Batch& batch) override
+    {
+        const Json reply = m_process->call("model.evaluation_noise", {{"batch", batchToJson(batch)}});
+        return {replyNumber(reply.at("change")), reply.at("layer"), reply.at("is_gaussian"),
+                reply.at("follows_seed")};
+    }
+
+    std::optional<std::string> orderBlindLayer(const Batch& batch) override
+    {
+        const Json reply = m_process->call("model.order_blind_layer", {{"batch", batchToJson(batch)}});
+        return reply.is_null() ? std::nullopt : std::optional(reply.get<std::string>());
+    }
+
     OptimizerChoice startTraining(Method method, double rate, bool overrideOwnRate) override
     {
         const Json reply = m_process->call(
@@ -243,8 +272,14 @@ private:
         Json overridden = Json::array();
         for (const Json& change : m_source.changes)
             overridden.push_back(split(change.at("path").get<std::string>().substr(1), "/"));
-        const Json reply =
-            process.call("source.describe", {{"config", m_config}, {"overridden", overridden}});
+        const auto describe = [&] {
+            return process.call("source.describe", {{"config", m_config}, {"overridden", overridden}});
+        };
+        Json reply = describe();
+        if (m_options.shallow) {
+            shrink(reply);
+            reply = describe();
+        }
         m_steps.describe(reply);
         if (const std::string& task = m_steps.facts().task;
             m_options.task == Task::Language && task != "causal-lm")
@@ -259,6 +294,16 @@ private:
         m_config["vocab_size"] = m_traits.vocabulary;
         m_config["seq"] = m_options.seq;
         requireRoom(m_source.name, m_traits, m_options);
+    }
+
+    /// Replaces the config with that of a shallow copy. `whole` describes the real model.
+    void shrink(const Json& whole)
+    {
+        m_config["seq"] = m_options.seq;
+        m_config["vocab_size"] = whole.value("vocabulary", 0);
+        const Json reply = m_process->call("model.shrink", {{"config", m_config}});
+        m_config = reply.at("config");
+        m_settingsCut = ShallowCopy{whole.at("parameter_count"), reply.at("changes")};
     }
 
     Json configFor(const memory::Settings& settings) const
@@ -280,15 +325,23 @@ private:
                 sendTensor("model.offer", tensor.path, tensor);
         }
         const Json reply = m_process->call(
-            "model.open", {{"config", m_config},
-                           {"device", replaceAll(lowerCase(trimmed(m_options.device)), "gpu", "cuda")},
-                           {"seed", m_options.seed},
-                           {"task", taskName(m_traits.isScript                     ? m_options.task
-                                             : m_steps.facts().task == "causal-lm" ? Task::Language
-                                                                                   : Task::Other)}});
+            "model.open",
+            {{"config", m_config},
+             {"device", replaceAll(lowerCase(trimmed(m_options.device)), "gpu", "cuda")},
+             {"seed", m_options.seed},
+             {"cuts_stacks", m_options.shallow && (m_traits.isScript || libraryOf(m_source) == "timm")},
+             {"task", taskName(m_traits.isScript                     ? m_options.task
+                               : m_steps.facts().task == "causal-lm" ? Task::Language
+                                                                     : Task::Other)}});
         m_traits.parameterCount = reply.at("parameter_count");
         m_traits.device = reply.at("device");
         m_traits.notLanguageModel = reply.at("not_language_model");
+        if (!m_traits.isScript && !m_traits.notLanguageModel.empty())
+            m_traits.notLanguageModel = "its task is " + m_steps.facts().task;
+        m_traits.shallowCopy =
+            m_settingsCut.value_or(ShallowCopy{.fullParameterCount = reply.at("uncut_parameter_count")});
+        for (const Json& cut : reply.at("cuts"))
+            m_traits.shallowCopy.changes.push_back(cut);
         m_traits.vocabulary = reply.at("vocabulary");
         m_traits.pretrained = reply.at("pretrained").get<bool>() || m_source.checkpoint;
         m_traits.ownOptimizer = reply.at("own_optimizer");
@@ -363,6 +416,7 @@ private:
     ModelOptions m_options;
     std::string m_subject;
     Json m_config; ///< What the source's build() gets.
+    std::optional<ShallowCopy> m_settingsCut;
     ExchangeFile m_exchange;
     std::optional<PythonProcess> m_process; ///< Holds the built model. Sizing needs none.
     PythonSteps m_steps;

@@ -7,6 +7,7 @@ import warnings
 from typing import Any
 
 from .errors import ContractError
+from .lora import INITIALISATION
 
 
 def with_trained_adapter(model: Any, adapter: dict[str, Any]) -> Any:
@@ -39,6 +40,32 @@ def with_trained_adapter(model: Any, adapter: dict[str, Any]) -> Any:
     if settings.is_prompt_learning:
         adapted.register_forward_hook(drop_virtual_tokens, with_kwargs=True)
     return adapted
+
+
+def with_fresh_adapter(model: Any, adapter: dict[str, Any]) -> Any:
+    """An untrained adapter with the same settings, for a shallow copy of its base."""
+    import peft
+
+    # These name layers and tokens that the copy may lack, or need the base's own weights.
+    dropped = (
+        "layers_to_transform",
+        "layers_pattern",
+        "layer_replication",
+        "trainable_token_indices",
+        *INITIALISATION,
+    )
+    try:
+        settings = peft.PeftConfig.from_peft_type(
+            **{k: v for k, v in adapter["config"].items() if k not in dropped}
+        )
+        settings.inference_mode, settings.base_model_name_or_path = False, None
+        if settings.is_prompt_learning:
+            raise ValueError("a learned prompt has the sizes of its base")
+        return peft.get_peft_model(model, settings)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ContractError(
+            f"the adapter does not fit a shallow copy ({error}). Check its base alone."
+        ) from None
 
 
 def grow_vocabulary(model: Any, weights: dict[str, Any]) -> None:

@@ -93,6 +93,14 @@ class Instance:
         inner = {id(part) for module in found.values() for part in module.modules() if part is not module}
         return {path: module for path, module in found.items() if id(module) not in inner}
 
+    def layers(self) -> dict[str, nn.Module]:
+        """Every module, by its path. One that has several paths appears once."""
+        return {
+            name: layer
+            for path, module in self.modules().items()
+            for name, layer in module.named_modules(prefix=path)
+        }
+
     def named_parameters(self) -> dict[str, nn.Parameter]:
         """Tied tensors appear once."""
         unique: dict[int, tuple[str, nn.Parameter]] = {}

@@ -12,12 +12,13 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from .errors import ContractError
+from . import sensitivity, shallow, wiring
+from .errors import ContractError, describe
 from .float64 import Float64Mode, convert_to_float64
 from .instance import Instance, logits_of, pick, seed_everything
 from .nested import find_within, map_tensors
 from .optimizers import Adam, OptimizerWatch
-from .source import Config, Source
+from .source import Config, LibrarySource, Source
 from .token_layout import TokenLayout
 from .watch import ForwardWatch, GradientWatch, WeightOriginWatch, loss_before_backward, losses_of_backward
 
@@ -36,8 +37,8 @@ class Service:
             vars(self).pop(name, None)
         self.exchange = exchange
 
-    def open(self, config: Config, device: str, seed: int, task: str) -> dict[str, Any]:
-        self.seed = seed
+    def open(self, config: Config, device: str, seed: int, task: str, cuts_stacks: bool) -> dict[str, Any]:
+        self.seed, self.cuts_stacks = seed, cuts_stacks
         traits = self.build(config, device, task)
         if self.layout and not traits["not_language_model"] and self.layout.span() == config.get("seq"):
             # This script counts the last target in `seq`, so the whole text needs one more.
@@ -58,11 +59,13 @@ class Service:
             self.source.load()
             seed_everything(self.seed)  # The script may have imported NumPy.
             self.instance = Instance(self.source, config, device)
-        self.layers = {
-            name: layer
-            for path, module in self.instance.modules().items()
-            for name, layer in module.named_modules(prefix=path)
-        }
+        full_count = sum(
+            parameter.numel()
+            for parameter in self.instance.named_parameters().values()
+            if not nn.parameter.is_lazy(parameter)
+        )
+        cuts = shallow.cut_stacks(self.instance.modules()) if self.cuts_stacks else []
+        self.layers = self.instance.layers()
         if not self.layers:
             raise ContractError(
                 "the object from build(config) holds no nn.Module. Keep the model in an attribute."
@@ -81,12 +84,35 @@ class Service:
             "device": str(self.device()),
             "not_language_model": reason,
             "vocabulary": self.vocabulary,
+            "uncut_parameter_count": full_count,
+            "cuts": cuts,
             "parameter_count": sum(parameter.numel() for parameter in self.named.values()),
             "pretrained": origin.saw_weights_for(self.layers.values()),
             "unused_weights": self.source.unused_weights,
             "own_optimizer": self.instance.has_own_step or self.source.defines("make_optimizer"),
             "batch_statistics_layer": next((name for name, x in self.layers.items() if always_pools(x)), ""),
         }
+
+    def shrink(self, config: Config) -> dict[str, Any]:
+        """For a library's model: the config of the smallest shallow copy that runs, and what it changes."""
+        assert isinstance(self.source, LibrarySource)
+        fault = "it would still be too large"
+        for smaller, changes in self.source.smaller_configs(config):
+            try:
+                with torch.device("meta"):
+                    count = sum(x.numel() for x in self.source.construct(smaller, torch.float32).parameters())
+                if count <= self.source.LARGEST_COPY:
+                    instance = Instance(
+                        self.source, {key: x for key, x in smaller.items() if key != "adapter"}, "cpu"
+                    )
+                    with torch.no_grad():
+                        instance.loss(instance.make_batch(2))
+                    return {"config": smaller, "changes": changes}
+            except Exception as error:  # Each family has its own rules for its sizes.
+                fault = describe(error)["error"].rstrip(".")
+        raise ContractError(
+            f"no shallow copy could be made ({fault}). Set smaller sizes with --override, without --shallow."
+        )
 
     def use_one_thread(self) -> None:
         torch.set_num_threads(1)
@@ -256,6 +282,17 @@ class Service:
         with self.repeatable(training=False), torch.no_grad():
             loss = self.try_objective(data)
         return None if loss is None else float(loss)
+
+    def wiring(self, batch: BatchRequest) -> dict[str, Any]:
+        return wiring.observe(self, self.batch(batch))
+
+    def evaluation_noise(self, batch: BatchRequest) -> dict[str, Any]:
+        return sensitivity.evaluation_noise(self, self.batch(batch))
+
+    def order_blind_layer(self, batch: BatchRequest) -> str | None:
+        if batch.get("tokens") is None:
+            return sensitivity.order_blind_embedding(self, self.batch(batch))
+        return sensitivity.order_blind_layer(self, torch.tensor(batch["tokens"])[:, :-1])
 
     def start_training(self, adam: bool, rate: float, override: bool) -> dict[str, Any]:
         self.instance.make_optimizer(

@@ -43,7 +43,7 @@ def tensors_in(value: Any) -> list[Tensor]:
     return found
 
 
-def find_within(root: Any, kind: type, depth: int = 3) -> Iterator[tuple[str, Any]]:
+def find_within(root: Any, kind: type | tuple[type, ...], depth: int = 3) -> Iterator[tuple[str, Any]]:
     """Instances of `kind` among an object's attributes and containers, with their paths, nearest first."""
     seen: set[int] = set()
     level: list[tuple[str, Any]] = [("", root)]

@@ -60,6 +60,9 @@ class Source(abc.ABC):
 class LibrarySource(Source):
     """`config["model"]` is the model's config."""
 
+    #: The most parameters that a shallow copy is built with.
+    LARGEST_COPY = 400_000_000
+
     def build(self, config: Config, dtype: torch.dtype) -> Any:
         construct = functools.partial(self.construct, config, dtype)
         if self.purpose == "dry_run" or self.recipe.quantize:
@@ -75,6 +78,10 @@ class LibrarySource(Source):
 
     @abc.abstractmethod
     def construct(self, config: Config, dtype: torch.dtype) -> Any: ...
+
+    @abc.abstractmethod
+    def smaller_configs(self, config: Config) -> Iterator[tuple[Config, list[str]]]:
+        """Candidates for a shallow copy, from the smallest, each with a description of its changes."""
 
     @abc.abstractmethod
     def prepare(self, model: Any, config: Config) -> None:

@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import difflib
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import timm
@@ -22,6 +23,8 @@ DESCRIPTIVE = ("model_type", "architecture", "pretrained_cfg", "num_features", "
 
 class TimmSource(LibrarySource):
     """`config["model"]` has the model's name as "architecture". Its other keys go to its constructor."""
+
+    LARGEST_COPY = 2_000_000_000  # Before its layers are cut.
 
     def describe(self, config: Config, overridden: list[list[str]]) -> dict[str, Any]:
         if config["task"] not in ("", "image"):
@@ -40,6 +43,13 @@ class TimmSource(LibrarySource):
             raise RecipeError("timm has no flash attention of its own. It takes --attention sdpa or eager.")
         timm.layers.set_fused_attn(self.recipe.attention != "eager")
         return construct(config).to(dtype)
+
+    def smaller_configs(self, config: Config) -> Iterator[tuple[Config, list[str]]]:
+        """timm's depths have no common name, so its layers are cut after they are built."""
+        side = self.describe(config, [])["image_size"]
+        for smaller in (size for size in (64, 112, 128) if size < side):
+            yield {**config, "image_size": smaller}, [f"image size {side} → {smaller}"]
+        yield config, []
 
     def prepare(self, model: Any, config: Config) -> None:
         if self.weights:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import json
 import tempfile
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -12,8 +13,8 @@ import transformers
 from torch import Tensor, nn
 from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
-from . import depth, tasks
-from .adapters import with_trained_adapter
+from . import depth, shallow, tasks
+from .adapters import with_fresh_adapter, with_trained_adapter
 from .attention import attentions_of, choose_attention
 from .errors import ContractError
 from .quantization import is_experts
@@ -61,11 +62,26 @@ class TransformersSource(LibrarySource):
             **({} if head.task in ("image", "contrastive", "speech") else describe_text(model)),
         }
 
+    def smaller_configs(self, config: Config) -> Iterator[tuple[Config, list[str]]]:
+        with torch.device("meta"):
+            model = construct(config, torch.float32)
+        settings, tokens = settings_of(config), max(1024, 2 * config["seq"])
+        side = tasks.sample_for(resolve(config)[2], settings, 0, None).image_size
+        patch = getattr(tasks.vision_settings(settings), "patch_size", None)
+        small_side = 4 * patch if isinstance(patch, int) and patch > 8 else 64
+        for changes in shallow.smaller_settings(settings, model, tokens):
+            smaller, described = {**config, "shallow": changes}, shallow.describe(settings, changes)
+            smaller["vocab_size"] = min(config["vocab_size"], tokens)
+            if small_side < side:
+                yield {**smaller, "image_size": small_side}, [*described, f"image size {side} → {small_side}"]
+            yield smaller, described
+
     def build(self, config: Config, dtype: torch.dtype) -> Any:
         """For sizing, an untrained LoRA stands for the adapter."""
         model = super().build(config, dtype)
-        is_trained = "adapter" in config and self.purpose == "values"
-        return with_trained_adapter(model, config["adapter"]) if is_trained else model
+        if "adapter" not in config or self.purpose != "values":
+            return model
+        return (with_fresh_adapter if "shallow" in config else with_trained_adapter)(model, config["adapter"])
 
     def construct(self, config: Config, dtype: torch.dtype) -> Any:
         if self.purpose != "values":
@@ -222,6 +238,7 @@ def settings_of(config: Config) -> Any:
 def resolve(config: Config) -> tuple[Any, Any, tasks.Head]:
     """The model's class, its settings and its head."""
     settings = settings_of(config)
+    shallow.apply(settings, config.get("shallow", {}))
     if config.get("depth"):
         depth.cut(settings, config["depth"])
     if config["image_size"] and hasattr(vision := tasks.vision_settings(settings), "image_size"):
