@@ -103,7 +103,7 @@ std::string reportAdapter(const Job& job, const Adapter& adapter)
     job.summary("adapter_rank", adapter.rank ? adapter.config.at("r") : Json());
     job.summary("adapter_alpha", orNull(adapter.alpha));
     job.summary("adapter_targets", adapter.targets);
-    const std::string settings = describeSettings(adapter);
+    std::string settings = describeSettings(adapter);
     if (adapter.updates.empty())
         return settings + (adapter.method == "LORA" ? " It has no pair of LoRA factors."
                                                     : " Only LoRA's updates are measured.");
