@@ -27,9 +27,18 @@ CharacterText::CharacterText(std::string_view text)
         m_ids.push_back(std::ranges::lower_bound(m_alphabet, character) - m_alphabet.begin());
 }
 
+void CharacterText::startAt(std::int64_t id)
+{
+    for (std::int64_t& each : m_ids)
+        each += id - m_firstId;
+    m_firstId = id;
+}
+
 std::string CharacterText::spell(std::int64_t id) const
 {
-    return id < alphabetSize() ? m_alphabet[static_cast<std::size_t>(id)] : fmt::format("[{}]", id);
+    const std::int64_t index = id - m_firstId;
+    return index >= 0 && index < alphabetSize() ? m_alphabet[static_cast<std::size_t>(index)]
+                                                : fmt::format("[{}]", id);
 }
 
 std::string CharacterText::spell(std::span<const std::int64_t> ids) const

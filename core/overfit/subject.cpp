@@ -21,6 +21,11 @@ Subject::Subject(models::Model& model, CharacterText text, std::int64_t ownBatch
                  "fewer, or a larger vocabulary.",
                  m_text.alphabetSize(), traits().vocabulary);
     }
+    // A tokenizer's first ids are often reserved. Their embeddings were never trained and are almost equal,
+    // so a model that keeps them frozen cannot tell them apart.
+    constexpr std::int64_t smallestRealVocabulary = 8192;
+    if (traits().pretrained && frozenTensorCount() > 0 && traits().vocabulary >= smallestRealVocabulary)
+        m_text.startAt(traits().vocabulary / 16);
     m_batch.tokens = at::tensor(m_text.ids()).unsqueeze(0);
 }
 
@@ -56,14 +61,15 @@ models::Batch Subject::unseenBatch(std::int64_t rows) const
     if (!isLanguageModel())
         return {.rows = m_batch.rows + rows};
     return {.tokens = at::randint(m_text.alphabetSize(), {rows, m_text.positions() + 1},
-                                  at::detail::createCPUGenerator(1), at::kLong)};
+                                  at::detail::createCPUGenerator(1), at::kLong) +
+                      m_text.firstId()};
 }
 
 at::Tensor Subject::edited(const at::Tensor& ids) const
 {
     const std::int64_t size = m_text.alphabetSize();
-    return (ids + at::randint(1, size, ids.sizes(), at::detail::createCPUGenerator(2), at::kLong))
-        .remainder(size);
+    const at::Tensor shifts = at::randint(1, size, ids.sizes(), at::detail::createCPUGenerator(2), at::kLong);
+    return (ids - m_text.firstId() + shifts).remainder(size) + m_text.firstId();
 }
 
 std::string layerOf(const std::string& parameterName)

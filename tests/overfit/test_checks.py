@@ -126,6 +126,11 @@ def test_a_check_can_be_left_out(diagnose):
     assert with_result(checks, "skipped") == {"gradient_check"}
 
 
+def test_a_frozen_embedding_is_not_asked_to_tell_reserved_tokens_apart(diagnose):
+    report, checks = diagnose("reserved_tokens", flags=("--text", "abcdef", "--steps", 80, "--lr", 0.02))
+    assert report["answer"].startswith("No fault found") and '"abcdef"' in checks["generation"]["evidence"]
+
+
 def test_the_example_overfits_and_its_stated_remedy_works(diagnose, tmp_path):
     example = RESOURCES / "examples/overfit/peeking_transformer.py"
     report, _ = diagnose(example, flags=QUICK, status=1)

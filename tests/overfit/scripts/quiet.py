@@ -54,6 +54,7 @@ class Gpt(nn.Module):
         else:
             self.positions = nn.Parameter(torch.zeros(length, WIDTH))
         if variant == "frozen":
+            nn.init.normal_(self.positions, std=0.02)
             self.requires_grad_(False).head.requires_grad_(True)
         if variant == "weight_norm":
             self.head = nn.utils.weight_norm(self.head)
