@@ -36,10 +36,10 @@ std::vector<std::size_t> entriesFor(const Labels& labels, const std::vector<Lite
     std::vector<std::size_t> entries{0};
     for (const Literal& axis : axes)
         entries[0] = 2 * entries[0] + (axis.isFlipped ? 1 : 0);
-    for (auto label = labels.rbegin(); label != labels.rend(); ++label) {
+    for (const Label label : Labels(labels.rbegin(), labels.rend())) {
         std::size_t toggled = 0;
         for (const Literal& axis : axes)
-            toggled = 2 * toggled + (axis.label == *label ? 1 : 0);
+            toggled = 2 * toggled + (axis.label == label ? 1 : 0);
         for (std::size_t at = 0, known = entries.size(); at < known; ++at)
             entries.push_back(entries[at] ^ toggled);
     }

@@ -83,17 +83,16 @@ GateMatrix aboutXX(double angle)
     return {stay, 0, 0, flip, 0, stay, flip, 0, 0, flip, stay, 0, flip, 0, 0, stay};
 }
 
-const GateMatrix pauliX{0, 1, 1, 0};
-const GateMatrix pauliY{0, -1i, 1i, 0};
-const GateMatrix pauliZ{1, 0, 0, -1};
-const GateMatrix hadamard = scaled(std::numbers::sqrt2 / 2, {1, 1, 1, -1});
-const GateMatrix rootOfX{0.5 + 0.5i, 0.5 - 0.5i, 0.5 - 0.5i, 0.5 + 0.5i};
-const GateMatrix exchange{1, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0, 1};
-
 } // namespace
 
 std::span<const StandardGate> standardGates()
 {
+    static const GateMatrix pauliX{0, 1, 1, 0};
+    static const GateMatrix pauliY{0, -1i, 1i, 0};
+    static const GateMatrix pauliZ{1, 0, 0, -1};
+    static const GateMatrix hadamard = scaled(std::numbers::sqrt2 / 2, {1, 1, 1, -1});
+    static const GateMatrix rootOfX{0.5 + 0.5i, 0.5 - 0.5i, 0.5 - 0.5i, 0.5 + 0.5i};
+    static const GateMatrix exchange{1, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0, 1};
     static const std::vector<StandardGate> gates{
         {"U", 3, 1, [](auto& a) { return rotation(a[0], a[1], a[2]); }},
         {"CX", 0, 2, [](auto&) { return controlled(pauliX); }},

@@ -129,8 +129,8 @@ Plan Explorer::annealWithSlices(const Network& network, const Plan& plan, const 
     m_clock.count(movesPerAnnealing * inputs);
     const double start = m_clock.now();
     double nextCooling = 0;
-    for (double progress = 0; progress < 1 && start != unlimited;
-         progress = (m_clock.now() - start) / cooling.seconds) {
+    double progress = 0;
+    while (progress < 1 && start != unlimited) {
         if (progress >= nextCooling) {
             annealer.setTemperature(cooling.temperatureAt(progress));
             nextCooling = progress + 0.02;
@@ -142,6 +142,7 @@ Plan Explorer::annealWithSlices(const Network& network, const Plan& plan, const 
         sweep(annealer, inputs, m_random);
         annealer.keepIfBest();
         m_clock.count(movesPerSlicedSweep * inputs);
+        progress = (m_clock.now() - start) / cooling.seconds;
     }
     annealer.setTemperature(0);
     for (int round = 0; round < 20; ++round) {
@@ -240,8 +241,8 @@ std::optional<Plan> Explorer::rearrange(const Plan& plan, double seconds)
     const double start = m_clock.now();
     Merges best = plan.merges;
     double bestSeconds = tree.seconds();
-    for (double progress = 0; progress < 1 && start != unlimited;
-         progress = (m_clock.now() - start) / seconds) {
+    double progress = 0;
+    while (progress < 1 && start != unlimited) {
         const double temperature = progress < 0.95 ? cooling.temperatureAt(progress) : 0;
         for (int done = 0; done < rotationsPerLook; ++done)
             m_clock.count(movesPerLayout * tree.rotate(temperature, maxSize, m_random));
@@ -249,6 +250,7 @@ std::optional<Plan> Explorer::rearrange(const Plan& plan, double seconds)
             bestSeconds = tree.seconds();
             best = tree.merges();
         }
+        progress = (m_clock.now() - start) / seconds;
     }
     return finished(best, plan.sliced, 0);
 }

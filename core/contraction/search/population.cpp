@@ -43,7 +43,10 @@ void Population::evolve(SearchClock& clock, std::uint64_t seed)
 {
     Random random(seed);
     Explorer explorer(m_referee, clock, random());
-    for (double now = clock.now(); now < m_seconds; now = clock.now()) {
+    while (true) {
+        const double now = clock.now();
+        if (now >= m_seconds)
+            return;
         try {
             attempt(explorer, now, random);
         } catch (const TreeTooLarge&) { // A random tree can be far wider than any that is worth keeping.

@@ -86,14 +86,15 @@ double TimedTree::copySeconds(const Node& operand, const Labels& first, const La
     double lines = 1;
     double usedOfLine = 1;
     for (const Labels* group : {&second, &first, &std::as_const(m_batch)}) {
-        for (auto label = group->rbegin(); label != group->rend(); ++label) {
-            const double size = m_sizes[*label];
-            loops += m_strides[*label] != nextStride ? 1 : 0;
-            nextStride = m_strides[*label] * size;
+        for (std::size_t at = group->size(); at-- > 0;) {
+            const double size = m_sizes[(*group)[at]];
+            const double sourceStride = m_strides[(*group)[at]];
+            loops += sourceStride != nextStride ? 1 : 0;
+            nextStride = sourceStride * size;
             if (loops <= 2)
                 loopSizes[loops - 1] *= size;
             if (lines <= linesPerCacheSet) {
-                const double withinLine = std::clamp(lineElements / m_strides[*label], 1.0, size);
+                const double withinLine = std::clamp(lineElements / sourceStride, 1.0, size);
                 usedOfLine *= withinLine;
                 lines *= size / withinLine;
             } else if (loops > 2) {
