@@ -12,9 +12,9 @@ namespace tensorbench {
 
 std::optional<std::string> dataSetFormat(const InputFile& file)
 {
-    static const std::map<std::string, std::string> formats{{".jsonl", "jsonl"}, {".ndjson", "jsonl"},
-                                                            {".json", "json"},   {".csv", "csv"},
-                                                            {".tsv", "csv"},     {".parquet", "parquet"}};
+    static const std::map<std::string, std::string> formats{{".jsonl", "json"}, {".ndjson", "json"},
+                                                            {".json", "json"},  {".csv", "csv"},
+                                                            {".tsv", "csv"},    {".parquet", "parquet"}};
     const std::string head = file.read(1 << 20);
     const std::string extension = lowerCase(file.path().extension().string());
     if (head.starts_with("PAR1\x15"))
@@ -26,7 +26,7 @@ std::optional<std::string> dataSetFormat(const InputFile& file)
         return named->second;
     const std::string_view line = std::string_view(head).substr(0, head.find('\n'));
     if (line.substr(0, 4).find('{') != std::string_view::npos && nlohmann::json::accept(line))
-        return "jsonl";
+        return "json";
     return std::nullopt;
 }
 

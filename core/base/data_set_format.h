@@ -5,8 +5,8 @@
 
 namespace tensorbench {
 
-/// "jsonl", "json", "csv" or "parquet" for a file of records, by its extension or else by its content.
-/// Throws BadInput for an Arrow table, which could pass for token ids.
+/// "json" (lines or an array), "csv" or "parquet" for a file of records, by its extension or else its
+/// content. Throws BadInput for an Arrow table, which could pass for token ids.
 std::optional<std::string> dataSetFormat(const InputFile& file);
 
 } // namespace tensorbench

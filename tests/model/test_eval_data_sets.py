@@ -122,9 +122,11 @@ def answer_losses(model, tokenizer, template):
 FILES = {
     "no_extension": as_lines(RECORDS),
     "windows.JSONL": ("\ufeff" + as_lines(RECORDS) + "\n").replace("\n", "\r\n"),
-    "array.json": json.dumps(RECORDS, indent=1),
+    "array.jsonl": json.dumps(RECORDS, indent=1),
     "set.csv": as_csv(RECORDS),
-    "excel.csv": "\ufeff" + as_csv(RECORDS, delimiter=";") + ";;\r\n",
+    "semicolons.csv": as_csv(RECORDS, delimiter=";"),
+    "excel.csv": "\ufeffsep=;\r\n" + as_csv(RECORDS, delimiter=";") + ";;\r\n",
+    "typed.csv": "id, text\n" + "".join("1, " + as_csv([{"": text}]).partition("\n")[2] for text in TEXTS),
     "utf16.tsv": as_csv(RECORDS, delimiter="\t").encode("utf-16"),
     "set.parquet": as_parquet([{"id": "x", "stars": 3, "review": text} for text in TEXTS]),
 }

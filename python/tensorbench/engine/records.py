@@ -7,6 +7,7 @@ import csv
 import itertools
 import json
 import os
+import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
@@ -27,7 +28,7 @@ def read_records(path: str, kind: str, encoding: str) -> Iterator[Placed]:
     # Invalid bytes are kept as surrogates here, so that lines_of() can name their line.
     with open(path, encoding=encoding, errors="surrogateescape") as file:
         try:
-            yield from {"jsonl": read_json_lines, "json": read_json, "csv": read_csv}[kind](file)
+            yield from read_csv(file) if kind == "csv" else read_json(file)
         except UnicodeError:
             raise ContractError("its UTF-16 is damaged. Save it as UTF-8.") from None
 
@@ -43,7 +44,7 @@ def lines_of(file: TextIO, longest: int = LONGEST_RECORD) -> Iterator[str]:
         yield line
 
 
-def parse_json(text: str, first_line: int, remedy: str = "") -> Any:
+def parse_json(text: str, first_line: int, remedy: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -80,7 +81,8 @@ def read_json(file: TextIO) -> Iterator[Placed]:
         return
     if os.fstat(file.fileno()).st_size > LARGEST_JSON_ARRAY:
         raise ContractError("it passes the limit of 256 MiB for one JSON array. Save it as JSONL.")
-    for number, value in enumerate(parse_json("".join(lines_of(file, LARGEST_JSON_ARRAY)), 1), 1):
+    remedy = " The file must be one array of objects, or have one object on each line."
+    for number, value in enumerate(parse_json("".join(lines_of(file, LARGEST_JSON_ARRAY)), 1, remedy), 1):
         yield None, as_record(value, f"record {number}")
 
 
@@ -89,19 +91,27 @@ def read_csv(file: TextIO) -> Iterator[Placed]:
     lines = lines_of(file)
     top = next(lines, "")
     separator = max("\t,;" if file.name.lower().endswith(".tsv") else ",;\t", key=top.count)
-    reader = csv.reader(itertools.chain([top], lines), delimiter=separator, strict=True)
+    hint = re.fullmatch(r"sep=([,;\t|])\n", top)  # Excel reads and writes this line.
+    separator = hint[1] if hint else separator
+    # A text keeps its leading spaces, unless the header shows that they belong to the separator.
+    is_spaced = f"{separator} " in top
+    reader = csv.reader(
+        itertools.chain([top], lines), delimiter=separator, skipinitialspace=is_spaced, strict=True
+    )
     line = 1
     try:
+        if hint:
+            next(reader)
         names = [name.strip() for name in next(reader, [])]
         if len({name for name in names if name}) < len([name for name in names if name]):
-            raise ContractError("line 1 names a column twice.")
+            raise ContractError(f"line {reader.line_num} names a column twice.")
         line = reader.line_num + 1
         for cells in reader:
             is_blank = not any(cell.strip() for cell in cells)
             if not is_blank and len(cells) != len(names):
                 raise ContractError(
                     f"line {line} has {len(cells)} cells, and the header has {len(names)}. Put quotes around "
-                    f"a text that holds {separator!r} or a line end."
+                    f"a text that holds {separator!r} or a line end, and nothing above the header."
                 )
             if not is_blank:
                 yield line, dict(zip(names, cells, strict=True))
