@@ -12,7 +12,8 @@ tensorbench_library(models
 tensorbench_library(networks TORCH
     SOURCES
         native/checkpointing.cpp native/device.cpp native/gpt2.cpp native/llama.cpp native/network.cpp
-        native/operators.cpp native/optimizer.cpp native/tiny_liquid.cpp native/weights.cpp
+        native/operators.cpp native/optimizer.cpp native/scoring_linear.cpp native/tiny_liquid.cpp
+        native/weights.cpp
     LINK models)
 
 tensorbench_library(memory_torch TORCH

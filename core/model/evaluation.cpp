@@ -17,7 +17,7 @@ constexpr std::int64_t fewestColumns = 512;
 
 std::int64_t columnsPerBlock(std::int64_t tokens)
 {
-    return std::max(fewestColumns, logitsPerBlock / tokens);
+    return std::max<std::int64_t>(1, logitsPerBlock / tokens / fewestColumns) * fewestColumns;
 }
 
 /// Cross-entropy that is gathered over blocks of the vocabulary.

@@ -1,6 +1,7 @@
 """The speed and memory of `eval` against transformers, and of `grow` against a file copy.
 
 python tests/benchmarks/models.py eval MODEL [--threads 2] [--batch-size 16] [--seq 256] [--n-batches 2]
+python tests/benchmarks/models.py chats MODEL [--threads 2] [--records 24]
 python tests/benchmarks/models.py grow SCRATCH_FOLDER
 """
 
@@ -39,6 +40,26 @@ with torch.inference_mode():
 speed = len(starts) * rows * length / (time.perf_counter() - began)
 summary = {"val_loss": loss, "tokens_per_second": speed, "scoring_cpu": time.process_time() - began_cpu}
 print(json.dumps({"summary": summary}))
+"""
+
+# One conversation at a time, so that no work goes into padding.
+TRANSFORMERS_CHATS = """
+import json, sys, time
+import torch, transformers
+folder, data, threads = sys.argv[1:]
+torch.set_num_threads(int(threads))
+model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
+tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+began, began_cpu, loss, tokens = time.perf_counter(), time.process_time(), 0, 0
+with torch.inference_mode():
+    for messages in (json.loads(line)["messages"] for line in open(data)):
+        ids = torch.tensor([tokenizer.apply_chat_template(messages)["input_ids"]])
+        prompt = len(tokenizer.apply_chat_template(messages[:-1], add_generation_prompt=True)["input_ids"])
+        labels = ids.masked_fill(torch.arange(ids.size(1)) < prompt, -100)
+        loss += model(ids, labels=labels, use_cache=False).loss.item() * (ids.size(1) - prompt)
+        tokens += ids.size(1) - prompt
+speed, cpu = tokens / (time.perf_counter() - began), time.process_time() - began_cpu
+print(json.dumps({"summary": {"val_loss": loss / tokens, "tokens_per_second": speed, "scoring_cpu": cpu}}))
 """
 
 
@@ -87,13 +108,38 @@ def benchmark_eval(options):
             native["scoring_cpu"] = native["cpu"] - start_up
             starts = [row[1] for row in native["tables"]["windows"]["rows"]]
             rival = run_eval([*theirs, options.batch_size, options.seq, *starts])
-            for name, run in (("tensorbench", native), ("transformers", rival)):
-                print(
-                    f"{name:13}{run['tokens_per_second']:6.0f} tokens/s{run['seconds']:7.1f} s in all"
-                    f"{run['cpu']:7.1f} CPU s in all{run['scoring_cpu']:7.1f} CPU s scoring"
-                    f"{run['peak'] / MIB:7.0f} MiB peak   loss {run['val_loss']:.6f}"
-                )
-            print(f"{rival['scoring_cpu'] / native['scoring_cpu']:.2f} times as fast, by CPU time in scoring")
+            compare_evals(native, rival)
+
+
+def benchmark_chats(options):
+    words = (ROOT / "resources" / "sample.txt").read_text().split()
+    choice = random.Random(0)
+
+    def turn(role, longest):
+        start = choice.randrange(len(words) - longest)
+        return {"role": role, "content": " ".join(words[start : start + choice.randint(5, longest)])}
+
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as data:
+        for _ in range(options.records):
+            print(json.dumps({"messages": [turn("user", 40), turn("assistant", 80)]}), file=data, flush=True)
+        ours = [PROGRAM, "eval", options.model]
+        ours += ["--threads", options.threads, "--device", "cpu", "--token-losses", 0, "-q", "--json", "-"]
+        theirs = [sys.executable, "-c", TRANSFORMERS_CHATS, options.model, data.name, options.threads]
+        for _ in range(options.rounds):
+            start_up = run_eval([*ours, "--batch-size", 1, "--seq", 1, "--n-batches", 1])["cpu"]
+            native = run_eval([*ours, "--data", data.name, "--loss-on", "assistant"])
+            native["scoring_cpu"] = native["cpu"] - start_up
+            compare_evals(native, run_eval(theirs))
+
+
+def compare_evals(native, rival):
+    for name, run in (("tensorbench", native), ("transformers", rival)):
+        print(
+            f"{name:13}{run['tokens_per_second']:6.0f} tokens/s{run['seconds']:7.1f} s in all"
+            f"{run['cpu']:7.1f} CPU s in all{run['scoring_cpu']:7.1f} CPU s scoring"
+            f"{run['peak'] / MIB:7.0f} MiB peak   loss {run['val_loss']:.6f}"
+        )
+    print(f"{rival['scoring_cpu'] / native['scoring_cpu']:.2f} times as fast, by CPU time in scoring")
 
 
 def run_eval(command):
@@ -174,6 +220,11 @@ if __name__ == "__main__":
     for flag, default in (("--threads", 2), ("--batch-size", 16), ("--seq", 256), ("--n-batches", 2)):
         evaluation.add_argument(flag, type=int, default=default)
     evaluation.set_defaults(run=benchmark_eval)
+    chats = commands.add_parser("chats")
+    chats.add_argument("model", type=Path)
+    for flag, default in (("--threads", 2), ("--records", 24)):
+        chats.add_argument(flag, type=int, default=default)
+    chats.set_defaults(run=benchmark_chats)
     growth = commands.add_parser("grow")
     growth.add_argument("scratch", type=Path)
     growth.add_argument("--width", type=int, default=4096)

@@ -15,6 +15,7 @@ from model_oracles import (
     load_model,
     make_model,
     save_liquid,
+    token_losses,
     window_losses,
     window_starts,
     write_tokens,
@@ -64,6 +65,25 @@ def test_losses_equal_transformers(variant, losses, tokens, tmp_path):
     model = make_model(family, **settings)
     model.save_pretrained(tmp_path / "model")
     assert losses(tmp_path / "model", *SMALL_WINDOWS) == pytest.approx(window_losses(model, tokens), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        ("llama", {"intermediate_size": 1312, "attention_bias": True}),
+        ("gpt2", {"n_embd": 48, "n_head": 4, "n_inner": 1312}),
+    ],
+)
+def test_products_of_several_blocks_with_ragged_edges(tensorbench, tmp_path, family, settings):
+    model = make_model(family, **settings)
+    model.save_pretrained(tmp_path / "model")
+    tokens = write_tokens(tmp_path / "valid.bin")
+    flags = ("--batch-size", 1, "--seq", 47, "--n-batches", 1, "--threads", 3)
+    report = tensorbench.report("eval", "model", "--data", "valid.bin", *flags, cwd=tmp_path)
+    start = window_starts(tokens, 1, 47, 1)[0]
+    assert [row["loss"] for row in rows(report, "token_losses")[1:]] == pytest.approx(
+        token_losses(model, tokens[start : start + 48]), abs=2e-5
+    )
 
 
 def test_old_spellings_and_names_without_their_prefix(losses, tokens, tmp_path):

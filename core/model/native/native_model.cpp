@@ -3,6 +3,7 @@
 #include "core/model/native/builtin_steps.h"
 #include "core/model/native/device.h"
 #include "core/model/native/optimizer.h"
+#include "core/model/native/scoring_linear.h"
 #include "core/model/native/trial_process.h"
 #include "core/model/native/weights.h"
 #include "core/model/open_model.h"
@@ -112,7 +113,7 @@ public:
         const at::Tensor all = m_network->hidden(ids.to(m_device)).flatten(0, 1);
         return [hidden = places.defined() ? all.index_select(0, places.to(m_device)) : all,
                 head = m_network->headWeight().detach()](std::int64_t firstToken, std::int64_t count) {
-            return at::linear(hidden, head.narrow(0, firstToken, count));
+            return scoringLinear(hidden, head.narrow(0, firstToken, count));
         };
     }
 

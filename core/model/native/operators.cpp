@@ -2,6 +2,7 @@
 #include "core/model/native/operators.h"
 
 #include "core/memory/allocator/cuda_rules.h"
+#include "core/model/native/scoring_linear.h"
 #include "core/model/rope.h"
 
 #include <ATen/ATen.h>
@@ -81,6 +82,8 @@ at::Tensor Operators::widened(const at::Tensor& x)
 
 at::Tensor Operators::project(const at::Tensor& x, const at::Tensor& weight) const
 {
+    if (worksInPlace())
+        return scoringLinear(lowered(x), lowered(weight));
     return at::linear(lowered(x), lowered(weight));
 }
 
@@ -88,12 +91,18 @@ at::Tensor Operators::linear(const at::Tensor& x, const std::string& module, boo
 {
     if (!hasBias)
         return project(x, parameter(module + ".weight"));
+    if (worksInPlace())
+        return scoringLinear(lowered(x), lowered(parameter(module + ".weight")),
+                             lowered(parameter(module + ".bias")));
     return at::linear(lowered(x), lowered(parameter(module + ".weight")),
                       lowered(parameter(module + ".bias")));
 }
 
 at::Tensor Operators::conv1d(const at::Tensor& x, const std::string& module) const
 {
+    if (worksInPlace())
+        return scoringLinear(lowered(x), lowered(parameter(module + ".weight")).t(),
+                             lowered(parameter(module + ".bias")));
     return at::addmm(lowered(parameter(module + ".bias")), lowered(x.flatten(0, 1)),
                      lowered(parameter(module + ".weight")))
         .view({x.size(0), x.size(1), -1});
