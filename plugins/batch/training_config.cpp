@@ -187,7 +187,7 @@ void TrainingConfig::setAdapter(const ModelSource& model)
 std::string TrainingConfig::setPrecision(const ModelSource& model, const Target& target)
 {
     const auto typeOf = [&](const char* fact) -> std::string {
-        const std::string word = m_reading.word(fact);
+        std::string word = m_reading.word(fact);
         if (word == "half")
             return target.lacksBf16() ? "fp16" : "bf16";
         if (word != "checkpoint")
