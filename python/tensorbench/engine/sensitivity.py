@@ -73,7 +73,8 @@ class SeededPass(CallWatch):
 def evaluation_noise(service: Service, batch: Any) -> dict[str, Any]:
     def run(seed: int) -> SeededPass:
         data = map_tensors(batch, torch.clone)
-        with service.repeatable(training=False), torch.no_grad(), SeededPass(service.layers, seed) as watch:
+        watch = SeededPass(service.layers, seed)
+        with service.repeatable(training=False), torch.no_grad(), watch:
             service.objective(data)
         return watch
 
@@ -171,7 +172,7 @@ class Reordering(CallWatch):
         return result.flip(axes) if self.reverses else None
 
     def calling(self, function: str, args: Any, kwargs: dict[str, Any]) -> None:
-        shape = args[0].shape if function == "softmax" and args else ()
+        shape = list(args[0].shape) if function == "softmax" and args else []
         self.attends |= function in ATTENTION or (len(shape) > 2 and shape[-1] == shape[-2] > 1)
 
 
