@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/memory/allocator/caching_allocator.h"
+#include "core/memory/allocator/expandable_allocator.h"
+#include "core/memory/search/forecast.h"
 #include "core/memory/trace/breakdown.h"
 #include "core/memory/trace/scaling.h"
 
@@ -38,6 +40,35 @@ Trace contrastiveSteps(std::int64_t batch)
         free(gradient);
     }
     return trace;
+}
+
+TEST(Forecast, TwoSizesDoNotHideABlockThatGrowsQuadratically)
+{
+    const DryRun dryRun = [](const Settings&, std::int64_t batch, const Target&) {
+        return contrastiveSteps(batch);
+    };
+    const Forecast forecast(dryRun, {}, {.device = "cpu", .limit = plenty}, true);
+    EXPECT_FALSE(forecast.isUniform());
+    EXPECT_EQ(forecast.trace(1000).events, contrastiveSteps(1000).events);
+}
+
+TEST(ExpandableAllocator, GrowsAFreedRangeWhereSegmentsCannotJoin)
+{
+    const auto reservedBy = [](auto allocator) {
+        for (const std::int64_t size : {100, 200, 300})
+            allocator.free(allocator.allocate(size * mebibyte));
+        return allocator.peakReserved() / mebibyte;
+    };
+    EXPECT_EQ(reservedBy(CachingAllocator(plenty)), 600);
+    EXPECT_EQ(reservedBy(ExpandableAllocator(plenty)), 300);
+}
+
+TEST(ExpandableAllocator, MapsLargeBlocksInPagesOf20MiB)
+{
+    ExpandableAllocator allocator(plenty);
+    allocator.allocate(21 * mebibyte);
+    allocator.allocate(512);
+    EXPECT_EQ(allocator.peakReserved(), (40 + 2) * mebibyte);
 }
 
 TEST(Breakdown, TellsRolesByLifetime)

@@ -23,13 +23,13 @@ def on_meta(construct: Callable[[], Any]) -> Any:
 
 
 def materialise(model: nn.Module, device: torch.device) -> None:
-    """Gives each meta tensor memory: in a dry run, a fake tensor."""
+    """Gives each tensor memory: in a dry run, a fake tensor. A few constructors ignore the meta device."""
     made: dict[Tensor, Tensor] = {}  # Tied tensors get one.
     for layer in model.modules():
         holders: list[dict[str, Any]] = [layer._parameters, layer._buffers, vars(layer)]
         for holder in holders:
             for name, value in holder.items():
-                if isinstance(value, Tensor) and value.is_meta:
+                if isinstance(value, Tensor) and (value.is_meta or isinstance(value, nn.Parameter)):
                     if value not in made:
                         tensor = torch.empty(value.shape, dtype=value.dtype, device=device)
                         is_parameter = isinstance(value, nn.Parameter)

@@ -166,7 +166,7 @@ def describe_text(model: Any) -> dict[str, Any]:
 
 
 def own_loss(model: Any, batch: Tensor) -> Any:
-    ids = batch[:, :-1]
+    ids = batch[:, :-1].contiguous()  # Some models flatten their inputs as views.
     return model(input_ids=ids, labels=ids)
 
 
