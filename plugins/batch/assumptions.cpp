@@ -2,6 +2,7 @@
 #include "plugins/batch/assumptions.h"
 
 #include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/memory/recipes/recipe.h"
 
 #include <fmt/ranges.h>
@@ -14,7 +15,7 @@ namespace {
 std::string sampleOf(const Settings& settings, const StepFacts& step)
 {
     const std::int64_t tokens = step.mostTokens > 0 ? std::min(settings.seq, step.mostTokens) : settings.seq;
-    const std::string image = fmt::format("images of {0} × {0}", step.imageSize);
+    std::string image = fmt::format("images of {0} × {0}", step.imageSize);
     if (step.task == "image")
         return image;
     if (step.task == "contrastive")
@@ -50,7 +51,8 @@ std::vector<std::string> recipeParts(const Settings& settings, const StepFacts& 
     addIf(settings.fusedLoss, "a fused loss");
     addIf(settings.loop != "trainer", "the " + settings.loop + " loop");
     addIf(step.ownRanks > 0, fmt::format("the script's own sharding over {} GPUs", step.ownRanks));
-    addIf(step.ownRanks == 0 && settings.gpus > 1, settings.shard);
+    addIf(step.ownRanks == 0 && settings.gpus > 1,
+          settings.trains() || settings.shardsWeights() ? settings.shard : "a whole copy on each GPU");
     addIf(settings.expandableSegments, "expandable segments");
     addIf(step.ownStep, "the precision and optimizer of train_step");
     addIf(!step.ownStep, settings.precision + " precision");
@@ -104,6 +106,8 @@ std::string assumptionsOf(const Question& question, const Conclusion& conclusion
         fmt::format("This assumes {} and {}.", fmt::join(parts.begin(), parts.end() - 1, ", "), parts.back());
     if (settings.checkpointing && !conclusion.checkpointing && !conclusion.step.task.empty())
         text += " This model has no checkpointing.";
+    if (conclusion.checkpointing && conclusion.step.task == "image")
+        text += " Most image classifiers train without it; if yours does, give --grad-checkpoint off.";
     if (!conclusion.step.idleOptimizers.empty())
         text += " It leaves out the state of an optimizer that never stepped.";
     if (conclusion.isExtrapolated)
@@ -140,6 +144,10 @@ std::vector<std::string> warningsFor(const Question& question, const Conclusion&
         warnings.push_back(fmt::format(
             "make_batch failed in {}, so later batches were not seen. A larger one would need more memory.",
             step.surveyFault));
+    if (const Target& card = question.target;
+        !card.isHere() && card.cardBytes > 0 && card.limit > card.cardBytes / 10 * 11)
+        warnings.push_back(fmt::format("--memory-limit is more than the {} that the {} has.",
+                                       formatBytes(static_cast<double>(card.cardBytes)), card.name));
     addRecipeWarnings(question, conclusion, warnings);
     return warnings;
 }

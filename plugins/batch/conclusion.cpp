@@ -96,8 +96,29 @@ std::string speed(const Question& question, const Conclusion& conclusion)
         rateOf(question.settings, conclusion.step, conclusion.estimatedSamplesPerSecond);
     if (!rate)
         return "";
-    return fmt::format(" The estimated speed is {:.10g} {} a second{}.", roundToTwoDigits(rate->perSecond),
-                       rate->items, question.settings.gpus > 1 ? " on each GPU" : "");
+    constexpr std::int64_t mostInOneMachine = 8;
+    const std::int64_t gpus = question.settings.gpus;
+    const bool isForOtherBatch =
+        conclusion.recommended != conclusion.result.maxBatch || conclusion.accumulation;
+    return fmt::format(" The estimated speed{} is {:.10g} {} a second{}{}.",
+                       isForOtherBatch ? fmt::format(" at batch {}", conclusion.result.maxBatch) : "",
+                       roundToTwoDigits(rate->perSecond), rate->items, gpus > 1 ? " on each GPU" : "",
+                       gpus > mostInOneMachine ? ", if all are linked as fast as in one machine" : "");
+}
+
+/// Where the usual headroom is missing, or most of the memory stays unused.
+std::string cautions(const Question& question, const Conclusion& conclusion)
+{
+    const std::optional<Accumulation>& plan = conclusion.accumulation;
+    if (plan && plan->steps > 1 && plan->microBatch * 4 <= conclusion.recommended)
+        return " A global batch with larger divisors would use the memory better.";
+    const std::int64_t batch = plan ? plan->microBatch : conclusion.recommended;
+    const bool isTight =
+        conclusion.usage && conclusion.usage->needed() > question.target.tensorLimit() / 20 * 19;
+    return isTight && batch == conclusion.result.maxBatch && conclusion.source == Source::Predicted &&
+                   !question.config
+               ? " That is within 5% of the limit, so it may still run out of memory."
+               : "";
 }
 
 } // namespace
@@ -119,7 +140,8 @@ std::string answerFor(const Question& question, const Conclusion& conclusion)
     const std::string result = conclusion.result.outcome == Outcome::NothingFits
                                    ? nothingFits(question, conclusion)
                                    : boundary(question, conclusion) + " " +
-                                         recommendation(question, conclusion) + speed(question, conclusion);
+                                         recommendation(question, conclusion) +
+                                         cautions(question, conclusion) + speed(question, conclusion);
     std::string answer = result + " " + assumptionsOf(question, conclusion);
     if (question.config)
         return verdictSentence(*question.config, conclusion.verdict, question.target) + " " + answer +

@@ -95,3 +95,25 @@ def test_a_failed_trace_starts_no_large_real_run(tensorbench, tmp_path):
         "run this on the card"
         in tensorbench.run("batch", "--script", script, "--target", "h200", status=3).stderr
     )
+
+
+@pytest.mark.parametrize(
+    ("flags", "caution"),
+    [
+        ("--target l4 --global-batch 997", "larger divisors"),
+        ("--target h100 --gpus 64", "linked as fast as in one machine"),
+        ("--target 4090 --memory-limit 48GiB", "more than the 23.5 GiB that the RTX 4090 has"),
+    ],
+)
+def test_an_answer_names_what_could_mislead(tensorbench, flags, caution):
+    report = tensorbench.report("batch", "distilgpt2", *flags.split())
+    assert caution in " ".join([report["answer"], *report["warnings"]])
+
+
+def test_a_recommendation_without_headroom_says_so(tensorbench):
+    question = ["batch", "distilgpt2", "--target", "l4", "--seq", 1024]
+    two = tensorbench.report(*question, "--batches", 2)["summary"]
+    limit = two["reserved_bytes"] + two["context_bytes"]
+    assert (
+        "Train with 2. That is within 5%" in tensorbench.report(*question, "--memory-limit", limit)["answer"]
+    )
