@@ -125,8 +125,13 @@ private:
                     traces[batch] =
                         m_dryRuns.completed(std::move(*trial.trace), m_question.settings, m_target);
             } catch (const ModelError&) {
-                if (batch > 1) // Some steps cannot take a single sample.
-                    throw;
+                if (batch == 1) // Some steps cannot take a single sample.
+                    continue;
+                if (!m_target.isHere())
+                    m_job.warn(fmt::format("The step cannot be traced ({}), so it ran on this CPU, and "
+                                           "failed. If the error is the CPU's own, run this on the card.",
+                                           reason));
+                throw;
             }
         }
         if (traces.empty() && !m_target.isHere())

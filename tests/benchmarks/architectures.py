@@ -13,6 +13,16 @@ from warm_worker import WarmWorker
 
 #: Memory without limit, so that no time goes into advice.
 QUESTION = "--target h200 --memory-limit 1000TiB --precision bf16 --seq 32 --batches 2 --task causal-lm"
+#: What published configs set, and without which transformers cannot build or run its own default.
+COMPLETIONS = {
+    "dbrx": {"attn_config": {"rope_theta": 500000, "clip_qkv": 8}},
+    "deepseek_v2": {"num_experts_per_tok": 6},
+    "dots1": {"n_routed_experts": 128, "n_shared_experts": 2, "num_experts_per_tok": 6},
+    "hunyuan_v1_dense": {"head_dim": 128},
+    "hunyuan_v1_moe": {"head_dim": 128},
+    "lfm2_moe": {"layer_types": ["conv", "conv", "full_attention", "conv"] * 8},
+    "nemotron": {"num_key_value_heads": 8},
+}
 
 
 def main(*model_types):
@@ -20,7 +30,7 @@ def main(*model_types):
     with WarmWorker() as worker, tempfile.TemporaryDirectory() as folder:
         for model_type in model_types:
             config = Path(folder, "config.json")
-            config.write_text(json.dumps({"model_type": model_type}))
+            config.write_text(json.dumps({"model_type": model_type, **COMPLETIONS.get(model_type, {})}))
             result = worker.batch(config, *QUESTION.split(), "--engine", "python")
             if result.get("prediction_method") == "dry_run" and not result["error"]:
                 print(model_type, f"{result['seconds']:.1f} s", *result["log"], flush=True)

@@ -165,7 +165,7 @@ Json PythonSteps::run(PythonProcess& process, const std::string& method, Json re
         upcoming.update({{"seed", m_seed}, {"survey", surveys}});
         arguments["upcoming"] = {{"request", std::move(upcoming)}};
     }
-    Json reply = process.call(method, std::move(arguments));
+    Json reply = process.call(method, arguments);
     if (reply.contains("largest_batch"))
         throw BatchStopsGrowing(reply.at("largest_batch").get<std::int64_t>());
     if (reply.contains("refusal"))
