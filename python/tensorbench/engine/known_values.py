@@ -55,7 +55,7 @@ class KnownValues:
     def answer(self, func: Any, args: Any, kwargs: Any) -> Any:
         """For an operator whose result or its shape depends on values. None where those are unknown."""
         if func is aten.index.Tensor and all(x is None or self.has(x) for x in args[1]):
-            indices = []
+            indices: list[Any] = []
             for index in args[1]:
                 is_mask = index is not None and index.dtype == torch.bool
                 indices += self.answer(aten.nonzero.default, (index,), {}).unbind(1) if is_mask else [index]

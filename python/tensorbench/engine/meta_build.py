@@ -55,7 +55,7 @@ def without_pretrained_weights(source_text: str) -> Iterator[None]:
         yield
 
 
-def from_config(kind: Any, name: Any, *arguments: Any, config: Any = None, **options: Any) -> Any:
+def from_config(kind: Any, /, name: Any, *arguments: Any, config: Any = None, **options: Any) -> Any:
     dtype = options.pop("dtype", None) or options.pop("torch_dtype", None) or "auto"
     attention = options.pop("attn_implementation", None)
     if config is None or isinstance(config, str):

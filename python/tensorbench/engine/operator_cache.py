@@ -104,6 +104,6 @@ def result_of(output: FakeTensor, inputs: list[Tensor]) -> Result:
     storage = output.untyped_storage()
     shared = [index for index, tensor in enumerate(inputs) if tensor.untyped_storage() is storage]
     source = shared[0] if shared else -1
-    offset = output.storage_offset() - inputs[source].storage_offset() if shared else 0
+    offset = int(output.storage_offset() - inputs[source].storage_offset()) if shared else 0
     is_source = bool(shared) and output is inputs[source]
     return Result(output.shape, output.stride(), output.dtype, output.fake_device, source, is_source, offset)

@@ -11,6 +11,7 @@ from typing import Any
 
 import timm
 import torch
+from timm.layers.config import set_fused_attn
 from torch import Tensor, nn
 
 from .errors import ContractError
@@ -41,7 +42,7 @@ class TimmSource(LibrarySource):
     def construct(self, config: Config, dtype: torch.dtype) -> Any:
         if self.recipe.attention == "flash":
             raise RecipeError("timm has no flash attention of its own. It takes --attention sdpa or eager.")
-        timm.layers.set_fused_attn(self.recipe.attention != "eager")
+        set_fused_attn(self.recipe.attention != "eager")
         return construct(config).to(dtype)
 
     def smaller_configs(self, config: Config) -> Iterator[tuple[Config, list[str]]]:

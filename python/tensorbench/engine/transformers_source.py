@@ -111,6 +111,8 @@ class TransformersSource(LibrarySource):
                     part.requires_grad_(True)
         if head.task == "classify" and getattr(text, "pad_token_id", None) is None:
             text.pad_token_id = 0  # A decoder finds each text's last token by it.
+        if hasattr(model, "set_default_language") and not text.default_language:
+            model.set_default_language(text.languages[0])  # Every language's adapters have the same size.
         if head.task in ("seq2seq", "speech"):
             for key in ("decoder_start_token_id", "pad_token_id"):  # The labels are shifted with these.
                 if getattr(model.config, key, None) is None:
