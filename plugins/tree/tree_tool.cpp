@@ -35,6 +35,15 @@ Tree withPath(Tree tree)
     return tree;
 }
 
+/// The budget is in moves, so that every run gets the same tree.
+Tree brieflySearched(const Job& job, Tree tree)
+{
+    Search search(std::move(tree), {.moves = 1e6});
+    while (!search.waitFor(std::chrono::milliseconds(40)))
+        job.throwIfStopped();
+    return search.best();
+}
+
 void listTrees(const Job& job, TreeFile& file)
 {
     const ElementType type = elementTypeOf(job);
@@ -215,10 +224,16 @@ ElementType elementTypeOf(const Job& job, bool isCircuit)
 OpenedTree openTree(const Job& job, bool wantsArrays)
 {
     OpenedTree opened = readTree(job, wantsArrays);
-    job.summary("path_source", lacksPath(opened.tree) ? "greedy" : "file");
+    // A circuit's greedy path can cost a thousand times more than one that takes a moment to find.
+    const bool searches =
+        lacksPath(opened.tree) && !opened.tree.values.empty() && wantsContraction(job) && !wantsSearch(job);
+    job.summary("path_source", searches ? "search" : lacksPath(opened.tree) ? "greedy" : "file");
     if (lacksPath(opened.tree))
-        job.log("The network has no path, so it gets a greedy one.");
+        job.log(searches ? "The circuit gets its path from a short search. --optimize searches for longer."
+                         : "The network has no path, so it gets a greedy one.");
     opened.tree = withPath(std::move(opened.tree));
+    if (searches)
+        opened.tree = brieflySearched(job, std::move(opened.tree));
     for (std::size_t input = 0; wantsArrays && input < opened.tree.values.size(); ++input)
         opened.arrays.push_back(arrayOfInput(opened.tree, input));
     return opened;

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from contraction.samples import QUICK, load_saved
-from support import cap_memory
+from support import RESOURCES, cap_memory
 
 CASES = json.loads(Path(__file__).with_name("circuits.json").read_text())
 HEADER = 'OPENQASM 2.0;\ninclude "qelib1.inc";\n'
@@ -38,6 +38,14 @@ def test_the_network_has_qiskits_amplitude(tensorbench, tmp_path, name):
         assert saved_amplitude(tensorbench, path, "--bitstring", bits) == pytest.approx(
             complex(*amplitude), abs=1e-12
         )
+
+
+def test_a_circuit_is_not_contracted_in_its_greedy_order(tensorbench):
+    path = RESOURCES / "examples/tree/qaoa.qasm"
+    greedy = tensorbench.report("tree", path)["summary"]
+    contracted = tensorbench.report("tree", path, "--contract", *QUICK)["summary"]
+    assert (greedy["path_source"], contracted["path_source"]) == ("greedy", "search")
+    assert contracted["log10_flops"] < greedy["log10_flops"]
 
 
 def test_contracting_gives_the_amplitude_also_from_a_report(tensorbench, tmp_path):
