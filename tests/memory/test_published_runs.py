@@ -76,7 +76,7 @@ def test_the_speed_on_an_a100(ask, config_file):
 
 
 @pytest.mark.parametrize(
-    ("name", "ran", "failed"), [("vit_small_patch16_224", 384, 512), ("resnet152", 192, 256)]
+    ("name", "ran", "failed"), [("vit_small_patch16_224", 384, 512), ("vgg16", 384, 512)]
 )
 def test_image_classifiers_on_an_rtx_3090(ask, name, ran, failed):
     assert ran <= ask(f"timm:{name}", TIMM)["max_batch"] < failed

@@ -33,29 +33,58 @@ Usage replayOnGpu(const Target& target, const Trace& trace, const std::vector<Bl
             allocator.releaseFreeSegments();
     };
     std::vector<typename Allocator::Address> addresses(blocks.size());
-    std::int64_t leftover = 0;
-    walk(trace, enter, [&](std::size_t span, std::size_t event, std::size_t block) {
+    walk(trace, enter, [&](std::size_t, std::size_t event, std::size_t block) {
         if (!reachesCard(trace, blocks[block]))
             return;
-        if (trace.events[event] > 0) {
+        if (trace.events[event] > 0)
             addresses[block] = allocator.allocate(blocks[block].bytes);
-            return;
-        }
-        allocator.free(addresses[block]);
-        // One small tensor that lands in the segment of a weight's 16-bit copy keeps all of it reserved.
-        if (trace.spans[span].phase == Phase::Build && trace.spans[span].layer == upcastSpan)
-            leftover = std::max(leftover, blocks[block].bytes);
+        else
+            allocator.free(addresses[block]);
     });
-    return {allocator.peakAllocated(), allocator.peakReserved(), trace.hasExpandableSegments ? 0 : leftover};
+    return {allocator.peakAllocated(), allocator.peakReserved()};
+}
+
+/// One small tensor that lands in the segment of a weight's freed 16-bit copy keeps all of it reserved.
+std::int64_t roomForLoading(const Trace& trace, const std::vector<Block>& blocks)
+{
+    std::int64_t largest = 0;
+    for (std::size_t span = 0; span < trace.spans.size() && trace.spans[span].phase == Phase::Build; ++span) {
+        if (trace.spans[span].layer != upcastSpan)
+            continue;
+        for (std::size_t index = trace.spans[span].firstEvent; index < trace.endOf(span); ++index) {
+            if (const std::int64_t event = trace.events[index]; event < 0)
+                largest = std::max(largest, blocks[static_cast<std::size_t>(~event)].bytes);
+        }
+    }
+    return trace.hasExpandableSegments ? 0 : largest;
 }
 
 /// cuDNN chooses its algorithms at run time, and some need more than the workspace in the trace. The share
 /// is fitted to timm's published runs. A few convolutions, as in a patch embedding, do not matter.
-Usage withRoomForCudnn(Usage usage, const Trace& trace)
+std::int64_t roomForCudnn(const Trace& trace)
 {
     constexpr std::ptrdiff_t few = 16;
-    if (trace.labels && std::ranges::count(*trace.labels, "convolution") > few)
-        usage.spare += usage.reserved / 20;
+    const bool isConvolutional = trace.labels && std::ranges::count(*trace.labels, "convolution") > few;
+    return isConvolutional ? peakOf(trace).total() / 20 : 0;
+}
+
+Usage usageOnGpu(const Target& target, const Trace& trace)
+{
+    const std::vector<Block> blocks = classifyBlocks(trace);
+    const std::int64_t spare = roomForLoading(trace, blocks) + roomForCudnn(trace);
+    // The allocator gives back its free segments only when it runs out, so the replay must run out sooner.
+    const std::int64_t capacity = target.tensorLimit() - spare;
+    const auto replay = [&](auto allocator) {
+        Usage usage = replayOnGpu(target, trace, blocks, std::move(allocator));
+        usage.spare = spare;
+        return usage;
+    };
+    if (trace.hasExpandableSegments)
+        return replay(ExpandableAllocator(capacity));
+    // The driver mostly gives falling addresses, but does not promise to. The larger result is safe.
+    using enum CachingAllocator::SegmentOrder;
+    Usage usage = replay(CachingAllocator(capacity, Falling));
+    usage.reserved = std::max(usage.reserved, replay(CachingAllocator(capacity, Rising)).reserved);
     return usage;
 }
 
@@ -73,17 +102,8 @@ Target cpuTarget(std::optional<std::int64_t> limit)
 
 Usage usageOn(const Target& target, const Trace& trace)
 {
-    if (target.isGpu()) {
-        const std::vector<Block> blocks = classifyBlocks(trace);
-        const std::int64_t capacity = target.tensorLimit();
-        if (trace.hasExpandableSegments)
-            return withRoomForCudnn(replayOnGpu(target, trace, blocks, ExpandableAllocator(capacity)), trace);
-        // The driver mostly gives falling addresses, but does not promise to. The larger result is safe.
-        using enum CachingAllocator::SegmentOrder;
-        const Usage falling = replayOnGpu(target, trace, blocks, CachingAllocator(capacity, Falling));
-        const Usage rising = replayOnGpu(target, trace, blocks, CachingAllocator(capacity, Rising));
-        return withRoomForCudnn(falling.reserved > rising.reserved ? falling : rising, trace);
-    }
+    if (target.isGpu())
+        return usageOnGpu(target, trace);
     const std::int64_t peak = peakOf(trace).total();
     return {peak, peak};
 }
