@@ -117,3 +117,8 @@ def test_a_recommendation_without_headroom_says_so(tensorbench):
     assert (
         "Train with 2. That is within 5%" in tensorbench.report(*question, "--memory-limit", limit)["answer"]
     )
+
+
+def test_a_class_with_other_heads_is_not_taken_for_a_known_one(tensorbench, config_file):
+    path = config_file({"model_type": "t5", "architectures": ["T5EncoderModel"]})
+    assert "Give batch --task seq2seq" in tensorbench.refusal("batch", path, "--target", "l4")

@@ -153,7 +153,8 @@ private:
             constexpr std::int64_t fullBucket = 25 << 20;
             std::int64_t bucket = 0;
             for (const std::int64_t& bytes : m_gradients) {
-                if ((bucket += bytes) >= fullBucket || &bytes == &m_gradients.back())
+                bucket += bytes;
+                if (bucket >= fullBucket || &bytes == &m_gradients.back())
                     m_writer.allocate(std::exchange(bucket, 0), bucketLabel);
             }
         } else if (m_updateWidening > 1 && !m_gradients.empty()) {

@@ -145,11 +145,15 @@ def find_head(settings: Any, task: str) -> tuple[Head, Any]:
     if is_decoder and CAUSAL in choices and not getattr(settings, "is_encoder_decoder", False):
         return CAUSAL, choices[CAUSAL]
     # A renamed or unnamed class, a bare encoder and a pre-training class say nothing of the task.
-    is_open = "For" not in name or name.endswith(("ForPreTraining", "ForConditionalGeneration"))
+    is_renamed = "For" not in name and not hasattr(transformers, name)
+    bare = transformers.MODEL_MAPPING.get(type(settings), ())
+    is_bare = name in [kind.__name__ for kind in (bare if isinstance(bare, (tuple, list)) else [bare])]
+    is_open = is_renamed or is_bare or name.endswith(("ForPreTraining", "ForConditionalGeneration"))
     if choices and (task or is_open):
         return next(iter(choices.items()))
     tasks = " or ".join(dict.fromkeys(head.task for head in offered))
-    fault = f"{family} has no class for --task {task}" if task else f"{name or family} has no known task"
+    unknown = f"{name or family} is not a causal language model, and has no other known task"
+    fault = f"{family} has no class for --task {task}" if task else unknown
     advice = f"Give batch --task {tasks}, or build" if tasks else "Build"
     raise ContractError(f"{fault}. {advice} the model and its batches with --script.")
 
