@@ -219,7 +219,7 @@ Diagnosis diagnose(const Subject& subject, const TrainingOptions& options,
     checks.settle("label_shift");
     checks.run("generation", [&] {
         if (run.fit.isPartial)
-            return Finding{Result::Skipped, "The copy's few trainable weights learnt only part of the text"};
+            return Finding{Result::Skipped, "The few trainable weights learnt only part of the text"};
         return run.nonFinite ? Finding{Result::Skipped, "Training ended in NaN or infinity"}
                              : checkGeneration(subject);
     });

@@ -32,8 +32,11 @@ public:
     bool isShallowCopy() const { return !traits().shallowCopy.changes.empty(); }
     std::size_t frozenTensorCount() const;
     std::int64_t trainableCount() const;
-    /// A shallow copy that trains only adapters has too few of them left to be sure to memorise a text.
-    bool lacksCapacity() const { return isShallowCopy() && 10 * trainableCount() < parameterCount(); }
+    /// Adapters alone may be too few to memorise a text. In a whole script, frozen layers may be the bug.
+    bool lacksCapacity() const
+    {
+        return (isShallowCopy() || !traits().isScript) && 10 * trainableCount() < parameterCount();
+    }
 
     /// The batch to memorise: the text, or the script's own.
     const models::Batch& batch() const { return m_batch; }

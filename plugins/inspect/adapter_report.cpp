@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/documents.h"
+#include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "plugins/inspect/reports.h"
 
@@ -110,6 +111,13 @@ std::string reportAdapter(const Job& job, const Adapter& adapter)
     if (memberOf(adapter.config, "use_dora") == true)
         job.warn("DoRA also rescales each weight, by an amount that depends on the base. The sizes cover "
                  "only the low-rank part.");
+    // These methods move part of each weight into the factors, and subtract it from the base.
+    if (const std::string start = lowerCase(bareText(memberOf(adapter.config, "init_lora_weights")));
+        start.starts_with("pissa") || start == "olora" || start == "corda" || start == "loftq" ||
+        start == "lora_ga")
+        job.warn(fmt::format("With init_lora_weights {}, the factors start as a part of the base's weights. "
+                             "The sizes include that part, and are not what training changed.",
+                             start));
 
     const std::vector<LayerUpdate> layers = reportModuleUpdates(job, adapter.updates);
     if (layers.empty())

@@ -352,8 +352,8 @@ void OverfitReport::warnAbout(const overfit::Run& run) const
     }
     if (fit.isPartial) {
         m_job.warn(
-            fmt::format("Only {} of {} tokens match. That passes, because the loss falls and this shallow "
-                        "copy trains only {} weights; --threshold sets a firm limit.",
+            fmt::format("Only {} of {} tokens match. That passes, because the loss falls and the model "
+                        "trains only {} weights; --threshold sets a firm limit.",
                         fit.matched, fit.predictions.size(),
                         formatCount(static_cast<double>(m_subject.trainableCount()))));
     } else if (fit.passed && !fit.reachedThreshold) {

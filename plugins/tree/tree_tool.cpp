@@ -231,6 +231,10 @@ OpenedTree openTree(const Job& job, bool wantsArrays)
     if (lacksPath(opened.tree))
         job.log(searches ? "The circuit gets its path from a short search. --optimize searches for longer."
                          : "The network has no path, so it gets a greedy one.");
+    if (lacksPath(opened.tree) && !searches && !wantsSearch(job) &&
+        job.get<std::string>("minimize") == "time")
+        job.warn("This is the time of a greedy path. To search for a faster one, give --optimize with some "
+                 "seconds.");
     opened.tree = withPath(std::move(opened.tree));
     if (searches)
         opened.tree = brieflySearched(job, std::move(opened.tree));

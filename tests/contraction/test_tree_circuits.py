@@ -45,6 +45,7 @@ def test_a_circuit_is_not_contracted_in_its_greedy_order(tensorbench):
     greedy = tensorbench.report("tree", path)["summary"]
     contracted = tensorbench.report("tree", path, "--contract", *QUICK)["summary"]
     assert (greedy["path_source"], contracted["path_source"]) == ("greedy", "search")
+    assert "--optimize" in tensorbench.report("tree", path, "--minimize", "time")["warnings"][0]
     assert contracted["log10_flops"] < greedy["log10_flops"]
 
 

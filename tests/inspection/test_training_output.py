@@ -72,6 +72,11 @@ def test_an_untrained_adapter_is_called_so(tensorbench, tmp_path):
     assert "only the low-rank part" in report["warnings"][0]
 
 
+def test_factors_that_start_as_part_of_the_base_are_not_taken_for_training(tensorbench, tmp_path):
+    save_adapter(tmp_path, peft.LoraConfig(r=2, init_lora_weights="pissa"))
+    assert "not what training changed" in tensorbench.report("inspect", tmp_path)["warnings"][0]
+
+
 def test_another_kind_of_adapter(tensorbench, tmp_path):
     save_adapter(tmp_path, peft.IA3Config(target_modules=["k_proj"], feedforward_modules=[]))
     assert (

@@ -253,6 +253,12 @@ def test_a_pattern_joins_the_fields_of_the_first_records(evaluate, saved):
     assert "the first 1 record" in report["answer"]
 
 
+def test_a_pattern_takes_a_number_as_its_text(evaluate, saved):
+    model, tokenizer = saved
+    report = evaluate(as_lines([{"ask": "How many?", "reply": 42}]), "--field", "{ask} {reply}")
+    assert_scores(report, [token_losses(model, tokenizer.encode("How many? 42"))])
+
+
 GOOD = '{"text": "a cat"}\n'
 GOOD_CHAT = as_lines([{"messages": CHATS[0]}])
 

@@ -106,3 +106,19 @@ def test_a_scripts_stack_is_cut_and_its_bug_is_still_found(diagnose):
 def test_shallow_says_when_there_is_nothing_to_cut(diagnose):
     report, _ = diagnose("quiet", flags=("--shallow", *BRIEF), status=1)
     assert not report["summary"]["shallow"] and "nothing to cut" in report["warnings"][0]
+
+
+def test_an_adapter_too_small_to_memorise_the_text_is_no_fault(tensorbench, tmp_path):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 4, "num_hidden_layers": 2}
+    base = transformers.LlamaForCausalLM(
+        transformers.LlamaConfig(vocab_size=300, initializer_range=0.2, **sizes)
+    )
+    base.save_pretrained(tmp_path / "base")
+    base.name_or_path = str(tmp_path / "base")
+    peft.get_peft_model(base, peft.LoraConfig(r=1, target_modules=["v_proj"])).save_pretrained(
+        tmp_path / "adapter"
+    )
+    report = tensorbench.report("overfit", tmp_path / "adapter")
+    assert "No fault found: the model learns" in report["answer"]
+    assert any("trains only" in warning for warning in report["warnings"])

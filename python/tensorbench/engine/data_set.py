@@ -102,6 +102,8 @@ class Service:
         for field in self.layout.fields:
             if isinstance(value := record.get(field), list) or is_conversation(value):
                 raise RecordError(f"has a list in its field '{field}', where a text should be.")
+            if type(value) in (int, float) and len(self.layout.fields) > 1:
+                value = str(value)  # An answer is often a number, which a CSV file would hold as text.
             if not isinstance(value, str):
                 raise RecordError(f"has no text in its field '{field}'.")
             values.append(value)
