@@ -146,7 +146,7 @@ def find_head(settings: Any, task: str) -> tuple[Head, Any]:
         return CAUSAL, choices[CAUSAL]
     # A renamed or unnamed class, a bare encoder and a pre-training class say nothing of the task.
     is_renamed = "For" not in name and not hasattr(transformers, name)
-    bare = transformers.MODEL_MAPPING.get(type(settings), ())
+    bare: Any = transformers.MODEL_MAPPING.get(type(settings), ())
     is_bare = name in [kind.__name__ for kind in (bare if isinstance(bare, (tuple, list)) else [bare])]
     is_open = is_renamed or is_bare or name.endswith(("ForPreTraining", "ForConditionalGeneration"))
     if choices and (task or is_open):
