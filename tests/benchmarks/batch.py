@@ -1,4 +1,4 @@
-"""The figures of docs/batch.md: `python tests/benchmarks/batch.py [cpu] [gpu] [speed] [grid]`."""
+"""The figures of docs/batch-method.md: `python tests/benchmarks/batch.py [cpu] [gpu] [speed] [grid]`."""
 
 import itertools
 import json
