@@ -83,7 +83,7 @@ void replaceOrAppend(std::vector<Item>& items, Item item, std::string Item::* ke
 {
     const auto existing = std::ranges::find(items, item.*key, key);
     if (existing == items.end()) {
-        checkCount(items.size() + 1, "tables, charts or headlines");
+        checkCount(items.size() + 1, "tables, charts, headlines or offers");
         items.push_back(std::move(item));
     } else {
         *existing = std::move(item);
@@ -185,6 +185,9 @@ void Report::apply(const Json& event)
         replaceOrAppend(tables, parseTable(event), &Table::name);
     } else if (kind == "chart") {
         replaceOrAppend(charts, parseChart(event), &Chart::id);
+    } else if (kind == "offer") {
+        replaceOrAppend(offers, {field("title"), event.value("tool", ""), mappingAt(event, "parameters")},
+                        &Offer::title);
     } else if (kind == "check_failed") {
         const std::string reason = field("text");
         error += (error.empty() ? "" : "\n") + (reason.empty() ? "A check failed." : reason);

@@ -25,6 +25,13 @@ struct Table {
     std::optional<std::size_t> columnIndex(std::string_view columnName) const;
 };
 
+/// A next step that a result suggests. See Job::offer().
+struct Offer {
+    std::string title;
+    std::string tool;
+    Json parameters = Json::object();
+};
+
 /// The events of a job, folded together. docs/formats.md describes its JSON form.
 struct Report {
     std::string tool;
@@ -41,6 +48,7 @@ struct Report {
     std::vector<Column> headlines; ///< Named after keys of the summary.
     std::vector<Table> tables;
     std::vector<Chart> charts;
+    std::vector<Offer> offers;
     std::string text; ///< What the tool printed verbatim.
     std::vector<std::string> log;
 

@@ -61,6 +61,8 @@ Report replay(Json document)
     }
     for (const Json& chart : document["charts"])
         report.apply(asEvent("chart", chart));
+    for (const Json& offer : document["offers"])
+        report.apply(asEvent("offer", offer));
     report.apply(asEvent("finished", {{"status", document.at("status")},
                                       {"error", document.value("error", "")},
                                       {"seconds", document.value("seconds", 0.0)}}));
@@ -95,10 +97,13 @@ std::string reportToJson(const Report& report)
               {"parameters", report.parameters},
               {"environment", report.environment},
               {"charts", Json::array()},
+              {"offers", Json::array()},
               {"text", report.text},
               {"log", report.log}};
     for (const Chart& chart : report.charts)
         head["charts"].push_back(chartToJson(chart));
+    for (const auto& [title, tool, parameters] : report.offers)
+        head["offers"].push_back({{"title", title}, {"tool", tool}, {"parameters", parameters}});
     makePortable(head);
 
     std::string text = "{";

@@ -175,6 +175,13 @@ public:
               {"options", chart.options}});
     }
 
+    /// A button that leads on from the result. With an empty `tool`, it runs this tool again with these
+    /// parameters changed. Otherwise it opens that tool with these parameters alone.
+    void offer(const std::string& title, const std::string& tool, Json parameters) const
+    {
+        send({{"event", "offer"}, {"title", title}, {"tool", tool}, {"parameters", std::move(parameters)}});
+    }
+
     /// The job goes on, and ends with exit status 1.
     void failCheck(const std::string& reason) const { send({{"event", "check_failed"}, {"text", reason}}); }
 

@@ -46,6 +46,8 @@ signals:
     void zoomChanged(bool zoomed);
     /// The user asks for another run, with these parameters changed.
     void rerunRequested(const tensorbench::Json& parameters);
+    /// The user asks to open another tool, with these parameters alone.
+    void toolRequested(const std::string& tool, const tensorbench::Json& parameters);
 
 protected:
     enum class Change { RowsAdded, Restarted, OtherReport };
