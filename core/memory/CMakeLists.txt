@@ -5,7 +5,7 @@ tensorbench_library(memory
         recipes/recipe.cpp recipes/sharding.cpp recipes/speed.cpp
         search/advice.cpp search/forecast.cpp search/remedies.cpp search/search.cpp
         trace/breakdown.cpp trace/depth.cpp trace/scaling.cpp trace/trace.cpp
-        trial.cpp
+        timeline.cpp trial.cpp
     LINK base)
 
 set(rules "${PROJECT_SOURCE_DIR}/python/tensorbench/engine/cuda_rules.json")
