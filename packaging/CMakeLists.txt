@@ -21,7 +21,7 @@ endif()
 install(CODE [[
     file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "$<TARGET_FILE:tensorbench>"
          MODULES "$<TARGET_FILE:plugin_embed>" "$<TARGET_FILE:plugin_inspect>" RESOLVED_DEPENDENCIES_VAR libraries
-         PRE_INCLUDE_REGEXES "^lib(fmt|yaml-cpp|utf8proc|csv|zip|bz2)" PRE_EXCLUDE_REGEXES ".")
+         PRE_INCLUDE_REGEXES "^lib(fmt|yaml-cpp|utf8proc|csv|hwy|zip|bz2)" PRE_EXCLUDE_REGEXES ".")
     file(INSTALL ${libraries} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/tensorbench" FOLLOW_SYMLINK_CHAIN)
 ]] COMPONENT bundled)
 

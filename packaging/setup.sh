@@ -10,7 +10,7 @@ with_gui=${TENSORBENCH_GUI:-ON}
 build_packages=(
     g++ cmake ninja-build ccache mold pkg-config python3 python3-venv ca-certificates libboost-dev
     libcli11-dev libfmt-dev libgtest-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
-    libcsv-dev libzip-dev rapidjson-dev zlib1g-dev
+    libcsv-dev libhwy-dev libzip-dev rapidjson-dev zlib1g-dev
 )
 if [[ $with_gui == ON ]]; then
     build_packages+=(qt6-base-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-inter fonts-dejavu-core)

@@ -1,5 +1,6 @@
 find_package(Boost REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(HIGHWAY_LIBRARY hwy REQUIRED)
 
 tensorbench_library(embedding
     SOURCES
@@ -10,7 +11,7 @@ tensorbench_library(embedding
         rivals/external.cpp rivals/sample_file.cpp
         tables/pages.cpp tables/quantisation.cpp tables/shape_fields.cpp tables/shapes.cpp tables/sheet.cpp
         tables/sheet_shapes.cpp tables/tables.cpp
-    LINK base formats Boost::headers "${CSV_LIBRARY}")
+    LINK base formats Boost::headers "${CSV_LIBRARY}" "${HIGHWAY_LIBRARY}")
 
 tensorbench_library(embedding_torch TORCH
     SOURCES
