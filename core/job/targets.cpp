@@ -9,8 +9,10 @@ namespace tensorbench {
 namespace {
 
 /// A job that waits in Slurm's queue reads no input, so it would outlive its caller. This passes the
-/// input on, and ends srun when the input ends.
-constexpr const char* endWithInput = R"(trap : TERM; { cat; kill 0; } | { trap : TERM; "$@"; kill 0; })";
+/// input on, and ends srun when the input ends. Once srun has ended, the rest gets SIGKILL: a subshell that
+/// is still starting has its parent's trap, and would swallow SIGTERM.
+constexpr const char* endWithInput =
+    R"(trap : TERM; { cat; kill 0; } | { trap "kill -KILL 0" TERM; "$@"; kill -KILL 0; })";
 
 Target parseTarget(const std::string& name, const Json& entry)
 {

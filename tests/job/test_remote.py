@@ -177,6 +177,15 @@ def test_a_missing_program_is_named(tensorbench, define, route):
     assert "did not start on 'far'" in message and "/nowhere/tensorbench" in message
 
 
+def test_an_srun_that_fails_at_once_never_hangs_the_job(tensorbench, define, tmp_path):
+    """The shell around srun is still starting its other half, so this is a race. It is run many times."""
+    (tmp_path / "srun").symlink_to(shutil.which("false"))
+    define({"slurm": True})
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    for _ in range(100):
+        assert "did not start" in tensorbench.run("stunt", "--on", "far", status=3, env=path).stderr
+
+
 def test_a_mismatched_program_is_refused(tensorbench, define, ssh, tmp_path):
     hello = json.dumps({"event": "hello", "protocol": 99, "version": "9.0.0"})
     define(ssh, program=script(tmp_path / "later", f"echo '{hello}'; cat"))
