@@ -117,6 +117,9 @@ std::string formatQuantity(double value, std::string_view unit)
         return fmt::format("{:.3g}{}", value, unit);
     if (unit == "B/s" || unit == "FLOP" || unit == "FLOP/s")
         return withPrefix(value, 1000, decimalPrefixes, unit);
+    // A rate is measured or estimated, so further digits would be noise.
+    if (unit.ends_with("/s"))
+        value = parseNumber(fmt::format("{:.3g}", value)).value_or(value);
     return withUnit(plainNumber(value), unit);
 }
 

@@ -30,8 +30,11 @@ private:
 int roughLength(const QCPAxis& axis)
 {
     const QRect viewport = axis.parentPlot()->viewport();
-    return std::max(60,
-                    axis.orientation() == Qt::Horizontal ? viewport.width() - 80 : viewport.height() - 56);
+    if (axis.orientation() == Qt::Vertical)
+        return std::max(60, viewport.height() - 56);
+    // Horizontal bars have their names on the left, on a reversed axis.
+    const int names = axis.parentPlot()->yAxis->rangeReversed() ? viewport.width() / 4 : 0;
+    return std::max(60, viewport.width() - 80 - names);
 }
 
 /// Breaks a title that is longer than its axis at the space nearest its middle.

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace tensorbench::ui {
@@ -68,6 +69,36 @@ std::string shortLabel(const Scale& scale, double tick, double largest)
     return isLarge ? formatCount(tick) : fmt::format("{:g}", tick);
 }
 
+/// For ticks that three digits cannot tell apart: the largest tick's prefix, and as many decimals as it
+/// takes.
+std::vector<std::string> preciseLabels(const std::string& unit, const std::vector<double>& ticks,
+                                       double largest)
+{
+    constexpr std::array prefixes{"n", "µ", "m", "", "k", "M", "G", "T", "P", "E"};
+    constexpr std::array binaryPrefixes{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
+    const double base = unit == "B" ? 1024 : 1000;
+    const bool hasPrefix = isScaledUnit(unit) && unit != "%" && unit != "×";
+    const double power = hasPrefix ? std::clamp(std::floor(std::log(largest) / std::log(base)),
+                                                unit == "s" ? -3.0 : 0.0, unit == "s" ? 0.0 : 6.0)
+                                   : 0;
+    const auto place = static_cast<int>(power);
+    const double divisor = std::pow(base, power);
+    const double step = (ticks[1] - ticks[0]) / divisor;
+    const auto decimals = static_cast<int>(std::clamp(std::ceil(-std::log10(step)) + 1, 0.0, 15.0));
+    std::vector<std::string> labels;
+    labels.reserve(ticks.size());
+    for (const double tick : ticks) {
+        const double rounded = std::round(tick / divisor * std::pow(10, decimals)) / std::pow(10, decimals);
+        labels.push_back(fmt::format("{:.12g}", rounded));
+        if (hasPrefix)
+            labels.back() +=
+                fmt::format(" {}{}", unit == "B" ? binaryPrefixes.at(place) : prefixes.at(place + 3), unit);
+        else if (isScaledUnit(unit))
+            labels.back() += unit;
+    }
+    return labels;
+}
+
 } // namespace
 
 bool isScaledUnit(const std::string& unit)
@@ -90,12 +121,8 @@ std::vector<std::string> tickLabels(const Scale& scale, const std::vector<double
     std::vector<std::string> labels(ticks.size());
     std::ranges::transform(ticks, labels.begin(),
                            [&](double tick) { return shortLabel(scale, tick, largest); });
-    if (std::ranges::adjacent_find(labels) != labels.end()) {
-        const std::string unit = isScaledUnit(scale.unit) ? " " + scale.unit : "";
-        std::ranges::transform(ticks, labels.begin(),
-                               [&](double tick) { return fmt::format("{:.12g}{}", tick, unit); });
-    }
-    return labels;
+    return std::ranges::adjacent_find(labels) == labels.end() ? labels
+                                                              : preciseLabels(scale.unit, ticks, largest);
 }
 
 } // namespace tensorbench::ui
