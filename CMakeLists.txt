@@ -21,7 +21,10 @@ add_subdirectory(app)
 add_subdirectory(packaging)
 
 # The build tree has the installed layout, so the programs find their files in one way.
-file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share")
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/doc/tensorbench")
+foreach(part README.md LICENSE docs examples)
+    file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${part}" "${PROJECT_BINARY_DIR}/share/doc/tensorbench/${part}" SYMBOLIC)
+endforeach()
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/resources" "${PROJECT_BINARY_DIR}/share/tensorbench" SYMBOLIC)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib/tensorbench")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/lib/tensorbench/python" SYMBOLIC)

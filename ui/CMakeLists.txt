@@ -9,6 +9,7 @@ tensorbench_library(ui QT
         charts/checklist_chart.cpp
         charts/flame_chart.cpp
         charts/flame_tree.cpp
+        charts/key_chart.cpp
         charts/path_tree_model.cpp
         charts/plot.cpp
         charts/series.cpp
@@ -30,6 +31,7 @@ tensorbench_library(ui QT
         pages/history_list.cpp
         pages/history_page.cpp
         pages/job_bar.cpp
+        pages/manual.cpp
         pages/page.cpp
         pages/routing.cpp
         pages/start_page.cpp
@@ -41,6 +43,7 @@ tensorbench_library(ui QT
         results/result_view.cpp
         results/table_model.cpp
         results/table_view.cpp
+        runs/chart_overlay.cpp
         runs/comparison.cpp
         runs/history.cpp
         runs/job_queue.cpp

@@ -57,7 +57,8 @@ int runWindow(const std::vector<std::filesystem::path>& files)
     return QApplication::exec();
 }
 
-int renderPdf(const std::filesystem::path& output, const std::vector<std::filesystem::path>& reports)
+int renderPdf(const std::filesystem::path& output, const std::vector<std::filesystem::path>& reports,
+              PdfTables tables)
 {
     const Catalog catalog = Catalog::discover();
     Report report = readOrCompare(catalog, reports);
@@ -68,7 +69,7 @@ int renderPdf(const std::filesystem::path& output, const std::vector<std::filesy
          {"QT_QPA_PLATFORMTHEME", "QT_STYLE_OVERRIDE", "QT_SCALE_FACTOR", "QT_FONT_DPI", "DISPLAY"})
         qunsetenv(name);
     const Application application;
-    writeFileAtomically(output, reportPdf(catalog, std::move(report)));
+    writeFileAtomically(output, reportPdf(catalog, std::move(report), tables));
     return 0;
 }
 

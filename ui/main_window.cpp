@@ -5,6 +5,7 @@
 #include "core/job/targets.h"
 #include "ui/pages/file_opener.h"
 #include "ui/pages/job_bar.h"
+#include "ui/pages/manual.h"
 #include "ui/pages/tool_panel.h"
 #include "ui/pages/workspace.h"
 #include "ui/support/strings.h"
@@ -132,6 +133,7 @@ void MainWindow::addFileMenu()
             [=] { result()->exportAs(format); });
     };
     addExport("Export &PDF…", "Ctrl+P", Format::Pdf);
+    addExport("Export PDF with full &tables…", "Ctrl+Shift+P", Format::FullPdf);
     addExport("Export &CSV…", "Ctrl+Shift+E", Format::Csv);
     addExport("&Save the report…", "Ctrl+Shift+S", Format::Report);
     menu->addSeparator();
@@ -193,7 +195,11 @@ void MainWindow::addHelpMenu()
     const auto tell = [this](const QString& text) {
         m_workspace->currentPage().notice().post(Notice::Tone::Info, text);
     };
-    menu->addAction("&Keys and mouse", QKeySequence::HelpContents, this, [=] { tell(keysHelp); });
+    menu->addAction("&Manual", QKeySequence::HelpContents, this, [this] {
+        const ToolPanel* panel = m_workspace->currentPanel();
+        showManual(*this, panel ? toQt(panel->tool().name) : QString());
+    });
+    menu->addAction("&Keys and mouse", QKeySequence("Ctrl+/"), this, [=] { tell(keysHelp); });
     menu->addAction("&About Tensorbench", this, [=] {
         tell(QString("Tensorbench %1, on Qt %2 and QCustomPlot. Free software under the GNU General Public "
                      "License, version 3 or later.")

@@ -62,6 +62,8 @@ Arguments parseArguments(const Manifest& tool, std::vector<std::string> words)
     parser.add_flag("-q,--quiet", options.quiet);
     if (!tool.findParameter("force"))
         parser.add_flag("--force", options.force);
+    if (!tool.findParameter("full_tables"))
+        parser.add_flag("--full-tables", options.fullTables);
     parser.add_option("--json", options.json);
     parser.add_option("--csv", options.csv);
     parser.add_option("--pdf", options.pdf);
@@ -86,6 +88,8 @@ Arguments parseArguments(const Manifest& tool, std::vector<std::string> words)
         if (parser.count(flag) > 0 && parser.get_option(flag)->results().back().empty())
             std::cerr << "warning: " << flag << " is empty, so it counts as not given.\n";
     }
+    if (options.fullTables && options.pdf.empty())
+        std::cerr << "warning: --full-tables has no effect without --pdf.\n";
     return arguments;
 }
 
@@ -96,8 +100,8 @@ std::vector<std::string> flagsOf(const Manifest& tool)
         if (!parameter.positional && parameter.name != "force")
             flags.push_back(parameter.flag());
     }
-    flags.insert(flags.end(),
-                 {"--json", "--csv", "--pdf", "--on", "--save-job", "--force", "--quiet", "--help"});
+    flags.insert(flags.end(), {"--json", "--csv", "--pdf", "--full-tables", "--on", "--save-job", "--force",
+                               "--quiet", "--help"});
     return flags;
 }
 

@@ -12,6 +12,7 @@ struct CommonOptions {
     std::string pdf;
     std::string target;
     std::string saveJob;
+    bool fullTables = false;
     bool force = false;
     bool quiet = false;
     bool help = false;

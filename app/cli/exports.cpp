@@ -75,7 +75,9 @@ Status Exports::write(const Report& report, const Paths& reportFiles) const
         int interrupt = SIGINT;
         stopSignal.compare_exchange_strong(interrupt, SIGTERM);
         const auto shouldStop = [] { return stopSignal == SIGINT; };
-        reportFiles.empty() ? writePdf(report, file, shouldStop) : renderPdf(reportFiles, file, shouldStop);
+        const PdfTables tables = m_options.fullTables ? PdfTables::Full : PdfTables::Short;
+        reportFiles.empty() ? writePdf(report, file, tables, shouldStop)
+                            : renderPdf(reportFiles, file, tables, shouldStop);
     });
     return outcome == Status::Ok && stopSignal != 0 ? Status::Cancelled : outcome;
 }

@@ -99,6 +99,7 @@ std::string commonOptionsHelp()
            entry("--json FILE|-", "Write the report as JSON; with -, to standard output.") +
            entry("--csv FOLDER", "Write each table as a CSV file.") +
            entry("--pdf FILE", "Write the report, with its plots, as a PDF.") +
+           entry("--full-tables", "Print long tables in the PDF too.") +
            entry("--on TARGET", "Run on a remote target from targets.yaml.") +
            entry("--save-job FILE", "Write a job file for `tensorbench run`, and do not run.") +
            entry("--force", "Let an output replace a file that is not an earlier output. Inputs and "

@@ -15,7 +15,7 @@ namespace {
 using namespace tensorbench;
 
 constexpr auto usage = R"(Usage: tensorbench-gui [FILE...]
-       tensorbench-gui --render-pdf [--force] OUT.pdf REPORT.json...
+       tensorbench-gui --render-pdf [--force] [--full-tables] OUT.pdf REPORT.json...
 
 Opens the window, and in it any checkpoints, trees, reports or jobs that are named.
 With --render-pdf it needs no display, and writes a report, or the comparison of several, as a PDF.
@@ -37,6 +37,7 @@ int run(const std::vector<std::string>& arguments)
     bool rendersPdf = false;
     bool force = false;
     bool isWorker = false;
+    PdfTables tables = PdfTables::Short;
     bool takesOptions = true;
     std::vector<std::filesystem::path> files;
     for (const std::string& argument : arguments) {
@@ -49,6 +50,8 @@ int run(const std::vector<std::string>& arguments)
             rendersPdf = true;
         } else if (argument == "--force") {
             force = true;
+        } else if (argument == "--full-tables") {
+            tables = PdfTables::Full;
         } else if (argument == "--worker") {
             isWorker = true;
         } else if (argument == "--") {
@@ -57,6 +60,8 @@ int run(const std::vector<std::string>& arguments)
             badInput("There is no option {}.\n\n{}", argument, usage);
         }
     }
+    if (!rendersPdf && tables == PdfTables::Full)
+        badInput("--full-tables needs --render-pdf.");
     if (!rendersPdf)
         return ui::runWindow(files);
     if (files.size() < 2)
@@ -66,7 +71,7 @@ int run(const std::vector<std::string>& arguments)
         followCaller();
     else
         const OutputGuard allowed({"--render-pdf", files.front(), "pdf"}, reports, force);
-    return ui::renderPdf(files.front(), reports);
+    return ui::renderPdf(files.front(), reports, tables);
 }
 
 } // namespace

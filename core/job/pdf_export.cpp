@@ -16,9 +16,12 @@ fs::path windowProgram()
     return programFolder() / "tensorbench-gui";
 }
 
-void renderPdf(const Paths& reports, const fs::path& pdf, const std::function<bool()>& shouldStop)
+void renderPdf(const Paths& reports, const fs::path& pdf, PdfTables tables,
+               const std::function<bool()>& shouldStop)
 {
     std::vector<std::string> command{windowProgram(), "--render-pdf", "--worker", fs::absolute(pdf)};
+    if (tables == PdfTables::Full)
+        command.emplace_back("--full-tables");
     for (const fs::path& file : reports)
         command.push_back(fs::absolute(file));
     ChildProcess renderer({.command = command, .ownGroup = true});
@@ -36,11 +39,12 @@ void renderPdf(const Paths& reports, const fs::path& pdf, const std::function<bo
         throw std::runtime_error(lastLine);
 }
 
-void writePdf(const Report& report, const fs::path& pdf, const std::function<bool()>& shouldStop)
+void writePdf(const Report& report, const fs::path& pdf, PdfTables tables,
+              const std::function<bool()>& shouldStop)
 {
     const TemporaryFolder folder;
     writeFileAtomically(folder.path() / "report.json", reportToJson(report));
-    renderPdf({folder.path() / "report.json"}, pdf, shouldStop);
+    renderPdf({folder.path() / "report.json"}, pdf, tables, shouldStop);
 }
 
 } // namespace tensorbench

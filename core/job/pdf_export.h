@@ -10,13 +10,16 @@
 // checked that the file may be replaced.
 namespace tensorbench {
 
+/// Whether a PDF cuts or leaves out long tables.
+enum class PdfTables { Short, Full };
+
 std::filesystem::path windowProgram();
 
 /// One PDF of these report files, which compares them if there are several. Throws Cancelled once
 /// `shouldStop` returns true.
-void renderPdf(const Paths& reports, const std::filesystem::path& pdf,
+void renderPdf(const Paths& reports, const std::filesystem::path& pdf, PdfTables tables,
                const std::function<bool()>& shouldStop);
-void writePdf(const Report& report, const std::filesystem::path& pdf,
+void writePdf(const Report& report, const std::filesystem::path& pdf, PdfTables tables,
               const std::function<bool()>& shouldStop = {});
 
 } // namespace tensorbench

@@ -8,6 +8,7 @@
 #include "ui/pages/routing.h"
 #include "ui/results/table_model.h"
 #include "ui/runs/comparison.h"
+#include "ui/runs/wording.h"
 
 #include <QAbstractItemModelTester>
 #include <QTest>
@@ -33,6 +34,9 @@ void PartsTest::ticksAreRoundInTheirUnit()
         return tickLabels(scale, roundTicks(scale, lower, upper, 4));
     };
     QCOMPARE(labels({"B"}, 0, 26e9), Texts({"0", "8 GiB", "16 GiB", "24 GiB"}));
+    QCOMPARE(tickLabels({"B"}, {24897388544, 24930942976}), Texts({"23.188 GiB", "23.219 GiB"}));
+    QCOMPARE(tickLabels({"s"}, {1.0001e-3, 1.0002e-3}), Texts({"1.0001 ms", "1.0002 ms"}));
+    QCOMPARE(tickLabels({"B/s"}, {12.01e9, 12.02e9}), Texts({"12.01 GB/s", "12.02 GB/s"}));
     QCOMPARE(labels({"s"}, 0, 65e-6), Texts({"0", "20 µs", "40 µs", "60 µs"}));
     QCOMPARE(labels({.logarithmic = true}, 0.009, 11), Texts({"0.01", "0.1", "1", "10"}));
     QCOMPARE(labels({.onlyIntegers = true}, 0.9, 3.1), Texts({"1", "2", "3"}));
@@ -126,9 +130,64 @@ void PartsTest::comparisonOverlaysAndListsDifferences()
     const Report comparison = compareReports({}, {run(0.1, 3), run(0.5, 2)});
     using Rows = std::vector<std::vector<Json>>;
     QVERIFY(comparison.findTable("parameters")->rows == Rows(1, {"Rate", "0.1", "0.5"}));
-    QCOMPARE(comparison.charts.size(), 1U);
+    QCOMPARE(comparison.charts.size(), 2U);
+    QVERIFY(comparison.findTable(comparison.charts[1].table)->rows ==
+            Rows({{0, 3, "A: 0.1", 0}, {0, 2, "B: 0.5", 1}}));
+}
+
+void PartsTest::comparisonLeadsWithAnswersAndKeepsEachRunApart()
+{
+    using Rows = std::vector<std::vector<Json>>;
+    const auto run = [](int limit, const Rows& rows) {
+        const Json guides = Json::array({{{"label", "Limit"}, {"y", limit}}, {{"label", "Floor"}, {"y", 1}}});
+        return Report{.tool = "fit",
+                      .status = Status::Ok,
+                      .parameters = {{"limit", limit}},
+                      .answer = fmt::format("Up to {}.", limit),
+                      .tables = {{"sizes", "", {{"batch"}, {"bytes"}}, rows}},
+                      .charts = {{"sizes",
+                                  "bar",
+                                  fmt::format("Use at batch {} so far", limit),
+                                  "sizes",
+                                  "batch",
+                                  {"bytes"},
+                                  "",
+                                  {{"guides", guides}}}}};
+    };
+    // The first run has no chart, which must not shift the colours of the others.
+    Report failed{
+        .tool = "fit", .status = Status::Failed, .parameters = {{"limit", 2}}, .error = "Too small."};
+    const Report comparison = compareReports(
+        {}, {failed, run(15, {{4, 8}, {11, 22}, {15, 30}}), run(16, {{1, 2}, {9, 18}, {16, 32}})});
+
+    QCOMPARE(comparison.charts.at(0).kind, "key");
     QVERIFY(comparison.findTable(comparison.charts[0].table)->rows ==
-            Rows({{0, 3, "A: 0.1"}, {0, 2, "B: 0.5"}}));
+            Rows({{"A", "Limit: 2", "Too small.", ""},
+                  {"B", "Limit: 15", "Up to 15.", ""},
+                  {"C", "Limit: 16", "Up to 16.", ""}}));
+    const Chart& chart = comparison.charts.at(1);
+    QCOMPARE(chart.title, "Use at batch 15 (B), 16 (C) so far");
+    Texts guides;
+    for (const Json& guide : chart.options.at("guides"))
+        guides.push_back(guide.at("label").get<std::string>());
+    QCOMPARE(guides, Texts({"Limit (B)", "Floor", "Limit (C)"}));
+    SeriesSet set(chart, *comparison.findTable(chart.table));
+    set.take(*comparison.findTable(chart.table), 100);
+    QCOMPARE(set.categories(), Texts({"1", "4", "9", "11", "15", "16"}));
+    for (const Series& series : set.series())
+        QVERIFY(series.color == (series.name == "B: 15" ? 1U : 2U));
+}
+
+void PartsTest::cachedModelsGoByTheirRepository()
+{
+    const QString cached =
+        "/cache/hub/models--org--my-model/snapshots/93efa2f097d58c2a74874c7e644dbc9b0cee75a2";
+    for (const QString& path : {cached, QString(cached + "/"), QString(cached + "/model.safetensors")})
+        QCOMPARE(shortName(path), "org/my-model");
+    QCOMPARE(shortName("/cache/hub/models--gpt2"), "gpt2");
+    QCOMPARE(shortName("/work/my-models--old/final/"), "final");
+    const Report report{.parameters = {{"model", cached.toStdString()}}};
+    QCOMPARE(parameterFacts({}, report).at(0).value, "org/my-model (revision 93efa2f)");
 }
 
 void PartsTest::filesGoToTheirHomeTool()

@@ -16,6 +16,8 @@ private slots:
     void pathTreeIsASoundModel();
     void tableSortsFiltersAndGrows();
     void comparisonOverlaysAndListsDifferences();
+    void comparisonLeadsWithAnswersAndKeepsEachRunApart();
+    void cachedModelsGoByTheirRepository();
     void filesGoToTheirHomeTool();
 };
 

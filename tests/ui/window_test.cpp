@@ -11,12 +11,14 @@
 #include "ui/results/table_view.h"
 #include "ui/support/strings.h"
 
+#include <QAction>
 #include <QClipboard>
 #include <QFileDialog>
 #include <QPlainTextEdit>
 #include <QProcess>
 #include <QSplitter>
 #include <QTableWidget>
+#include <QTextBrowser>
 #include <QTreeView>
 
 #include <csignal>
@@ -393,6 +395,23 @@ private slots:
         QVERIFY(picture() == whole);
     }
 
+    void helpOpensTheManualAtTheToolAndFollowsLinks()
+    {
+        const Driver user;
+        user.window().workspace().showTool(user.services().catalog.require("inspect"));
+        for (QAction* action : user.window().findChildren<QAction*>()) {
+            if (action->text() == "&Manual")
+                action->trigger();
+        }
+        auto& browser = user.find<QTextBrowser>();
+        QCOMPARE(browser.source().fileName(), "inspect.md");
+        emit browser.anchorClicked(QUrl("window.md#stored-files"));
+        QCOMPARE(browser.source().fileName(), "window.md");
+        QCOMPARE(browser.cursorForPosition({30, 8}).block().text(), "Stored files");
+        user.click("Back");
+        QCOMPARE(browser.source().fileName(), "inspect.md");
+    }
+
     void historyComparesRenamesAndDeletes()
     {
         const Driver user;
@@ -403,6 +422,8 @@ private slots:
         user.waitUntil([&] { return user.shows("Drew 8 points."); });
         list.selectAll();
         user.waitUntil([&] { return user.shows("These 2 runs differ in: Points."); });
+        const ChartView& key = user.chart("key");
+        user.waitUntil([&] { return key.height() > 60 && key.visibleRegion().boundingRect() == key.rect(); });
 
         list.setCurrentRow(1, QItemSelectionModel::ClearAndSelect);
         user.click("Rename");

@@ -54,7 +54,7 @@ const std::vector<QRectF>& BoxedChart::boxesFor(int width) const
 int BoxedChart::pageHeight(int width) const
 {
     const std::vector<QRectF>& boxes = boxesFor(width);
-    return (boxes.empty() ? 0 : qCeil(boxes.back().bottom())) + boxCaptionHeight;
+    return (boxes.empty() ? 0 : qCeil(boxes.back().bottom())) + (m_caption.isEmpty() ? 0 : boxCaptionHeight);
 }
 
 void BoxedChart::paintRows(QPainter& painter, int width, const QRectF& visible) const

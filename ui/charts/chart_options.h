@@ -3,8 +3,13 @@
 
 #include "core/report/report.h"
 
+#include <array>
+
 // A chart's options come from a plugin or a file, so one of the wrong type counts as absent.
 namespace tensorbench::ui {
+
+/// The options whose value names a further table that the chart draws.
+inline constexpr std::array tableOptions{"frames", "spans", "reserved"};
 
 bool flagOption(const Chart& chart, const char* key);
 std::string textOption(const Chart& chart, const char* key);

@@ -32,6 +32,8 @@ std::unique_ptr<ChartView> ChartView::create(const std::string& kind)
         return makeTreeChart();
     if (kind == "checklist")
         return makeChecklistChart();
+    if (kind == "key")
+        return makeKeyChart();
     if (kind == "text")
         return makeTextChart();
     if (kind == "tokens")

@@ -81,6 +81,7 @@ private:
 std::unique_ptr<ChartView> makeAxesChart();
 std::unique_ptr<ChartView> makeChecklistChart();
 std::unique_ptr<ChartView> makeFlameChart();
+std::unique_ptr<ChartView> makeKeyChart();
 std::unique_ptr<ChartView> makeTextChart();
 std::unique_ptr<ChartView> makeTokensChart();
 std::unique_ptr<ChartView> makeTreeChart();

@@ -50,7 +50,6 @@ bool SeriesSet::take(const Table& table, std::size_t mostRows)
     std::size_t total = std::min(table.rows.size(), rowLimit(m_chart));
     if (m_hasCategories || m_chart.kind == "histogram")
         total = std::min(total, mostBars);
-    const Json noPart;
     for (const std::size_t end = std::min(total, m_rowsTaken + mostRows); m_rowsTaken < end; ++m_rowsTaken) {
         const std::vector<Json>& row = table.rows[m_rowsTaken];
         std::optional<double> x;
@@ -62,7 +61,7 @@ bool SeriesSet::take(const Table& table, std::size_t mostRows)
                 x = placeOf(row[*m_x]);
             if (!isDrawable(*x))
                 break;
-            seriesFor(table, m_split ? row[*m_split] : noPart, column).points.push_back({*x, y, m_rowsTaken});
+            seriesFor(table, row, column).points.push_back({*x, y, m_rowsTaken});
             ++m_pointCount;
             m_xExtent.include(*x);
             m_yExtent.include(stacks ? m_stackHeights[static_cast<std::size_t>(*x)] += y : y);
@@ -94,8 +93,10 @@ double SeriesSet::placeOf(const Json& cell)
     return static_cast<double>(place);
 }
 
-Series& SeriesSet::seriesFor(const Table& table, const Json& part, std::size_t column)
+Series& SeriesSet::seriesFor(const Table& table, const std::vector<Json>& row, std::size_t column)
 {
+    static const Json noPart;
+    const Json& part = m_split ? row[*m_split] : noPart;
     const auto key = std::pair(exactCell(part), column);
     if (const auto known = m_seriesNumbers.find(key); known != m_seriesNumbers.end())
         return m_series[known->second];
@@ -112,10 +113,15 @@ Series& SeriesSet::seriesFor(const Table& table, const Json& part, std::size_t c
         return optionNames(m_chart, option, key.first) ||
                optionNames(m_chart, option, table.columns[column].name);
     };
+    std::optional<std::size_t> color;
+    if (const auto place = table.columnIndex(textOption(m_chart, "color"));
+        place && row[*place].is_number_integer())
+        color = row[*place].get<std::size_t>();
     m_seriesNumbers.emplace(key, m_series.size());
     return m_series.emplace_back(Series{.name = std::move(name),
                                         .part = key.first,
                                         .column = column,
+                                        .color = color,
                                         .dashed = isNamedIn("dashed"),
                                         .joined = m_chart.kind == "line" || isNamedIn("lines")});
 }

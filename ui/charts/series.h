@@ -31,6 +31,8 @@ struct Series {
     std::string name;
     std::string part; ///< The value of the column that splits the rows.
     std::size_t column = 0;
+    /// Its place among the chart's colours, where the option `color` names a column for that.
+    std::optional<std::size_t> color;
     bool dashed = false;
     bool joined = false;
     std::vector<Point> points;
@@ -59,7 +61,7 @@ public:
 
 private:
     double placeOf(const Json& cell);
-    Series& seriesFor(const Table& table, const Json& part, std::size_t column);
+    Series& seriesFor(const Table& table, const std::vector<Json>& row, std::size_t column);
 
     Chart m_chart;
     std::optional<std::size_t> m_x;

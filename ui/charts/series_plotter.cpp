@@ -193,8 +193,19 @@ QColor SeriesPlotter::colorOf(const Series& series, const Theme& colors) const
     const auto place = std::find(m_colorColumns.begin(), m_colorColumns.end(), series.column);
     if (place != m_colorColumns.end())
         return colors.seriesColor(place - m_colorColumns.begin(), m_colorColumns.size());
-    // A dashed companion of a series, such as its limit, shares its colour.
     const std::vector<Series>& all = m_data.series();
+    if (const double count = cellNumber(m_chart.options.value("colors", Json()));
+        series.color && static_cast<double>(*series.color) < count && count < 1e6) {
+        // Series of one colour are told apart by their shade, unless their dashes already do that.
+        const auto isAlike = [&](const Series& other) {
+            return other.color == series.color && other.dashed == series.dashed;
+        };
+        const auto shade = static_cast<double>(std::count_if(all.data(), &series, isAlike)) /
+                           static_cast<double>(std::ranges::count_if(all, isAlike));
+        return blend(colors.seriesColor(*series.color, static_cast<std::size_t>(count)), colors.text,
+                     0.8 * shade);
+    }
+    // A dashed companion of a series, such as its limit, shares its colour.
     const auto leader = std::ranges::find_if(all, [&](const Series& other) {
         return series.dashed && !series.part.empty() && !other.dashed && other.part == series.part;
     });

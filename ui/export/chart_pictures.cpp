@@ -9,6 +9,11 @@ namespace {
 
 constexpr int pictureMargin = 14;
 
+QFont pictureTitleFont()
+{
+    return textFont(12, QFont::DemiBold);
+}
+
 QRect pictureArea(ChartView& view)
 {
     const int width = std::max(view.width(), 640);
@@ -24,11 +29,16 @@ QSize pictureSize(const QRect& area)
 
 } // namespace
 
+bool chartTitleFits(const ChartView& view, int width)
+{
+    return QFontMetrics(pictureTitleFont()).horizontalAdvance(toQt(view.chart().title)) < width;
+}
+
 void printChart(Canvas& canvas, ChartView& view, const QRect& place)
 {
     QPainter& painter = canvas.painter();
     painter.save();
-    painter.setFont(textFont(12, QFont::DemiBold));
+    painter.setFont(pictureTitleFont());
     painter.setPen(lightTheme().text);
     painter.drawText(
         place, Qt::AlignTop,

@@ -16,5 +16,6 @@ void printChart(Canvas& canvas, ChartView& view, const QRect& place);
 QImage chartImage(ChartView& view);
 std::string chartPdf(ChartView& view);
 std::string pngBytes(const QImage& image);
+bool chartTitleFits(const ChartView& view, int width);
 
 } // namespace tensorbench::ui

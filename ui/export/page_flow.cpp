@@ -20,13 +20,17 @@ QStringList wrapText(QString text, const QFont& font, double width)
 {
     QTextOption option;
     option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+    // A word joiner after each hyphen keeps a flag such as --lora-targets on one line.
+    constexpr QChar wordJoiner(0x2060);
+    text.replace('-', QString('-') + wordJoiner);
     QTextLayout layout(text.replace('\n', QChar::LineSeparator), font);
     layout.setTextOption(option);
     QStringList lines;
     layout.beginLayout();
     for (QTextLine line = layout.createLine(); line.isValid(); line = layout.createLine()) {
         line.setLineWidth(width);
-        lines << text.mid(line.textStart(), line.textLength()).remove(QChar::LineSeparator);
+        lines
+            << text.mid(line.textStart(), line.textLength()).remove(QChar::LineSeparator).remove(wordJoiner);
     }
     layout.endLayout();
     return lines;
@@ -64,7 +68,7 @@ public:
         for (double& width : m_widths)
             width += hasTitles ? std::max(0.0, spare / count) : 0;
         if (!hasTitles && spare > 0)
-            m_widths.front() += std::clamp(200 - m_widths.front(), 0.0, spare);
+            m_widths.front() += std::clamp(120 - m_widths.front(), 0.0, spare);
         if (!hasTitles && spare > 0)
             m_widths.back() += total - naturalWidth();
         for (double limit = total; naturalWidth() > total + 0.5; limit *= 0.98) {
@@ -206,12 +210,13 @@ void PageFlow::heading(const QString& text, int keptWith)
     skip(4);
 }
 
-void PageFlow::table(const Table& table, std::size_t rowCount)
+void PageFlow::table(const Table& table)
 {
+    const std::size_t rowCount = table.rows.size();
     constexpr int gap = 22;
-    constexpr std::size_t fewRows = 16;
-    if (table.columns.empty())
+    if (table.columns.empty() || rowCount == 0)
         return;
+    const std::size_t fewRows = columnTitle(table.columns[0]).empty() ? 3 : 16;
     SetTable set(table, rowCount);
     const int fitting = std::clamp(static_cast<int>((width + gap) / (set.naturalWidth() + gap)), 1, 4);
     const int strips = rowCount > fewRows ? fitting : 1;

@@ -22,7 +22,7 @@ public:
     /// Stays on one page with this much of what follows.
     void heading(const QString& text, int keptWith = 70);
     /// Columns without titles get no header. A long, narrow table is set in several strips.
-    void table(const Table& table, std::size_t rowCount);
+    void table(const Table& table);
     std::string finish() { return m_file.finish(); }
 
 private:

@@ -1,21 +1,25 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/export/report_pdf.h"
 
-#include "core/base/errors.h"
-#include "core/base/installation.h"
 #include "core/base/units.h"
 #include "core/report/cells.h"
+#include "ui/charts/chart_options.h"
 #include "ui/export/chart_pictures.h"
 #include "ui/export/page_flow.h"
 #include "ui/runs/comparison.h"
 #include "ui/runs/wording.h"
 #include "ui/support/strings.h"
 
+#include <set>
+#include <span>
+
 namespace tensorbench::ui {
 namespace {
 
 constexpr std::size_t mostPrintedRows = 1000;
-constexpr qsizetype mostPrintedLines = 400;
+constexpr std::size_t longestShortTable = 30;
+constexpr std::size_t rowsOfCutTable = 15;
+constexpr auto fullTablesHint = "Export with full tables (--full-tables), or as CSV, for more.";
 
 void printOpening(PageFlow& flow, const QString& title, const Report& report)
 {
@@ -68,87 +72,166 @@ void printHeadlines(PageFlow& flow, const Report& report)
     }
 }
 
-void printFacts(PageFlow& flow, const QString& title, const std::vector<Fact>& facts)
+void printAssumptions(PageFlow& flow, const Catalog& catalog, const Report& report)
 {
-    if (facts.empty())
+    const std::vector<Fact> parameters = parameterFacts(catalog, report);
+    QStringList machine;
+    for (const Fact& fact : factsOf(report.environment))
+        machine << toQt(fact.name + ": " + fact.value);
+    if (parameters.empty() && machine.isEmpty())
         return;
-    Table table{.columns = {{}, {}}};
-    for (const Fact& fact : facts)
-        table.rows.push_back({fact.name, fact.value});
-    flow.heading(title);
-    flow.table(table, table.rows.size());
+    flow.heading("Assumptions");
+    // The short values are set apart, so that one long path does not keep them from standing in columns.
+    for (const bool isLong : {true, false}) {
+        Table table{.columns = {{}, {}}};
+        for (const Fact& fact : parameters) {
+            if ((fact.value.size() > 20) == isLong)
+                table.rows.push_back({fact.name, fact.value});
+        }
+        flow.table(table);
+    }
+    flow.skip(8);
+    flow.paragraph(machine.join("  ·  "), textFont(9), lightTheme().muted);
 }
 
-void printCharts(PageFlow& flow, const std::shared_ptr<const Report>& report)
+/// Prints these charts side by side, shrunk if they are taller than a page.
+void printChartRow(PageFlow& flow, const std::vector<ChartView*>& views)
 {
+    constexpr int gap = 18;
+    const int stride = (PageFlow::width + gap) / static_cast<int>(views.size());
+    int height = 0;
+    for (ChartView* view : views)
+        height = std::max(height, chartTitleHeight + view->printHeight(stride - gap));
+    flow.skip(18);
+    const QRect place = flow.take(std::min(height, PageFlow::pageRoom));
+    const double scale = static_cast<double>(place.height()) / height;
+    QPainter& painter = flow.canvas().painter();
+    painter.save();
+    painter.translate(place.topLeft());
+    painter.scale(scale, scale);
+    for (ChartView* view : views) {
+        printChart(flow.canvas(), *view, {0, 0, stride - gap, height});
+        painter.translate(stride, 0);
+    }
+    painter.restore();
+}
+
+/// Returns the names of the tables that were drawn.
+std::set<std::string> printCharts(PageFlow& flow, const std::shared_ptr<const Report>& report)
+{
+    std::set<std::string> drawn;
+    std::vector<std::unique_ptr<ChartView>> views;
     for (const Chart& chart : partsShown(report->charts)) {
-        const std::unique_ptr<ChartView> view = ChartView::create(chart.kind);
+        std::unique_ptr<ChartView> view = ChartView::create(chart.kind);
         const TableRef table{report, chart.table};
         if (!view || !view->isPicture() || table.get().rows.empty())
             continue;
         view->display(chart, table);
-        const int height = chartTitleHeight + view->printHeight(PageFlow::width);
-        flow.skip(20);
-        const QRect place = flow.take(std::min(height, PageFlow::pageRoom));
-        const double scale = static_cast<double>(place.height()) / height;
-        QPainter& painter = flow.canvas().painter();
-        painter.save();
-        painter.translate(place.topLeft());
-        painter.scale(scale, scale);
-        printChart(flow.canvas(), *view, {0, 0, PageFlow::width, height});
-        painter.restore();
+        views.push_back(std::move(view));
+        drawn.insert(chart.table);
+        for (const char* option : tableOptions)
+            drawn.insert(textOption(chart, option));
     }
+    const auto fitsHalf = [](const std::unique_ptr<ChartView>& view) {
+        return view && !view->isWide() && chartTitleFits(*view, PageFlow::width / 2 - 10);
+    };
+    for (auto next = views.begin(); next != views.end(); ++next) {
+        if (!*next)
+            continue;
+        const auto partner = fitsHalf(*next) ? std::find_if(next + 1, views.end(), fitsHalf) : views.end();
+        if (partner == views.end()) {
+            printChartRow(flow, {next->get()});
+        } else {
+            printChartRow(flow, {next->get(), partner->get()});
+            partner->reset();
+        }
+    }
+    return drawn;
 }
 
-void printTables(PageFlow& flow, const Report& report)
+/// A long table is cut if it lists named things. It is left out if a chart shows it, or if it is a run of
+/// numbers such as steps, whose start says nothing.
+std::size_t rowsInShortPdf(const Table& table, bool isDrawn)
 {
+    if (table.rows.size() <= longestShortTable)
+        return table.rows.size();
+    return isDrawn || table.columns.empty() || table.rows[0][0].is_number() ? 0 : rowsOfCutTable;
+}
+
+/// The first rows, without the columns that are empty in all of them.
+Table printedPart(const Table& table, std::size_t rowCount)
+{
+    const auto rows = std::span(table.rows).first(rowCount);
+    Table part{.rows = std::vector<std::vector<Json>>(rowCount)};
+    for (std::size_t column = 0; column < table.columns.size(); ++column) {
+        if (std::ranges::all_of(rows, [&](const auto& row) { return exactCell(row[column]).empty(); }))
+            continue;
+        part.columns.push_back(table.columns[column]);
+        for (std::size_t row = 0; row < rowCount; ++row)
+            part.rows[row].push_back(rows[row][column]);
+    }
+    return part;
+}
+
+void printTables(PageFlow& flow, const Report& report, const std::set<std::string>& drawn, PdfTables length)
+{
+    const bool isFull = length == PdfTables::Full;
+    QStringList leftOut;
     for (const Table& table : partsShown(report.tables)) {
         const auto showsAsText = [&](const Chart& chart) {
             return chart.kind == "text" && chart.table == table.name;
         };
-        if (table.rows.empty() || isChartData(table) || std::ranges::any_of(report.charts, showsAsText))
+        // The key of a comparison says all that its list of runs does.
+        if (table.rows.empty() || isChartData(table) || std::ranges::any_of(report.charts, showsAsText) ||
+            (!isFull && isComparison(report) && table.name == "runs"))
             continue;
-        flow.heading(toQt(columnTitle({.name = table.name, .title = table.title})));
-        if (table.rows.size() > mostPrintedRows) {
-            flow.paragraph(QString("The first %1 of %2 rows. The CSV export has them all.")
-                               .arg(mostPrintedRows)
-                               .arg(table.rows.size()),
+        const QString title = toQt(columnTitle({.name = table.name, .title = table.title}));
+        const std::size_t count = isFull ? std::min(table.rows.size(), mostPrintedRows)
+                                         : rowsInShortPdf(table, drawn.contains(table.name));
+        if (count == 0) {
+            leftOut << QString("%1 (%2 rows)").arg(title, QString::number(table.rows.size()));
+            continue;
+        }
+        flow.heading(title);
+        if (count < table.rows.size()) {
+            flow.paragraph(QString("The first %1 of %2 rows. %3")
+                               .arg(count)
+                               .arg(table.rows.size())
+                               .arg(isFull ? "The CSV export has them all." : fullTablesHint),
                            textFont(10), lightTheme().muted);
         }
-        flow.table(table, std::min(table.rows.size(), mostPrintedRows));
+        flow.table(printedPart(table, count));
+    }
+    if (!leftOut.isEmpty()) {
+        flow.skip(12);
+        flow.paragraph("Not printed: " + leftOut.join(", ") + ". " + fullTablesHint, textFont(10),
+                       lightTheme().muted);
     }
 }
 
-void printOutput(PageFlow& flow, const Report& report)
+void printOutput(PageFlow& flow, const Report& report, PdfTables length)
 {
+    const qsizetype mostLines = length == PdfTables::Full ? 400 : 60;
     const QStringList lines = toQt(report.text).trimmed().split('\n');
     if (report.text.empty())
         return;
-    flow.heading(lines.size() > mostPrintedLines ? QString("Output: the first %1 lines").arg(mostPrintedLines)
-                                                 : "Output");
-    flow.paragraph(lines.mid(0, mostPrintedLines).join('\n'), codeFont(8), lightTheme().text);
+    flow.heading(lines.size() > mostLines ? QString("Output: the first %1 lines").arg(mostLines) : "Output");
+    flow.paragraph(lines.mid(0, mostLines).join('\n'), codeFont(8), lightTheme().text);
 }
 
 } // namespace
 
-std::string reportPdf(const Catalog& catalog, Report report)
+std::string reportPdf(const Catalog& catalog, Report report, PdfTables tables)
 {
     const auto shared = std::make_shared<const Report>(std::move(report));
     const QString title = runTitle(catalog, *shared);
     PageFlow flow(title);
     printOpening(flow, title, *shared);
     printHeadlines(flow, *shared);
-    printFacts(flow, "Parameters", parameterFacts(catalog, *shared));
-    printFacts(flow, "Machine", factsOf(shared->environment));
-    // A comparison's tables are its parameters and figures, and they explain the legends.
-    if (isComparison(*shared)) {
-        printTables(flow, *shared);
-        printCharts(flow, shared);
-    } else {
-        printCharts(flow, shared);
-        printTables(flow, *shared);
-    }
-    printOutput(flow, *shared);
+    printAssumptions(flow, catalog, *shared);
+    const std::set<std::string> drawn = printCharts(flow, shared);
+    printTables(flow, *shared, drawn, tables);
+    printOutput(flow, *shared, tables);
     return flow.finish();
 }
 

@@ -39,7 +39,7 @@ ResultView::ResultView(const Catalog& catalog, Notice& outcome)
         describe(m_exportButtons.back(), "Export " + title, help);
         m_header->addWidget(m_exportButtons.back());
     };
-    addExport("PDF", "Export the answer, parameters, machine, plots and tables as a PDF.", Format::Pdf);
+    addExport("PDF", "Export the answer, assumptions, plots and short tables as a PDF.", Format::Pdf);
     addExport("CSV", "Export each table as a CSV file.", Format::Csv);
     addExport("Report", "Save the whole report as JSON, which opens here again.", Format::Report);
 
@@ -191,10 +191,11 @@ void ResultView::exportAs(Format format)
         return;
     const auto report = m_run->sharedReport();
     const QString title = runTitle(m_catalog, *report);
-    if (format == Format::Pdf) {
+    if (format == Format::Pdf || format == Format::FullPdf) {
+        const PdfTables tables = format == Format::Pdf ? PdfTables::Short : PdfTables::Full;
         askAndSave(
             m_outcome, {Kind::SaveFile, "Export PDF", fileNameFor(title, "pdf")},
-            [report](const std::filesystem::path& path) { writePdf(*report, path); }, "pdf");
+            [report, tables](const std::filesystem::path& path) { writePdf(*report, path, tables); }, "pdf");
     } else if (format == Format::Csv) {
         askAndSave(
             m_outcome, {Kind::SaveFile, "Export CSV: name a folder for the tables", fileNameFor(title, "")},

@@ -23,7 +23,7 @@ class ResultView : public QWidget {
     Q_OBJECT
 
 public:
-    enum class Format { Pdf, Csv, Report };
+    enum class Format { Pdf, FullPdf, Csv, Report };
 
     /// The outcome of an export is posted on the notice.
     ResultView(const Catalog& catalog, Notice& outcome);

@@ -1,30 +1,27 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/runs/comparison.h"
 
+#include "core/base/text.h"
 #include "core/report/cells.h"
-#include "ui/charts/chart_options.h"
+#include "ui/runs/chart_overlay.h"
 #include "ui/runs/wording.h"
+#include "ui/support/strings.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
+#include <functional>
+#include <span>
 
 namespace tensorbench::ui {
 namespace {
 
 constexpr auto comparisonTool = "comparison";
-constexpr std::string_view chartDataPrefix = "compared_chart_";
-
-struct Contender {
-    const Report* report;
-    std::string label;
-};
-using Contenders = std::vector<Contender>;
+constexpr auto absentFact = "–";
 
 /// A row for each fact, with its name in the column `first` and then a column for each run.
 Table sideBySide(const std::string& name, const std::string& title, const Column& first,
-                 const Contenders& runs, const std::function<std::vector<Fact>(const Report&)>& facts)
+                 const ComparedRuns& runs, const std::function<std::vector<Fact>(const Report&)>& facts)
 {
     Table table{.name = name, .title = title, .columns = {first}};
     for (std::size_t run = 0; run < runs.size(); ++run) {
@@ -33,7 +30,7 @@ Table sideBySide(const std::string& name, const std::string& title, const Column
             auto row =
                 std::ranges::find_if(table.rows, [&](const auto& cells) { return cells[0] == fact.name; });
             if (row == table.rows.end()) {
-                row = table.rows.emplace(row, runs.size() + 1, Json("–"));
+                row = table.rows.emplace(row, runs.size() + 1, Json(absentFact));
                 row->front() = fact.name;
             }
             row->at(run + 1) = fact.value;
@@ -49,28 +46,30 @@ Table differences(Table table)
     return table;
 }
 
-Table differingParameters(const Catalog& catalog, const Contenders& runs)
+Table differingParameters(const Catalog& catalog, const ComparedRuns& runs)
 {
     const auto facts = [&](const Report& report) { return parameterFacts(catalog, report); };
     return differences(sideBySide("parameters", "Parameters that differ", {"parameter"}, runs, facts));
 }
 
 /// Labels each run with a letter, plus its name or, if only one parameter differs, that parameter's value.
-Contenders labelRuns(const Catalog& catalog, const std::vector<Report>& reports)
+ComparedRuns labelRuns(const Catalog& catalog, const std::vector<Report>& reports)
 {
     constexpr std::size_t longestValue = 24;
-    Contenders runs;
+    ComparedRuns runs;
     for (const Report& report : reports) {
         const std::size_t place = runs.size();
-        runs.push_back({&report, place < 26 ? std::string(1, static_cast<char>('A' + place))
-                                            : std::to_string(place + 1)});
+        const std::string letter =
+            place < 26 ? std::string(1, static_cast<char>('A' + place)) : std::to_string(place + 1);
+        runs.push_back({&report, letter, letter});
     }
     const Table differing = differingParameters(catalog, runs);
     for (std::size_t run = 0; run < runs.size(); ++run) {
         std::string name = runs[run].report->name;
         if (name.empty() && differing.rows.size() == 1)
-            name = std::filesystem::path(exactCell(differing.rows[0][run + 1])).filename().string();
-        if (!name.empty() && (name.size() <= longestValue || name == runs[run].report->name))
+            name = shortName(toQt(exactCell(differing.rows[0][run + 1]))).toStdString();
+        if (!name.empty() && name != absentFact &&
+            (name.size() <= longestValue || name == runs[run].report->name))
             runs[run].label += ": " + name;
     }
     return runs;
@@ -86,12 +85,12 @@ std::vector<Fact> headlineFigures(const Report& report)
     return facts;
 }
 
-Table listOfRuns(const Catalog& catalog, const Contenders& runs)
+Table listOfRuns(const Catalog& catalog, const ComparedRuns& runs)
 {
     Table table{.name = "runs",
                 .title = "Runs",
                 .columns = {{"run"}, {"title"}, {"started"}, {"outcome"}, {"answer"}}};
-    for (const auto& [report, label] : runs) {
+    for (const auto& [report, letter, label] : runs) {
         table.rows.push_back({label, runTitle(catalog, *report).toStdString(),
                               startedText(*report).toStdString(), outcomeText(report->status).toStdString(),
                               report->answer});
@@ -99,85 +98,35 @@ Table listOfRuns(const Catalog& catalog, const Contenders& runs)
     return table;
 }
 
-void addGuides(Chart& overlay, const Chart& chart)
+std::string joinedFacts(const std::vector<Fact>& facts)
 {
-    for (const Json& guide : listOption(chart, "guides")) {
-        Json& guides = overlay.options["guides"];
-        if (std::find(guides.begin(), guides.end(), guide) == guides.end())
-            guides.push_back(guide);
-    }
+    constexpr std::size_t mostNamed = 6;
+    std::vector<std::string> parts;
+    for (const Fact& fact : std::span(facts).first(std::min(facts.size(), mostNamed)))
+        parts.push_back(fmt::format("{}: {}", fact.name, shortened(fact.value, 80)));
+    if (facts.size() > mostNamed)
+        parts.push_back(fmt::format("and {} more", facts.size() - mostNamed));
+    return fmt::format("{}", fmt::join(parts, "  ·  "));
 }
 
-/// Adds one run's part of a chart to the overlay, whose table has the columns x, y and series.
-void addSeries(Chart& overlay, Table& data, const Contender& run, const Chart& chart, const Table& table)
+/// The comparison's first chart: each run's colour, its own parameters, its answer and its figures.
+void addKey(Report& comparison, const ComparedRuns& runs, const Table& differing)
 {
-    const auto x = table.columnIndex(chart.x);
-    const auto split = table.columnIndex(chart.series);
-    const std::vector<std::size_t> ys = columnsNamed(table, chart.y);
-    if (!x || ys.empty())
-        return;
-    if (data.columns.empty())
-        data.columns = {{"x", table.columns[*x].unit, columnTitle(table.columns[*x])},
-                        valueColumn(table, ys),
-                        {"series"}};
-    addGuides(overlay, chart);
-
-    std::set<std::string> known;
-    const auto add = [&](const std::vector<Json>& row, const std::string& column, const std::string& suffix,
-                         Json value) {
-        const std::string part = split ? exactCell(row[*split]) : "";
-        const std::string name = run.label + (part.empty() ? "" : " · " + part) + suffix;
-        if (known.insert(name).second) {
-            for (const char* style : {"dashed", "lines"}) {
-                if (optionNames(chart, style, part) || optionNames(chart, style, column))
-                    overlay.options[style].push_back(name);
-            }
-        }
-        data.rows.push_back({row[*x], std::move(value), name});
-    };
-    for (const auto& row : std::span(table.rows).first(std::min(table.rows.size(), rowLimit(chart)))) {
-        double total = 0;
-        for (const std::size_t y : ys) {
-            if (row[y].is_null())
-                continue;
-            total += cellNumber(row[y]);
-            if (chart.kind != "stacked")
-                add(row, table.columns[y].name, ys.size() > 1 ? " · " + columnTitle(table.columns[y]) : "",
-                    row[y]);
-        }
-        if (chart.kind == "stacked")
-            add(row, "", "", total);
+    Table table{.name = fmt::format("{}key", chartDataPrefix),
+                .columns = {{"run"}, {"parameters"}, {"answer"}, {"figures"}}};
+    for (std::size_t place = 0; place < runs.size(); ++place) {
+        const Report& report = *runs[place].report;
+        std::vector<Fact> own;
+        own.reserve(differing.rows.size());
+        for (const auto& row : differing.rows)
+            own.push_back({exactCell(row[0]), exactCell(row[place + 1])});
+        table.rows.push_back({report.name.empty() ? runs[place].letter : runs[place].label, joinedFacts(own),
+                              report.answer.empty() ? report.error : report.answer,
+                              joinedFacts(headlineFigures(report))});
     }
-}
-
-void addChart(Report& comparison, const Contender& run, const Chart& chart, const Table& table)
-{
-    const bool overlays = hasAxes(chart);
-    const std::string id =
-        fmt::format("{}/{}/{}", overlays ? run.report->tool : run.label, chart.kind, chart.id);
-    auto target = std::ranges::find(comparison.charts, id, &Chart::id);
-    if (target == comparison.charts.end()) {
-        Chart added = chart;
-        added.id = id;
-        added.table = fmt::format("{}{}", chartDataPrefix, comparison.charts.size() + 1);
-        if (overlays) {
-            added.kind = chart.kind == "stacked" ? "bar" : chart.kind;
-            added.x = "x";
-            added.y = {"y"};
-            added.series = "series";
-            for (const char* key : {"dashed", "lines", "guides", "limit"})
-                added.options.erase(key);
-        } else {
-            added.title += fmt::format(" ({})", run.label);
-            added.options.erase("activate");
-        }
-        comparison.tables.push_back(overlays ? Table() : table);
-        comparison.tables.back().name = added.table;
-        target = comparison.charts.insert(target, std::move(added));
-    }
-    if (overlays)
-        addSeries(*target, *std::ranges::find(comparison.tables, target->table, &Table::name), run, chart,
-                  table);
+    comparison.charts.push_back(
+        {table.name, "key", "Runs", table.name, "run", {"parameters", "answer", "figures"}});
+    comparison.tables.push_back(std::move(table));
 }
 
 std::string comparisonAnswer(const Table& differing, std::size_t runCount)
@@ -198,27 +147,23 @@ std::string comparisonAnswer(const Table& differing, std::size_t runCount)
 
 Report compareReports(const Catalog& catalog, const std::vector<Report>& reports)
 {
-    const Contenders runs = labelRuns(catalog, reports);
+    const ComparedRuns runs = labelRuns(catalog, reports);
     Report comparison{.tool = comparisonTool, .status = Status::Ok};
     const auto machine = [](const Report& report) { return factsOf(report.environment); };
+    const Table differing = differingParameters(catalog, runs);
     comparison.tables = {
-        differingParameters(catalog, runs),
-        sideBySide("figures", "Figures", {"figure"}, runs, headlineFigures), listOfRuns(catalog, runs),
+        differing, sideBySide("figures", "Figures", {"figure"}, runs, headlineFigures),
+        listOfRuns(catalog, runs),
         differences(sideBySide("machines", "Machines that differ", {"property"}, runs, machine))};
-    comparison.answer = comparisonAnswer(comparison.tables.front(), runs.size());
+    comparison.answer = comparisonAnswer(differing, runs.size());
     std::erase_if(comparison.tables, [](const Table& table) { return table.rows.empty(); });
-    for (const Contender& run : runs) {
+    for (const ComparedRun& run : runs) {
         if (run.report->status != Status::Ok)
             comparison.warnings.push_back(fmt::format(
                 "Run {}: {}.", run.label, outcomeText(run.report->status).toLower().toStdString()));
-        for (const Chart& chart : run.report->charts) {
-            // The tables that a chart follows are not in a comparison.
-            if (const Table* table = run.report->findTable(chart.table);
-                table && listOption(chart, "follows").empty())
-                addChart(comparison, run, chart, *table);
-        }
     }
-    std::ranges::stable_partition(comparison.charts, hasAxes);
+    addKey(comparison, runs, differing);
+    addComparedCharts(comparison, runs);
     return comparison;
 }
 

@@ -6,8 +6,8 @@
 
 namespace tensorbench::ui {
 
-/// Several runs as one report: what differs between them, their figures side by side, and their
-/// charts overlaid. It is shown and exported like any other.
+/// Several runs as one report: their answers, what differs between them, their figures side by side,
+/// and their charts overlaid. It is shown and exported like any other.
 Report compareReports(const Catalog& catalog, const std::vector<Report>& reports);
 /// One report as it is, or the comparison of several. Throws BadInput.
 Report readOrCompare(const Catalog& catalog, const std::vector<std::filesystem::path>& files);

@@ -2,6 +2,7 @@
 #include "ui/runs/wording.h"
 
 #include "core/base/units.h"
+#include "core/job/dependencies.h"
 #include "core/job/parameters.h"
 #include "core/report/cells.h"
 #include "ui/charts/ticks.h"
@@ -9,6 +10,7 @@
 
 #include <QDateTime>
 #include <QDir>
+#include <QRegularExpression>
 
 namespace tensorbench::ui {
 namespace {
@@ -17,12 +19,31 @@ QString mainInput(const Manifest& tool, const Json& values)
 {
     for (const Parameter& parameter : tool.parameters) {
         if ((parameter.positional || !parameter.opens.empty()) && isSet(values, parameter.name))
-            return QDir::cleanPath(toQt(exactCell(values.at(parameter.name)))).section('/', -1);
+            return shortName(toQt(exactCell(values.at(parameter.name))));
     }
     return {};
 }
 
+/// Names a path in the Hugging Face cache by its repository: "org/name (revision 93efa2f)/config.json".
+QString withRepositoryName(const QString& path)
+{
+    static const QRegularExpression cached(R"(^(?:.*/)?models--([^/]+)(?:/snapshots/([^/]+))?(/.+)?/?$)");
+    const QRegularExpressionMatch match = cached.match(path);
+    if (!match.hasMatch())
+        return path;
+    const QString revision = match.captured(2).left(7);
+    return match.captured(1).replace("--", "/") + (revision.isEmpty() ? "" : " (revision " + revision + ")") +
+           match.captured(3);
+}
+
 } // namespace
+
+QString shortName(const QString& path)
+{
+    const QString clean = QDir::cleanPath(path);
+    const QString named = withRepositoryName(clean).section(" (revision ", 0, 0);
+    return clean.contains("models--") && named != clean ? named : clean.section('/', -1);
+}
 
 QString toolTitle(const Catalog& catalog, const Report& report)
 {
@@ -82,15 +103,26 @@ QString parameterLabel(const Parameter& parameter)
 std::vector<Fact> parameterFacts(const Catalog& catalog, const Report& report)
 {
     const Manifest* tool = catalog.find(report.tool);
+    // A report from an earlier release lacks the parameters that came later.
+    Json values = Json::object();
+    for (const Parameter& parameter : tool ? tool->parameters : std::vector<Parameter>())
+        values[parameter.name] = report.parameters.value(parameter.name, parameter.defaultValue);
     std::vector<Fact> facts;
     for (const auto& [name, value] : report.parameters.items()) {
         if (!isSet(report.parameters, name))
             continue;
         const Parameter* parameter = tool ? tool->findParameter(name) : nullptr;
+        const bool isUnused = parameter && whyUnused(*tool, *parameter, values);
+        if (isUnused && value == parameter->defaultValue)
+            continue;
         const bool isSize = parameter && parameter->type == ParameterType::Size;
         std::string text = isSize || value.is_boolean() ? displayCell(value, "B") : exactCell(value);
+        if (value.is_string())
+            text = withRepositoryName(toQt(text)).toStdString();
         if (parameter && !isSize && !parameter->unit.empty())
             text += " " + parameter->unit;
+        if (isUnused)
+            text += " (no effect)";
         facts.push_back({parameter ? parameterLabel(*parameter).toStdString() : columnTitle({name}), text});
     }
     return facts;
@@ -107,8 +139,9 @@ Fact headlineFact(const Report& report, const Column& headline)
         !std::isfinite(number))
         return {title, displayCell(value, headline.unit)};
     const bool namesUnit = toQt(title).contains(toQt(headline.unit), Qt::CaseInsensitive);
+    const std::string figure = displayCell(value, headline.unit);
     return {namesUnit ? title : title + " (" + headline.unit + ")",
-            std::abs(number) < 1e6 ? displayCell(value, "") : formatCount(number)};
+            std::abs(number) < 1e6 ? figure.substr(0, figure.find(' ')) : formatCount(number)};
 }
 
 std::vector<Fact> factsOf(const Json& object)

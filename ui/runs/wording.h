@@ -19,6 +19,8 @@ std::span<const Part> partsShown(const std::vector<Part>& parts)
     return std::span(parts).first(std::min(parts.size(), mostPartsShown));
 }
 
+/// The last part of a path, or for a model in the Hugging Face cache its repository.
+QString shortName(const QString& path);
 QString toolTitle(const Catalog& catalog, const Report& report);
 /// The user's name for it, or else the tool and its main input: "Batch size · gpt2".
 QString runTitle(const Catalog& catalog, const Report& report);
@@ -32,7 +34,7 @@ struct Fact {
     std::string name;
     std::string value;
 };
-/// The parameters that were set, under their labels.
+/// The parameters that were set, under their labels. Defaults that had no effect are left out.
 std::vector<Fact> parameterFacts(const Catalog& catalog, const Report& report);
 /// A headline figure. A unit that is a word goes with the name, to keep the figure short.
 Fact headlineFact(const Report& report, const Column& headline);
