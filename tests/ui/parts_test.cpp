@@ -95,6 +95,9 @@ void PartsTest::pathTreeIsASoundModel()
     QCOMPARE(model.rowOf(model.indexOfRow(1)), 1);
     model.reset(PathTree::build(paths, ".q"), table, {0});
     QCOMPARE(firstColumn(model, model.index(0, 0, {})), QStringList({"0.q", "1.Q"}));
+    const PathTree shuffled = PathTree::build({"10.w", "2.w", "1.w"}, "");
+    QCOMPARE(shuffled.nodes[0].children,
+             std::vector({shuffled.nodeOfRow[2], shuffled.nodeOfRow[1], shuffled.nodeOfRow[0]}));
 }
 
 void PartsTest::tableSortsFiltersAndGrows()

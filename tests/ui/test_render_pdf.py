@@ -74,6 +74,15 @@ def test_a_pdf_is_short_and_names_what_it_leaves_out(tmp_path):
     assert set(answer.split()) <= set(words), "no flag is broken across lines"
 
 
+def test_paths_are_printed_in_natural_order(tmp_path):
+    tables = {"t": {"columns": [{"name": "path"}], "rows": [["h.10.w"], ["h.2.w"], ["h.1.w"]]}}
+    charts = [{"id": "c", "kind": "tree", "table": "t", "x": "path"}]
+    report = {"format": 1, "tool": "odd", "status": "ok", "tables": tables, "charts": charts}
+    (tmp_path / "paths.json").write_text(json.dumps(report))
+    render(tmp_path / "out.pdf", tmp_path / "paths.json")
+    assert "h.1.w h.2.w h.10.w" in " ".join(poppler("pdftotext", tmp_path / "out.pdf", "-").split())
+
+
 def test_full_tables_without_a_pdf_is_not_ignored(tensorbench):
     assert "no effect without --pdf" in tensorbench.run("sketch", "--full-tables", env=SKETCH).stderr
 

@@ -6,6 +6,8 @@
 #include "ui/support/strings.h"
 #include "ui/support/theme.h"
 
+#include <algorithm>
+#include <cstring>
 #include <unordered_map>
 
 namespace tensorbench::ui {
@@ -13,6 +15,21 @@ namespace {
 
 /// Qt's tree view recurses, so the rest of a deeper path stays in one piece.
 constexpr int deepestLevel = 32;
+
+/// A file may list its layers as 0, 1, 10, 2. Other names keep their order, which is often the model's.
+void sortNumberedChildren(PathTree& tree)
+{
+    const auto nameOf = [&](int node) { return tree.nodes[node].name.c_str(); };
+    for (PathTree::Node& group : tree.nodes) {
+        if (!std::ranges::all_of(group.children,
+                                 [&](int node) { return *nameOf(node) >= '0' && *nameOf(node) <= '9'; }))
+            continue;
+        std::ranges::stable_sort(group.children,
+                                 [&](int a, int b) { return strverscmp(nameOf(a), nameOf(b)) < 0; });
+        for (int place = 0; place < std::ssize(group.children); ++place)
+            tree.nodes[group.children[place]].place = place;
+    }
+}
 
 void joinSingleChildren(PathTree& tree)
 {
@@ -61,6 +78,7 @@ PathTree PathTree::build(const std::vector<std::string>& paths, const std::strin
         }
         tree.nodeOfRow[row] = addNode(parent, path.substr(start), row);
     }
+    sortNumberedChildren(tree);
     joinSingleChildren(tree);
     return tree;
 }

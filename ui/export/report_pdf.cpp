@@ -10,6 +10,7 @@
 #include "ui/runs/wording.h"
 #include "ui/support/strings.h"
 
+#include <cstring>
 #include <set>
 #include <span>
 
@@ -69,6 +70,20 @@ void printHeadlines(PageFlow& flow, const Report& report)
         painter.setFont(textFont(9));
         painter.setPen(lightTheme().muted);
         painter.drawText(words.adjusted(0, 23, 0, 0), Qt::TextWordWrap, toQt(figure.name));
+    }
+}
+
+/// A tree is printed as its table, in the natural order of its paths: 0, 1, 2, 10.
+void sortTreeTables(Report& report)
+{
+    for (const Chart& chart : partsShown(report.charts)) {
+        const auto table = std::ranges::find(report.tables, chart.table, &Table::name);
+        const auto path = table == report.tables.end() ? std::nullopt : table->columnIndex(chart.x);
+        if (chart.kind == "tree" && path) {
+            std::ranges::stable_sort(table->rows, [&](const auto& a, const auto& b) {
+                return strverscmp(exactCell(a[*path]).c_str(), exactCell(b[*path]).c_str()) < 0;
+            });
+        }
     }
 }
 
@@ -223,6 +238,7 @@ void printOutput(PageFlow& flow, const Report& report, PdfTables length)
 
 std::string reportPdf(const Catalog& catalog, Report report, PdfTables tables)
 {
+    sortTreeTables(report);
     const auto shared = std::make_shared<const Report>(std::move(report));
     const QString title = runTitle(catalog, *shared);
     PageFlow flow(title);

@@ -19,7 +19,7 @@
 namespace tensorbench::ui {
 namespace {
 
-/// Shows Markdown pages. Qt's reader gives headings no anchors, and neither pads tables nor fits pictures.
+/// Shows Markdown pages. Qt's reader gives headings no anchors, and neither spaces text nor fits pictures.
 class ManualBrowser : public QTextBrowser {
 public:
     ManualBrowser()
@@ -40,7 +40,8 @@ public:
         constexpr int widestPicture = 700;
         if (type != QTextDocument::ImageResource)
             return QTextBrowser::loadResource(type, name);
-        QImage picture = QImage::fromData(QTextBrowser::loadResource(type, name).toByteArray());
+        QImage picture = QImage::fromData(QTextBrowser::loadResource(type, name).toByteArray())
+                             .convertToFormat(QImage::Format_RGB32);
         picture.setDevicePixelRatio(devicePixelRatioF());
         return picture.scaledToWidth(qRound(widestPicture * devicePixelRatioF()), Qt::SmoothTransformation);
     }
@@ -59,10 +60,31 @@ protected:
                 table->setFormat(format);
             }
         }
+        spaceBlocks();
         scrollToHeading(page.fragment());
     }
 
 private:
+    void spaceBlocks()
+    {
+        QTextCursor whole(document());
+        whole.beginEditBlock();
+        for (QTextBlock block = document()->begin(); block.isValid(); block = block.next()) {
+            QTextCursor cursor(block);
+            QTextBlockFormat format = block.blockFormat();
+            if (format.hasProperty(QTextFormat::BlockCodeLanguage)) {
+                format.setBackground(theme().window);
+                format.setNonBreakableLines(false);
+            } else if (!cursor.currentTable()) {
+                const int gap = block.textList() ? 3 : 10;
+                format.setTopMargin(format.headingLevel() > 1 ? 2 * gap : gap);
+                format.setBottomMargin(gap);
+            }
+            cursor.setBlockFormat(format);
+        }
+        whole.endEditBlock();
+    }
+
     void scrollToHeading(const QString& anchor)
     {
         static const QRegularExpression punctuation(R"([^\w -])");
@@ -90,7 +112,7 @@ public:
         addPage("README.md");
         for (const QString& file : QDir(m_folder.filePath("docs")).entryList({"*.md"}))
             addPage("docs/" + file);
-        m_contents->sortItems();
+        m_contents->setSpacing(1);
         m_contents->setFixedWidth(230);
         m_contents->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
 
@@ -99,7 +121,8 @@ public:
         back->setEnabled(false);
         QHBoxLayout* header = makeRow(nullptr, 0, 8);
         header->addWidget(back);
-        header->addWidget(search, 1);
+        header->addStretch();
+        header->addWidget(search);
         QVBoxLayout* column = makeColumn(nullptr, 0, 8);
         column->addLayout(header);
         column->addWidget(m_browser);
