@@ -45,6 +45,15 @@ public:
 struct BagRange {
     int begin = 0;
     int end = 0;
+
+    /// The same share of the bags that a table really has, without the padding.
+    BagRange inTable(const Batch& batch, std::size_t table) const
+    {
+        const std::int64_t bags = batch.bagsOf(table);
+        if (bags == batch.size)
+            return *this;
+        return {static_cast<int>(begin * bags / batch.size), static_cast<int>(end * bags / batch.size)};
+    }
 };
 
 /// The base of all CPU implementations. It owns the output buffer, splits a batch over threads, and times it.

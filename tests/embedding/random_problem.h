@@ -9,8 +9,8 @@
 
 namespace tensorbench::embedding {
 
-/// Everything about a lookup drawn from one seed: odd widths, uneven and empty bags, and the tables' last
-/// rows.
+/// Everything about a lookup drawn from one seed: odd widths, uneven and empty bags, a batch size for
+/// each table, batches without lookups, and the tables' last rows.
 class RandomProblem {
 public:
     RandomProblem(std::uint64_t seed, int rowAlignment)
@@ -52,10 +52,19 @@ private:
     Batch drawBatch()
     {
         Batch drawn{.size = static_cast<int>(1 + m_random.below(12))};
-        for (const Table& table : m_tables.layout().tables) {
+        const std::vector<Table>& tables = m_tables.layout().tables;
+        if (m_random.below(4) == 0) {
+            for (std::size_t index = 0; index < tables.size(); ++index)
+                drawn.bagCounts.push_back(static_cast<int>(m_random.below(drawn.size + 1)));
+            drawn.bagCounts[m_random.below(std::ssize(tables))] = drawn.size;
+        }
+        const bool hasLookups = m_random.below(25) > 0;
+        for (std::size_t index = 0; index < tables.size(); ++index) {
+            const Table& table = tables[index];
             const std::int64_t longest = m_random.below(3) == 0 ? 70 : 4;
             for (int bag = 0; bag < drawn.size; ++bag) {
-                for (std::int64_t left = m_random.below(longest); left > 0; --left)
+                const bool mayFill = hasLookups && bag < drawn.bagsOf(index);
+                for (std::int64_t left = mayFill ? m_random.below(longest) : 0; left > 0; --left)
                     drawn.indices.push_back(
                         static_cast<std::int32_t>(std::min(table.rows - 1, m_random.below(table.rows + 3))));
                 drawn.offsets.push_back(static_cast<std::int32_t>(drawn.indices.size()));

@@ -85,6 +85,7 @@ private:
 
     bool runTable(const Batch& batch, std::size_t table, BagRange bags) const
     {
+        bags = bags.inTable(batch, table);
         KernelTask task = m_tasks[table];
         task.stream.indices = batch.indices.data();
         task.weights = problem().weighted ? batch.weights.data() : nullptr;

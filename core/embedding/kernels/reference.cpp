@@ -82,7 +82,7 @@ Agreement checkOutput(const Problem& problem, const Batch& batch, std::span<cons
             for (std::int32_t position = offsets[0]; position < offsets[batch.size]; ++position)
                 checker.checkBag(table, position, position + 1, &output[position * width]);
         } else {
-            for (int bag = 0; bag < batch.size; ++bag)
+            for (int bag = 0; bag < batch.bagsOf(index); ++bag)
                 checker.checkBag(table, offsets[bag], offsets[bag + 1],
                                  &output[bag * width + table.firstColumn]);
         }

@@ -17,7 +17,11 @@ struct Batch {
     std::vector<std::int32_t> indices;
     std::vector<std::int32_t> offsets{0}; ///< tables × size + 1 positions in `indices`.
     std::vector<float> weights;           ///< One for each index, or none.
+    /// Empty unless each table has a batch size of its own. `size` is then the largest, and empty bags pad
+    /// the other tables' offsets to it. The padding needs no work, and its part of the output is unspecified.
+    std::vector<int> bagCounts{};
 
+    int bagsOf(std::size_t table) const { return bagCounts.empty() ? size : bagCounts[table]; }
     const std::int32_t* offsetsOf(std::size_t table) const { return offsets.data() + table * size; }
     std::span<const std::int32_t> indicesOf(std::size_t table) const
     {

@@ -112,6 +112,7 @@ private:
 
     bool runTable(const Batch& batch, std::size_t table, BagRange bags) const
     {
+        bags = bags.inTable(batch, table);
         const std::int32_t* offsets = batch.offsetsOf(table);
         const std::int32_t first = offsets[bags.begin];
         const bool pooled = problem().pooling != Pooling::None;

@@ -4,6 +4,22 @@
 #include "core/formats/checkpoints/checkpoint_writer.h"
 
 namespace tensorbench::embedding {
+namespace {
+
+/// The sample's offsets include the empty bags that pad a shorter table, so its output has zeros for them.
+std::vector<float> withPaddingZeroed(const Problem& problem, const Batch& batch,
+                                     std::span<const float> output)
+{
+    std::vector<float> values(output.begin(), output.end());
+    for (std::size_t index = 0; index < batch.bagCounts.size() && problem.pooling != Pooling::None; ++index) {
+        const Table& table = problem.layout().tables[index];
+        for (std::int64_t bag = batch.bagsOf(index); bag < batch.size; ++bag)
+            std::fill_n(&values[bag * problem.outputWidth() + table.firstColumn], table.dim, 0.0F);
+    }
+    return values;
+}
+
+} // namespace
 
 void saveSample(const std::filesystem::path& path, const Problem& problem, const Batch& batch,
                 std::span<const float> output, const Heartbeat& heartbeat)
@@ -21,8 +37,9 @@ void saveSample(const std::filesystem::path& path, const Problem& problem, const
     add("offsets", DType::Int32, {std::ssize(batch.offsets)}, batch.offsets);
     if (problem.weighted)
         add("weights", DType::Float32, {std::ssize(batch.weights)}, batch.weights);
-    add("output", DType::Float32, {std::ssize(output) / problem.outputWidth(), problem.outputWidth()},
-        output);
+    const std::vector<float> values = withPaddingZeroed(problem, batch, output);
+    add("output", DType::Float32, {std::ssize(values) / problem.outputWidth(), problem.outputWidth()},
+        values);
     writeSafetensors(path, tensors, Json::object(), [&](std::uint64_t, std::uint64_t) { heartbeat(); });
 }
 

@@ -105,8 +105,17 @@ public:
     std::vector<float> output() const override
     {
         const c10::InferenceMode inference;
-        return floatsOf(at::cat(m_outputs, m_problem.pooling == Pooling::None ? 0 : 1)
-                            .to(scalarTypeOf(m_problem.outputType)));
+        // Tables with fewer bags are padded to the longest.
+        std::int64_t longest = 0;
+        for (const at::Tensor& output : m_outputs)
+            longest = std::max(longest, output.size(0));
+        const bool pooled = m_problem.pooling != Pooling::None;
+        std::vector<at::Tensor> parts = m_outputs;
+        for (at::Tensor& part : parts) {
+            if (pooled && part.size(0) < longest)
+                part = at::constant_pad_nd(part, {0, 0, 0, longest - part.size(0)});
+        }
+        return floatsOf(at::cat(parts, pooled ? 1 : 0).to(scalarTypeOf(m_problem.outputType)));
     }
 
 private:
@@ -127,9 +136,10 @@ private:
     {
         const std::int32_t first = *batch.offsetsOf(table);
         const std::int64_t count = std::ssize(batch.indicesOf(table));
-        const at::Tensor offsets = m_problem.pooling == Pooling::None
-                                       ? at::arange(count + 1, at::dtype(at::kInt))
-                                       : viewOf(batch.offsetsOf(table), batch.size + 1, at::kInt) - first;
+        const at::Tensor offsets =
+            m_problem.pooling == Pooling::None
+                ? at::arange(count + 1, at::dtype(at::kInt))
+                : viewOf(batch.offsetsOf(table), batch.bagsOf(table) + 1, at::kInt) - first;
         TableRequest request{viewOf(batch.indices.data() + first, count, at::kInt).to(m_device),
                              offsets.to(m_device)};
         if (m_problem.weighted) {
