@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import subprocess
 import time
@@ -42,7 +43,11 @@ class Tensorbench:
         return result
 
     def report(self, *arguments, **options):
-        return json.loads(self.run(*arguments, "--json", "-", **options).stdout)
+        """Without embed's warning that the mean and the median differ, which depends on the load."""
+        report = json.loads(self.run(*arguments, "--json", "-", **options).stdout)
+        if arguments[0] == "embed":
+            report["warnings"] = [text for text in report["warnings"] if not re.search("mean.*median", text)]
+        return report
 
     def refusal(self, *arguments, **options):
         """The message for input that must be refused."""

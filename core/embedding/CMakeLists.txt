@@ -1,5 +1,6 @@
 find_package(Boost REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_package(ZLIB REQUIRED)
 find_library(HIGHWAY_LIBRARY hwy REQUIRED)
 
 tensorbench_library(embedding
@@ -7,11 +8,12 @@ tensorbench_library(embedding
         experiment.cpp lookup.cpp platform.cpp race.cpp
         kernels/kernel_avx2.cpp kernels/kernel_gather.cpp kernels/kernel_portable.cpp
         kernels/native_lookup.cpp kernels/reference.cpp kernels/thread_team.cpp
-        requests/requests.cpp requests/trace.cpp
+        requests/gzip.cpp requests/hit_curve.cpp requests/requests.cpp requests/saved_members.cpp
+        requests/saved_requests.cpp requests/trace.cpp requests/trace_builder.cpp
         rivals/external.cpp rivals/sample_file.cpp
         tables/pages.cpp tables/quantisation.cpp tables/shape_fields.cpp tables/shapes.cpp tables/sheet.cpp
         tables/sheet_shapes.cpp tables/tables.cpp
-    LINK base formats Boost::headers "${CSV_LIBRARY}" "${HIGHWAY_LIBRARY}")
+    LINK base formats Boost::headers ZLIB::ZLIB "${CSV_LIBRARY}" "${HIGHWAY_LIBRARY}")
 
 tensorbench_library(embedding_torch TORCH
     SOURCES

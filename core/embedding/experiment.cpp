@@ -47,7 +47,7 @@ double workingBytes(const Experiment& experiment, const Configuration& configura
 
 double Configuration::lookups() const
 {
-    return batchSize * std::accumulate(bagSizes.begin(), bagSizes.end(), 0.0);
+    return std::inner_product(bagSizes.begin(), bagSizes.end(), bagCounts.begin(), 0.0);
 }
 
 double Configuration::meanBagSize() const
@@ -98,21 +98,23 @@ void Experiment::validate() const
 
 std::vector<Configuration> Experiment::configurations() const
 {
-    const auto bagSizesOfTables = [&](int batchSize, int bagSize) {
+    const auto meansOf = [&](int batchSize, int bagSize) {
         if (trace)
-            return trace->meanBagSizes(batchSize);
-        std::vector<double> sizes(shapes.size());
-        std::ranges::transform(shapes, sizes.begin(),
-                               [&](const Shape& shape) { return shape.bagSize.value_or(bagSize); });
-        return sizes;
+            return trace->means(batchSize);
+        BatchMeans means{static_cast<double>(batchSize), std::vector<double>(shapes.size(), batchSize)};
+        for (const Shape& shape : shapes)
+            means.bagSizes.push_back(shape.bagSize.value_or(bagSize));
+        return means;
     };
     std::vector<Configuration> all;
     for (const WeightType precision : precisions) {
         for (const int threads : threadCounts) {
             for (const int bagSize : bagSizes) {
-                for (const int batchSize : batchSizes)
-                    all.push_back(
-                        {precision, threads, batchSize, bagSize, bagSizesOfTables(batchSize, bagSize)});
+                for (const int batchSize : batchSizes) {
+                    BatchMeans means = meansOf(batchSize, bagSize);
+                    all.push_back({precision, threads, batchSize, bagSize, std::move(means.bagSizes),
+                                   means.samples, std::move(means.bagCounts)});
+                }
             }
         }
     }
@@ -144,7 +146,7 @@ double Experiment::tableBytesPerBatch(const Configuration& configuration, std::s
 {
     const double bagSize = configuration.bagSizes[table];
     const double written = outputValueBytes(outputName) * (pooling == Pooling::None ? bagSize : 1);
-    return (written + bitsOf(configuration.precision) / 8.0 * bagSize) * configuration.batchSize *
+    return (written + bitsOf(configuration.precision) / 8.0 * bagSize) * configuration.bagCounts[table] *
            shapes[table].dim;
 }
 

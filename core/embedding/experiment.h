@@ -12,7 +12,11 @@ struct Configuration {
     int threads = 1;
     int batchSize = 0;
     int bagSize = 0;              ///< For tables without one of their own.
-    std::vector<double> bagSizes; ///< One for each table. For a trace, the mean size.
+    std::vector<double> bagSizes; ///< The mean, for each table.
+    /// The mean samples in a batch, and each table's bags. All are `batchSize`, unless a trace gives each
+    /// feature a batch size of its own.
+    double samples = 0;
+    std::vector<double> bagCounts{};
 
     double lookups() const;
     double meanBagSize() const;

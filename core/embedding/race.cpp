@@ -62,15 +62,28 @@ public:
             runners.push_back({fastestVariant(entrant)});
 
         std::vector<Batch> batches;
+        std::vector<double> lookups;
         for (int run = 0; run < m_rules.warmupRuns + m_rules.testRuns; ++run) {
             batches.clear();
             batches = draw(std::numeric_limits<std::size_t>::max());
             observer(run, runRound(runners, batches, run >= m_rules.warmupRuns));
+            for (std::size_t batch = 0; batch < batches.size() && run >= m_rules.warmupRuns; ++batch)
+                lookups.push_back(static_cast<double>(batches[batch].indices.size()));
         }
 
-        RaceResult result{.lastBatch = batches.back(), .lastOutput = runners[0].lookup->output()};
+        RaceResult result{.lastBatch = batches.back(),
+                          .lastOutput = runners[0].lookup->output(),
+                          .lookupsPerBatch = meanOf(lookups)};
+        for (const Batch& batch : batches)
+            result.cacheLineBytes += cacheLineTraffic(m_problem, batch) / static_cast<double>(batches.size());
+        // A batch without lookups would pass the check with any kernel that writes zeros.
+        std::size_t checked = batches.size() - 1;
+        while (checked > 0 && batches[checked].indices.empty())
+            --checked;
+        for (std::size_t index = 0; index < runners.size() && checked + 1 < batches.size(); ++index)
+            runners[index].lookup->run(checked);
         for (std::size_t index = 0; index < runners.size(); ++index)
-            result.standings.push_back(standingOf(entrants[index], runners[index], batches.back()));
+            result.standings.push_back(standingOf(entrants[index], runners[index], batches[checked]));
         result.tableSeconds = timeTables(*runners[0].lookup, batches);
         return result;
     }
@@ -145,7 +158,7 @@ private:
         return std::move(best->lookup);
     }
 
-    Standing standingOf(const Entrant& entrant, const Runner& runner, const Batch& lastBatch) const
+    Standing standingOf(const Entrant& entrant, const Runner& runner, const Batch& latestBatch) const
     {
         Standing standing{.role = entrant.role,
                           .name = entrant.name,
@@ -157,7 +170,7 @@ private:
                           .p99 = quantile(runner.batchSeconds, 0.99)};
         if (entrant.role != Role::Limit)
             standing.agreement =
-                checkOutput(m_problem, lastBatch, runner.lookup->output(), entrant.arithmetic, m_heartbeat);
+                checkOutput(m_problem, latestBatch, runner.lookup->output(), entrant.arithmetic, m_heartbeat);
         return standing;
     }
 
@@ -201,16 +214,19 @@ RaceResult race(const Problem& problem, ThreadTeam& team, const std::vector<Entr
 double cacheLineTraffic(const Problem& problem, const Batch& batch)
 {
     std::int64_t lines = 0;
+    std::int64_t paddingBytes = 0;
     const Layout& layout = problem.layout();
     for (std::size_t index = 0; index < layout.tables.size(); ++index) {
         const Table& table = layout.tables[index];
         const int bytes = rowBytes(layout.format.type, table.dim);
         for (const std::int64_t row : batch.indicesOf(index))
             lines += ((table.offset + row * table.stride) % cacheLineBytes + bytes - 1) / cacheLineBytes + 1;
+        const int written = problem.pooling == Pooling::None ? 0 : table.dim * bytesOf(problem.outputType);
+        paddingBytes += std::int64_t{batch.size - batch.bagsOf(index)} * (4 + written);
     }
     const std::int64_t request =
         4 * (std::ssize(batch.indices) + std::ssize(batch.offsets) + std::ssize(batch.weights));
-    return static_cast<double>(lines * cacheLineBytes + request +
+    return static_cast<double>(lines * cacheLineBytes + request - paddingBytes +
                                problem.outputValues(batch) * bytesOf(problem.outputType));
 }
 

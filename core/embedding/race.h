@@ -48,6 +48,8 @@ struct RaceResult {
     std::vector<double> tableSeconds;
     Batch lastBatch;
     std::vector<float> lastOutput;
+    double lookupsPerBatch = 0; ///< The mean of the batches whose times count.
+    double cacheLineBytes = 0;  ///< The mean cacheLineTraffic() of the last run's batches.
 };
 
 /// Called after each run, warm-up runs included, with the first competitor's mean time for a batch.

@@ -1,3 +1,5 @@
-tensorbench_library(embed_tool SOURCES embed_tool.cpp read_experiment.cpp reporter.cpp LINK embedding)
+tensorbench_library(embed_tool
+    SOURCES cache_report.cpp embed_tool.cpp read_experiment.cpp read_trace.cpp reporter.cpp shapes_report.cpp
+    LINK embedding)
 tensorbench_plugin(embed SOURCES embed.cpp LINK embed_tool)
 tensorbench_plugin(embed TORCH MODULE embed_torch SOURCES embed_torch.cpp LINK embed_tool embedding_torch)

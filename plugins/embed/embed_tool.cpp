@@ -10,7 +10,9 @@
 #include "core/embedding/names.h"
 #include "core/embedding/rivals/external.h"
 #include "core/embedding/rivals/sample_file.h"
+#include "plugins/embed/cache_report.h"
 #include "plugins/embed/reporter.h"
+#include "plugins/embed/shapes_report.h"
 
 #include <set>
 
@@ -222,11 +224,15 @@ private:
 
         const double seconds = result.standings.front().mean;
         m_reporter.printLine("Average of all iterations: " + m_experiment.resultLine(configuration, seconds));
-        m_reporter.addMeasurement({configuration, seconds, gigabytesPerSecond(bytes, seconds),
-                                   result.standings, result.tableSeconds,
-                                   m_platform.deviceBytes
-                                       ? std::nullopt
-                                       : std::optional(cacheLineTraffic(problem, result.lastBatch))});
+        m_reporter.addMeasurement(
+            {configuration, seconds, gigabytesPerSecond(bytes, seconds), result.standings,
+             result.tableSeconds,
+             m_platform.deviceBytes ? std::nullopt : std::optional(result.cacheLineBytes)});
+        if (m_experiment.trace &&
+            std::abs(result.lookupsPerBatch - configuration.lookups()) > 0.1 * configuration.lookups())
+            warnOnce(
+                "The batches that were timed differ from the trace's mean by over 10% in their lookups, so "
+                "the bandwidth is off by as much. Raise --iters to time more of the trace.");
         if (const auto path = m_job.find<std::string>("save_sample"))
             saveSample(*path, problem, result.lastBatch, result.lastOutput, m_heartbeat);
     }
@@ -241,6 +247,16 @@ private:
     double m_fillSeconds = 0;
     std::set<std::string> m_warnings;
 };
+
+void requireWholeBagSizes(const Experiment& experiment)
+{
+    for (const Shape& shape : experiment.shapes) {
+        if (const double size = shape.bagSize.value_or(1); size != std::floor(size))
+            badInput("{}: a bag size is {}, and FBGEMM's script takes whole ones only. Give them in "
+                     "--bag-size-list, or leave out --benchmark-path.",
+                     experiment.origin, size);
+    }
+}
 
 void requireNativeSupport(const Job& job, const Experiment& experiment)
 {
@@ -267,10 +283,13 @@ void runTool(const Job& job, const Platform& platform)
             job.warn("--threads has no effect on a GPU.");
         experiment.threadCounts = {1};
     }
-    if (!script)
+    if (script)
+        requireWholeBagSizes(experiment);
+    else
         requireNativeSupport(job, experiment);
     if (job.get<bool>("dry_run")) {
         runDry(job, experiment, script);
+        reportCaching(job, experiment);
         reportShapes(job, given.shapes);
         return;
     }
@@ -285,6 +304,7 @@ void runTool(const Job& job, const Platform& platform)
         runScript(job, experiment, *script);
     else
         NativeRun(job, experiment, platform).run();
+    reportCaching(job, experiment);
     reportShapes(job, given.shapes);
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/embedding/names.h"
+#include "plugins/embed/read_trace.h"
 
 namespace tensorbench::embedding {
 namespace {
@@ -34,26 +35,6 @@ void applyBagSizeList(const Job& job, Experiment& experiment)
         for (std::size_t table = 0; table < sizes->size(); ++table)
             experiment.shapes[table].bagSize = (*sizes)[table];
     }
-}
-
-void readTrace(const Job& job, Experiment& experiment, std::int64_t rowCap)
-{
-    const auto path = job.get<std::string>("trace");
-    if (experiment.distribution.alpha > 1 || experiment.distribution.reuse > 0)
-        badInput("--alpha and --reuse shape random requests, and {} has its own. Leave them out, or leave "
-                 "out --trace.",
-                 path);
-    const Trace& trace = experiment.trace.emplace(path, experiment.shapes, rowCap);
-    if (experiment.distribution.weighted && !trace.isWeighted())
-        badInput("{} has no 'weights'. Save them with the indices, or leave out --weighted.", path);
-    experiment.distribution.weighted = trace.isWeighted();
-
-    if (std::ranges::max(experiment.batchSizes) > trace.largestBatch())
-        job.warn(fmt::format("{} has requests of {} samples, so no batch is larger than that.", path,
-                             trace.largestBatch()));
-    for (int& size : experiment.batchSizes)
-        size = std::min(size, trace.largestBatch());
-    experiment.batchSizes = distinct(experiment.batchSizes);
 }
 
 void dropUnusedBagSizes(const Job& job, Experiment& experiment)
@@ -86,7 +67,7 @@ Experiment readExperiment(const Job& job, const GivenShapes& given)
         .origin = given.origin,
         .shapes = given.shapes,
         .threadCounts = distinct(job.get<std::vector<int>>("threads")),
-        .batchSizes = distinct(job.get<std::vector<int>>("batch_size")),
+        .batchSizes = job.get<std::vector<int>>("batch_size"),
         .bagSizes = distinct(job.get<std::vector<int>>("bag_size")),
         .fp8 = {job.get<int>("fp8_exponent_bits"), job.get<int>("fp8_exponent_bias")},
         .outputName = job.get<std::string>("output_dtype"),
@@ -106,6 +87,7 @@ Experiment readExperiment(const Job& job, const GivenShapes& given)
     const std::int64_t rowCap = job.find<std::int64_t>("max_rows").value_or(mostRows);
     if (job.has("trace"))
         readTrace(job, experiment, rowCap);
+    experiment.batchSizes = distinct(experiment.batchSizes);
     experiment.shapes = withRowCap(std::move(experiment.shapes), rowCap);
     dropUnusedBagSizes(job, experiment);
     experiment.validate();

@@ -5,6 +5,7 @@
 #include "core/base/units.h"
 #include "core/embedding/names.h"
 #include "core/embedding/tables/quantisation.h"
+#include "plugins/embed/shapes_report.h"
 
 #include <fmt/ranges.h>
 
@@ -14,12 +15,6 @@ namespace {
 Json orNull(std::optional<double> value)
 {
     return value ? Json(*value) : Json();
-}
-
-/// Writes a whole number as an integer. Only a trace's mean bag sizes have fractions.
-Json plainNumber(double value)
-{
-    return value == std::floor(value) ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
 std::vector<Column> configurationColumns()
@@ -33,26 +28,20 @@ std::vector<Column> configurationColumns()
             {"seconds_per_batch", "s", "Mean time"},
             {"p50_seconds", "s", "p50"},
             {"p99_seconds", "s", "p99"},
-            {"bandwidth_gbps", "GB/s", "Bandwidth"},
+            {"bandwidth_gbps", "GB/s", "Mean bandwidth"},
             {"limit_gbps", "GB/s", "Limit"},
             {"cache_line_gbps", "GB/s", "Cache-line traffic"},
             {"limit_seconds", "s", "Time at the limit"},
             {"fraction_of_limit", "", "Fraction of the limit"},
             {"speedup_vs_fbgemm", "×", "Against FBGEMM"},
             {"max_abs_error", "", "Largest error"},
-            {"curve", "", "Curve"}};
+            {"curve", "", "Curve"},
+            {"median_seconds", "s", "Median time"},
+            {"samples_per_second", "", "Samples per second"},
+            {"median_gbps", "GB/s", "Median bandwidth"}};
 }
 
 } // namespace
-
-void reportShapes(const Job& job, const Shapes& shapes)
-{
-    job.table("shapes", "Shapes", {{"rows", "", "Rows"}, {"dim", "", "Width"}, {"bag_size", "", "Bag size"}});
-    Json rows = Json::array();
-    for (const Shape& shape : shapes)
-        rows.push_back({shape.rows, shape.dim, shape.bagSize ? Json(*shape.bagSize) : Json()});
-    job.rows("shapes", std::move(rows));
-}
 
 const Standing* Measurement::find(Role role) const
 {
@@ -71,6 +60,17 @@ std::optional<double> Measurement::maxAbsError() const
     return standings.empty() ? std::nullopt : std::optional(standings.front().agreement->maxAbsError);
 }
 
+std::optional<double> Measurement::medianSeconds() const
+{
+    return standings.empty() ? std::nullopt : std::optional(standings.front().median);
+}
+
+std::optional<double> Measurement::samplesPerSecond() const
+{
+    const double time = medianSeconds().value_or(seconds);
+    return time > 0 ? std::optional(configuration.samples / time) : std::nullopt;
+}
+
 Reporter::Reporter(const Job& job, const Experiment& experiment)
     : m_job(job), m_experiment(experiment), m_configurations(experiment.configurations())
 {
@@ -83,7 +83,7 @@ void Reporter::reportSizes() const
                  .kind = "bar",
                  .title = "Bytes per table",
                  .table = "tables",
-                 .x = "table",
+                 .x = "name",
                  .y = {"table_bytes", "bytes_per_batch"},
                  .options = {{"y_log", true}}});
 
@@ -113,14 +113,18 @@ void Reporter::reportTables(const Configuration& configuration, const std::vecto
                  {"bag_size", "", "Bag size"},
                  {"table_bytes", "B", "Size"},
                  {"bytes_per_batch", "B", "Bytes per batch"},
-                 {"seconds_per_batch", "s", "Time on one thread"}});
+                 {"seconds_per_batch", "s", "Time on one thread"},
+                 {"bags_per_batch", "", "Bags per batch"},
+                 {"name", "", "Name"}});
+    const std::vector<Json> labels = tableLabels(m_experiment.shapes);
     Json rows = Json::array();
     const Layout layout = m_experiment.layout(configuration.precision);
     for (std::size_t index = 0; index < layout.tables.size(); ++index) {
         const Table& table = layout.tables[index];
         rows.push_back({index, table.rows, table.dim, plainNumber(configuration.bagSizes[index]),
                         table.bytes(), plainNumber(m_experiment.tableBytesPerBatch(configuration, index)),
-                        seconds.empty() ? Json() : Json(seconds[index])});
+                        seconds.empty() ? Json() : Json(seconds[index]),
+                        plainNumber(configuration.bagCounts[index]), labels[index]});
     }
     m_job.rows("tables", std::move(rows));
 }
@@ -191,9 +195,13 @@ void Reporter::declareSweepCharts(bool withStandings) const
                          {"dashed", Json::array({"limit_gbps", "limit_seconds"})}};
     }
     using Names = std::vector<std::string>;
+    chart.id = "sweep_samples";
+    chart.title = "Samples per second";
+    chart.y = {"samples_per_second"};
+    m_job.chart(chart);
     chart.id = "sweep_bandwidth";
     chart.title = withStandings ? "Bandwidth and its limit" : "Bandwidth";
-    chart.y = withStandings ? Names{"bandwidth_gbps", "limit_gbps"} : Names{"bandwidth_gbps"};
+    chart.y = withStandings ? Names{"median_gbps", "limit_gbps"} : Names{"bandwidth_gbps"};
     m_job.chart(chart);
     chart.id = "sweep_latency";
     chart.title = "Latency of a batch";
@@ -227,16 +235,26 @@ void Reporter::addMeasurement(const Measurement& measurement)
     const Standing* const ours = measurement.find(Role::Ours);
     const Standing* const limit = measurement.find(Role::Limit);
     const auto traffic = measurement.cacheLineBytes;
-    m_job.row("configurations",
-              {labelOf(configuration), nameOf(configuration.precision), configuration.batchSize,
-               plainNumber(configuration.meanBagSize()), configuration.threads, plainNumber(bytes),
-               measurement.seconds, ours != nullptr ? Json(ours->p50) : Json(),
-               ours != nullptr ? Json(ours->p99) : Json(), measurement.gigabytesPerSecond,
-               limit != nullptr ? Json(gigabytesPerSecond(bytes, limit->median)) : Json(),
-               traffic ? Json(gigabytesPerSecond(*traffic, measurement.seconds)) : Json(),
-               limit != nullptr ? Json(limit->median) : Json(), orNull(measurement.timeRatio(Role::Limit)),
-               orNull(measurement.timeRatio(Role::Fbgemm)), orNull(measurement.maxAbsError()),
-               labelOf(configuration, plottedAxis())});
+    m_job.row("configurations", {labelOf(configuration),
+                                 nameOf(configuration.precision),
+                                 configuration.batchSize,
+                                 plainNumber(configuration.meanBagSize()),
+                                 configuration.threads,
+                                 plainNumber(bytes),
+                                 measurement.seconds,
+                                 ours != nullptr ? Json(ours->p50) : Json(),
+                                 ours != nullptr ? Json(ours->p99) : Json(),
+                                 measurement.gigabytesPerSecond,
+                                 limit != nullptr ? Json(gigabytesPerSecond(bytes, limit->median)) : Json(),
+                                 traffic ? Json(gigabytesPerSecond(*traffic, measurement.seconds)) : Json(),
+                                 limit != nullptr ? Json(limit->median) : Json(),
+                                 orNull(measurement.timeRatio(Role::Limit)),
+                                 orNull(measurement.timeRatio(Role::Fbgemm)),
+                                 orNull(measurement.maxAbsError()),
+                                 labelOf(configuration, plottedAxis()),
+                                 orNull(measurement.medianSeconds()),
+                                 orNull(measurement.samplesPerSecond()),
+                                 ours != nullptr ? Json(gigabytesPerSecond(bytes, ours->median)) : Json()});
     addStandings(measurement);
 }
 
@@ -269,10 +287,10 @@ void Reporter::conclude(const std::string& device) const
         m_job.answer("The script ran, and printed no result that can be read.");
         return;
     }
-    const Measurement& best = *std::ranges::max_element(m_measurements, {}, &Measurement::gigabytesPerSecond);
+    const Measurement& best = *std::ranges::max_element(m_measurements, {}, &Measurement::samplesPerSecond);
     reportTables(best.configuration, best.tableSeconds);
     if (!best.tableSeconds.empty())
-        m_job.chart({"table_time", "bar", "Time per table", "tables", "table", {"seconds_per_batch"}});
+        m_job.chart({"table_time", "bar", "Time per table", "tables", "name", {"seconds_per_batch"}});
 
     std::optional<double> largestError;
     for (const Measurement& measurement : m_measurements)
@@ -281,12 +299,8 @@ void Reporter::conclude(const std::string& device) const
     m_job.summary("bytes_per_batch", plainNumber(m_experiment.bytesPerBatch(best.configuration)));
     m_job.summary("table_bytes", m_experiment.layout(best.configuration.precision).bytes);
     m_job.summary("max_abs_error", orNull(largestError));
-    m_job.headline({"seconds_per_batch", "s", "Time per batch"}, best.seconds);
-    m_job.summary("bandwidth_gbps", best.gigabytesPerSecond);
-    m_job.headline({"bytes_per_second", "B/s", "Bandwidth"}, best.gigabytesPerSecond * 1e9);
-    if (best.cacheLineBytes)
-        m_job.headline({"cache_line_bytes_per_second", "B/s", "Cache-line traffic"},
-                       *best.cacheLineBytes / best.seconds);
+    reportSpeed(best);
+    warnOfSkewedTimes();
 
     std::vector<std::string> ratios;
     if (m_job.get<bool>("compare")) {
@@ -306,15 +320,70 @@ void Reporter::conclude(const std::string& device) const
     }
 
     const bool isSweep = m_measurements.size() > 1;
+    const std::optional<double> median = best.medianSeconds();
+    const std::string time =
+        fmt::format("a {} of {}", median ? "median" : "mean", formatSeconds(median.value_or(best.seconds)));
+    std::string rates = fmt::format(
+        "{:.2f} GB/s", median ? gigabytesPerSecond(m_experiment.bytesPerBatch(best.configuration), *median)
+                              : best.gigabytesPerSecond);
+    if (const auto samples = best.samplesPerSecond())
+        rates = fmt::format("{} samples/s, {}", formatCount(*samples), rates);
     std::string answer =
-        isSweep ? fmt::format("The best of {} configurations on {} is {}, at {:.2f} GB/s and {} a batch",
-                              m_measurements.size(), device, labelOf(best.configuration),
-                              best.gigabytesPerSecond, formatSeconds(best.seconds))
-                : fmt::format("A batch of {} takes {} on {} ({:.2f} GB/s)", best.configuration.batchSize,
-                              formatSeconds(best.seconds), device, best.gigabytesPerSecond);
+        isSweep ? fmt::format(
+                      "Of {} configurations on {}, the most samples a second come from {}: {} a batch ({})",
+                      m_measurements.size(), device, labelOf(best.configuration), time, rates)
+                : fmt::format("A batch of {:.0f} takes {} on {} ({})", best.configuration.samples, time,
+                              device, rates);
     if (!ratios.empty())
         answer += fmt::format("{} {}", isSweep ? "; on average they reach" : ":", fmt::join(ratios, " and "));
     m_job.answer(answer + ".");
+}
+
+void Reporter::reportSpeed(const Measurement& best) const
+{
+    const std::optional<double> median = best.medianSeconds();
+    m_job.summary("seconds_per_batch", best.seconds);
+    m_job.summary("bandwidth_gbps", best.gigabytesPerSecond);
+    m_job.summary("bytes_per_second", best.gigabytesPerSecond * 1e9);
+    if (!median) {
+        m_job.headline({"seconds_per_batch", "s", "Mean time per batch"}, best.seconds);
+        m_job.headline({"samples_per_second", "", "Samples per second"}, orNull(best.samplesPerSecond()));
+        m_job.headline({"bytes_per_second", "B/s", "Mean bandwidth"}, best.gigabytesPerSecond * 1e9);
+        return;
+    }
+    m_job.headline({"median_seconds", "s", "Median time per batch"}, *median);
+    m_job.headline({"samples_per_second", "", "Samples per second"}, orNull(best.samplesPerSecond()));
+    m_job.headline({"median_bytes_per_second", "B/s", "Median bandwidth"},
+                   m_experiment.bytesPerBatch(best.configuration) / *median);
+    if (best.cacheLineBytes) {
+        m_job.summary("cache_line_bytes_per_second", *best.cacheLineBytes / best.seconds);
+        m_job.headline({"median_cache_line_bytes_per_second", "B/s", "Median cache-line traffic"},
+                       *best.cacheLineBytes / *median);
+    }
+}
+
+void Reporter::warnOfSkewedTimes() const
+{
+    const auto skew = [](const Measurement& measurement) {
+        const std::optional<double> median = measurement.medianSeconds();
+        return median ? std::max(measurement.seconds / *median, *median / measurement.seconds) : 1;
+    };
+    constexpr double largestQuietSkew = 1.25;
+    const auto count = std::ranges::count_if(
+        m_measurements, [&](const Measurement& measurement) { return skew(measurement) > largestQuietSkew; });
+    if (count == 0)
+        return;
+    const Measurement& worst = *std::ranges::max_element(m_measurements, {}, skew);
+    const std::string where = m_measurements.size() > 1
+                                  ? fmt::format(" in {} of {} configurations, most in {}", count,
+                                                m_measurements.size(), labelOf(worst.configuration))
+                                  : "";
+    m_job.warn(
+        fmt::format("The mean and the median time differ{}: {} against {}. {} The headline figures use the "
+                    "median; FBGEMM's result lines and seconds_per_batch use the mean.",
+                    where, formatSeconds(worst.seconds), formatSeconds(*worst.medianSeconds()),
+                    m_experiment.trace ? "The machine was busy, or the trace's batches differ in size."
+                                       : "The machine was probably busy."));
 }
 
 std::optional<double> Reporter::meanTimeRatio(Role role) const

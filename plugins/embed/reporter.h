@@ -12,7 +12,7 @@ namespace tensorbench::embedding {
 
 struct Measurement {
     Configuration configuration;
-    double seconds = 0;
+    double seconds = 0; ///< The mean, as FBGEMM reports it.
     double gigabytesPerSecond = 0;
     /// The members from here on are empty for FBGEMM's script.
     std::vector<Standing> standings{};
@@ -23,10 +23,10 @@ struct Measurement {
     /// The median time of the competitor with this role, divided by ours.
     std::optional<double> timeRatio(Role role) const;
     std::optional<double> maxAbsError() const;
+    std::optional<double> medianSeconds() const;
+    /// At the median time. FBGEMM's script gives only the mean, in whole microseconds, which may be 0.
+    std::optional<double> samplesPerSecond() const;
 };
-
-/// The table `shapes`, from which the window fills its editor.
-void reportShapes(const Job& job, const Shapes& shapes);
 
 /// Turns an experiment's results into the report, the same way for our kernels and for FBGEMM's script.
 class Reporter {
@@ -53,6 +53,8 @@ private:
     void declareSweepCharts(bool withStandings) const;
     void reportTables(const Configuration& configuration, const std::vector<double>& seconds) const;
     void addStandings(const Measurement& measurement) const;
+    void reportSpeed(const Measurement& best) const;
+    void warnOfSkewedTimes() const;
     std::optional<double> meanTimeRatio(Role role) const;
 
     const Job& m_job;

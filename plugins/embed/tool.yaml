@@ -7,7 +7,7 @@ order: 20
 description: >-
   Times the lookup of a batch in all your embedding tables, in FBGEMM's row formats, checks the output, and shows
   how near it comes to what the memory allows. Lists of batch sizes, bag sizes, precisions or threads run as a sweep.
-drop_hint: Drop a JSON or CSV file of table shapes, or paste them from a spreadsheet.
+drop_hint: Drop a JSON or CSV file of table shapes, or paste them from a spreadsheet. A dropped trace is replayed on them.
 modules:
   - {name: embed, when: [dry_run, benchmark_path]}
   - {name: embed_torch, when: [compare, use_gpu, device], torch: true}
@@ -35,13 +35,13 @@ parameters:
     opens: [shapes]
     needs: [not shapes]
     help: >-
-      The rows, the width and optionally the bag size of each table: JSON such as [[1460, 16], [583, 32]], or CSV
-      or TSV.
+      The rows, the width and optionally the bag size and name of each table: JSON such as [[1460, 16], [583, 32]],
+      or CSV or TSV. A bag size with a fraction gives bags of varying length.
   - name: shapes
     type: text
     label: Tables
     editor: table
-    suggestions: [Rows, Width, Bag size]
+    suggestions: [Rows, Width, Bag size, Name]
     help: The shapes themselves, one table a line or as JSON. They take the place of the shapes file.
   - name: batch_size
     type: integer
@@ -126,7 +126,19 @@ parameters:
     advanced: true
     opens: [checkpoint]
     placeholder: random requests
-    help: A torch or safetensors file with `indices`, `offsets` and optionally `weights`, to replay.
+    help: >-
+      A torch or safetensors file to replay, perhaps packed with gzip: `indices` and `offsets`, or TorchRec's `values`
+      and `lengths`, and optionally `weights`. It also gives each table's hit rate against cache size.
+  - name: trace_ids
+    type: choice
+    label: Their ids
+    advanced: true
+    choices: [auto, rows, hashed]
+    default: auto
+    needs: [trace]
+    help: >-
+      A row outside its table is refused, and a hashed id is taken modulo the table's rows. auto takes the ids as
+      hashed, with a warning, if any needs more than 32 bits.
   - name: max_rows
     type: integer
     label: Row cap

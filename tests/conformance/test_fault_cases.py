@@ -64,6 +64,20 @@ def test_other_programs_networks_cost_what_cotengra_says(case, name, flops, warn
     assert (report["summary"]["flops"], len(report["warnings"])) == (flops, warnings)
 
 
+@pytest.mark.parametrize(
+    ("name", "bags", "lookups"),
+    [
+        ("trace_batch_per_feature", [2, 6], [2, 6]),
+        ("trace_empty_request", [2], [1.5]),
+        ("trace_pruned_rows", [3], [3]),
+    ],
+)
+def test_a_traces_bags_and_lookups_are_counted_as_they_are(case, name, bags, lookups):
+    tables = rows(case(name), "tables")
+    assert [table["bags_per_batch"] for table in tables] == bags
+    assert [table["bags_per_batch"] * table["bag_size"] for table in tables] == lookups
+
+
 def test_infinity_in_a_config_stays_a_number(case, tmp_path):
     case("config_infinity")
     config = json.loads((tmp_path / "config_infinity/grown/config.json").read_text())

@@ -1,5 +1,6 @@
 """The report, the log, sweeps and refusals."""
 
+import json
 import re
 import shlex
 import statistics
@@ -35,6 +36,18 @@ def test_warm_up_runs_are_shown_and_not_counted(tensorbench):
     )
     assert 0 < summary["max_abs_error"] < 0.01
     assert all(table["seconds_per_batch"] > 0 for table in rows(report, "tables"))
+
+
+def test_the_headline_is_the_median_and_a_mean_far_from_it_gets_a_warning(tensorbench):
+    report = json.loads(tensorbench.run("embed", "--shapes", SHAPES, "--json", "-").stdout)
+    summary, median = report["summary"], rows(report, "comparison")[0]["median_seconds"]
+    assert [tile["name"] for tile in report["headlines"][:2]] == ["median_seconds", "samples_per_second"]
+    assert summary["median_seconds"] == median and "takes a median of" in report["answer"]
+    assert summary["samples_per_second"] == pytest.approx(32 / median)
+    assert summary["median_bytes_per_second"] == pytest.approx(summary["bytes_per_batch"] / median)
+    assert summary["bytes_per_second"] == pytest.approx(summary["bandwidth_gbps"] * 1e9)
+    is_skewed = not 1 / 1.25 <= summary["seconds_per_batch"] / median <= 1.25
+    assert any("mean and the median" in warning for warning in report["warnings"]) == is_skewed
 
 
 @pytest.mark.parametrize(
@@ -73,7 +86,16 @@ def test_lists_run_as_a_sweep(embed):
     assert len({(r["precision"], r["batch_size"], r["bag_size"], r["threads"]) for r in results}) == 16
     assert len({r["curve"] for r in results}) == 8
     assert all(0 < r["p50_seconds"] <= r["p99_seconds"] and r["limit_gbps"] > 0 for r in results)
-    assert report["summary"]["bandwidth_gbps"] == max(r["bandwidth_gbps"] for r in results)
+    best = max(results, key=lambda r: r["batch_size"] / r["median_seconds"])
+    for key in (
+        "configuration",
+        "samples_per_second",
+        "median_seconds",
+        "seconds_per_batch",
+        "bandwidth_gbps",
+    ):
+        assert report["summary"][key] == best[key]
+    assert best["configuration"] in report["answer"]
     for chart in report["charts"]:
         columns = {column["name"] for column in report["tables"][chart["table"]]["columns"]}
         assert {chart["x"], *chart["y"]} <= columns

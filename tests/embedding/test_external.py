@@ -51,6 +51,10 @@ def test_the_scripts_lines_become_the_report_and_the_log(tensorbench, script, tm
     ]
     assert (report["summary"]["seconds_per_batch"], report["summary"]["bandwidth_gbps"]) == (49e-6, 0.5)
     assert report["summary"]["max_abs_error"] is None
+    assert (
+        report["summary"]["samples_per_second"] == pytest.approx(32 / 49e-6)
+        and "a mean of" in report["answer"]
+    )
     log = (tmp_path / "log").read_text().splitlines()
     arguments = json.loads(next(line for line in log if line.startswith("[")))
     assert arguments[0] == "other" and arguments[-2:] == ["--alpha", "1.2"]
@@ -67,3 +71,4 @@ def test_what_is_missing_or_does_not_apply_is_refused(tensorbench, script):
     assert "no script" in tensorbench.refusal(*external(script.with_name("absent.py")))
     assert "no-such-python" in tensorbench.refusal(*external(script)[:-1], "no-such-python")
     assert "--compare" in tensorbench.refusal(*external(script), "--compare")
+    assert "whole ones" in tensorbench.refusal("embed", "--shapes", "9 4 2.5", "--benchmark-path", script)

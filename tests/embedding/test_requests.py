@@ -1,16 +1,12 @@
-"""Random and recorded requests."""
+"""Random requests."""
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from support import rows
 
 SHAPES = [[50, 8], [1000, 4]]
-BAGS = [[[1, 2, 49], [], [7], [7, 7]], [[999], [0, 5], [], [3, 4, 5, 6]]]
-INDICES = torch.tensor([index for table in BAGS for bag in table for index in bag])
-LENGTHS = torch.tensor([[len(bag) for bag in table] for table in BAGS])
-OFFSETS = torch.cat([torch.tensor([0]), LENGTHS.flatten().cumsum(0)])
 
 
 def test_uniform_bags_are_sorted_and_cover_the_table(sample):
@@ -60,50 +56,14 @@ def test_the_seed_fixes_tables_and_requests(sample):
     )
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        {"indices": INDICES, "offsets": OFFSETS},
-        {"indices": INDICES.int(), "offsets": OFFSETS[:-1].int()},
-        (INDICES, OFFSETS, LENGTHS),
-        [{"indices": INDICES, "offsets": OFFSETS}] * 3,
-    ],
-    ids=["dict", "no_last_offset", "tuple", "list"],
-)
-def test_a_trace_is_replayed(sample, tmp_path, content):
-    torch.save(content, tmp_path / "trace.pt")
-    saved = sample(SHAPES, "--trace", tmp_path / "trace.pt")
-    assert saved["indices"].tolist() == INDICES.tolist()
-    assert saved["offsets"].tolist() == OFFSETS.tolist()
-
-
-def test_a_weighted_trace_is_cut_into_batches_and_folded_under_the_cap(sample, embed, tmp_path):
-    path = tmp_path / "trace.safetensors"
-    save_file({"indices": INDICES, "offsets": OFFSETS, "weights": torch.arange(13.0)}, path)
-    flags = ["--trace", path, "--batch-size", 2, "--max-rows", 5, "--weights-precision", "fp32"]
-    saved = sample(SHAPES, *flags, "--output-dtype", "fp32")
-    assert saved["indices"].tolist() == [2, 2, 2, 3, 4, 0, 1]
-    assert saved["offsets"].tolist() == [0, 1, 3, 3, 7]
-    row = saved["tables.0"].view(torch.float32)[2]
-    torch.testing.assert_close(saved["output"][:, :8], torch.stack([3 * row, (4 + 5) * row]))
-    assert [table["bag_size"] for table in rows(embed(SHAPES, *flags), "tables")] == [1.5, 1.75]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ({"ids": INDICES}, "holds no requests"),
-        ({"indices": INDICES + 1, "offsets": OFFSETS}, "row 50 of table 0"),
-        ({"indices": INDICES - 1, "offsets": OFFSETS}, "holds -1"),
-        ({"indices": INDICES.float(), "offsets": OFFSETS}, "float32"),
-        ({"indices": INDICES, "offsets": LENGTHS}, "running sum"),
-        ({"indices": INDICES, "offsets": OFFSETS[:7]}, "must rise"),
-        ({"indices": INDICES, "offsets": OFFSETS[:0]}, "2 tables"),
-        ({"indices": INDICES, "offsets": OFFSETS, "weights": torch.ones(3)}, "3 values for 13"),
-        ({"indices": INDICES[:1].expand(2**40), "offsets": OFFSETS}, ""),
-    ],
-)
-def test_a_faulty_trace_is_refused(tensorbench, tmp_path, content, cause):
-    torch.save(content, tmp_path / "trace.pt")
-    message = tensorbench.refusal("embed", "--shapes", SHAPES, "--trace", tmp_path / "trace.pt")
-    assert "trace.pt" in message and cause in message
+def test_a_fractional_bag_size_is_the_mean_of_bags_that_vary(sample, embed):
+    shapes = [[5000, 8, 37.6], [200, 4, 0.3], [9, 4, 2]]
+    flags = ["--batch-size", 500, "--weighted", "--alpha", 1.2, "--reuse", 0.5]
+    saved = sample(shapes, *flags)
+    lengths = saved["offsets"].diff().view(3, 500)
+    assert lengths.sum(1).tolist() == [18800, 150, 1000] and len(saved["weights"]) == 19950
+    assert [row.unique().tolist() for row in lengths] == [[37, 38], [0, 1], [2]]
+    assert 50 < lengths[1, :250].sum() < 100
+    report = embed(shapes, *flags)
+    assert [table["bag_size"] for table in rows(report, "tables")] == [37.6, 0.3, 2]
+    assert report["summary"]["bytes_per_batch"] == 2 * (500 * 16 + 18800 * 8 + 1150 * 4)

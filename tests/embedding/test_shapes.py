@@ -1,12 +1,14 @@
 """Shapes as people type and save them."""
 
 import pytest
+from support import rows
 
 EXPECTED = [[1460, 16, None], [1000000, 32, None]]
 
 
 def shapes_of(tensorbench, path):
-    return tensorbench.report("embed", "--shapes-file", path, "--dry-run")["tables"]["shapes"]["rows"]
+    table = tensorbench.report("embed", "--shapes-file", path, "--dry-run")["tables"]["shapes"]
+    return [row[:3] for row in table["rows"]]
 
 
 @pytest.mark.parametrize(
@@ -72,6 +74,46 @@ def test_a_table_may_have_its_own_bag_size(tensorbench, tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "name,num_embeddings,embedding_dim,pooling_factor\nuser id,500,64,37.625\nrare,200,16,0.3",
+        "rows;Feature name;dim;bag\n500;user id;64;37,625\n200;rare;16;0,300",
+        "what\trows\tdim\tbag\nuser id\t500\t64\t37.625\nrare\t200\t16\t3e-1\n# 0.5\nTotal\t700\t\t37.9",
+        "user id 500 64 37.625\nrare 200 16 .3",
+        "500,64,37.625,user id\n200,16,0.3,rare",
+        '[["user id", 500, 64, 37.625], [200, 16, 0.3, "rare"]]',
+        '{"user id": [500, 64, 37.625], "rare": {"rows": 200, "dim": 16, "pooling_factor": 0.3}}',
+        "- {name: user id, rows: 500, dim: 64, bag: 37.625}\n- {table: rare, rows: 200, dim: 16, bag: 0.3}",
+    ],
+)
+def test_tables_keep_their_names_and_fractional_bag_sizes(tensorbench, text):
+    report = tensorbench.report("embed", f"--shapes={text}", "--dry-run")
+    assert report["tables"]["shapes"]["rows"] == [[500, 64, 37.625, "user id"], [200, 16, 0.3, "rare"]]
+
+
+def test_charts_tell_every_table_apart_by_name_or_number(embed):
+    report = embed([["a", 5, 4], [5, 4], ["b", 5, 4], ["b", 5, 4], {"name": 1, "rows": 5, "dim": 4}])
+    assert [table["table"] for table in rows(report, "tables")] == [0, 1, 2, 3, 4]
+    assert [table["name"] for table in rows(report, "tables")] == [
+        "a",
+        1,
+        "b (table 2)",
+        "b (table 3)",
+        "table 1",
+    ]
+    assert [chart["x"] for chart in report["charts"] if chart["table"] == "tables"] == ["name", "name"]
+
+
+def test_the_text_of_the_windows_editor_keeps_names(tensorbench):
+    report = tensorbench.report("embed", "--shapes", "500 64 ? user\n200 16 0.3 3d\n9 4", "--dry-run")
+    assert report["tables"]["shapes"]["rows"] == [
+        [500, 64, None, "user"],
+        [200, 16, 0.3, "3d"],
+        [9, 4, None, None],
+    ]
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "no tables"),
@@ -79,6 +121,10 @@ def test_a_table_may_have_its_own_bag_size(tensorbench, tmp_path, text):
         ("[1460, 16]", "entry 1"),
         ("[[1460, 16], [0, 16]]", "entry 2: the number of rows is '0'"),
         ("[[1460, 16.5]]", "the width is '16.5'"),
+        ("[[1460, 16, 0]]", "the bag size is '0'"),
+        ("1460,16,nan", "the bag size is 'nan'"),
+        ("rows;dim;bag\n1460;16;1,250", "thousands mark or a decimal mark"),
+        ("rows,dim,bag\n1460,16,37,6", "line 2 has 4 cells"),
         ("[[1460, true]]", "the width is 'true'"),
         ("[[1e30, 16]]", "from 1 to 2147483647"),
         ('[{"rows": 5, "dim": 4, "bag_sise": 2}]', "bag_size"),

@@ -24,5 +24,6 @@ tensorbench_fuzzer(training SOURCES training.cpp LINK inspection)
 target_compile_definitions(fuzz_training PRIVATE
     DISTRIBUTED_FOLDER="${PROJECT_SOURCE_DIR}/tests/inspection/saved/distributed")
 tensorbench_fuzzer(tree SOURCES tree.cpp LINK contraction)
+tensorbench_fuzzer(requests SOURCES requests.cpp LINK embedding)
 tensorbench_fuzzer(events SOURCES events.cpp LINK job)
 tensorbench_fuzzer(documents SOURCES documents.cpp LINK embedding job models)

@@ -1,6 +1,7 @@
 """Writes the inputs that fuzzing starts from: make_seeds.py FOLDER"""
 
 import argparse
+import gzip
 import io
 import json
 import pickle
@@ -122,6 +123,27 @@ def tree_seeds():
     ]
 
 
+def request_seeds():
+    ids, lengths = torch.tensor([1, -1, 4, 4, 2**40, 0]), torch.tensor([[1, 2], [0, 3]])
+    jagged = {"values": ids, "lengths": lengths.flatten(), "keys": ["b", "a"]}
+    uneven = {
+        "_stride_per_key_per_rank": torch.IntTensor([[1, 0], [1, 2]]),
+        "_inverse_indices": ([], lengths),
+    }
+    features = {
+        "a": {"values": ids[:3], "lengths": lengths[0]},
+        "b": {"values": ids[3:], "lengths": lengths[1]},
+    }
+    flat = {"indices": ids.int(), "offsets": torch.tensor([0, 1, 3, 3, 6]), "weights": torch.ones(6)}
+    packed = save(flat, {"keys": '["a", "b"]', "stride_per_key": "[[1], [3]]", "stride": "4"})
+    objects = [[jagged, jagged | {"stride_per_key": [3, 1]}], jagged | uneven, features, (ids, lengths)]
+    return [
+        packed,
+        gzip.compress(packed, mtime=0),
+        *(saved(value, _use_new_zipfile_serialization=False) for value in objects),
+    ]
+
+
 def event_seeds():
     columns = [{"name": "x", "unit": "s", "title": "X"}, {"name": "y", "unit": "B"}]
     rows = [[1.5, "9007199254740993"], ["=1+1", [None, {"a": True}]], [1e300, "-inf"]]
@@ -149,6 +171,8 @@ def document_seeds():
         *(path.read_bytes() for path in presets + examples),
         b"d_model: 8\nn_blocks: 2\nbasis_n: 2\nbasis_b: 2\nmlp_ratio: 2\nvocab_size: 9\ntower_d: 4",
         b"a: &a {b: 1e3}\nparameters:\n\tc: {<<: *a, d: [24 GiB, '1, 2']}\n\te: 'a=[1] b=\"c\"'",
+        b"name;rows;dim;bag\nuser id;1.460;16;37,6\n7;200;8;0,300",
+        b'{"user": [1460, 16, 0.5], "b": ["item", 9, 4], "c": {"name": 3, "rows": 9, "dim": 4}}',
         b'```json\n{"shapes": [[1460, 16], /* c */ {"rows": "1M", "dim": 32.0},]}\n```',
         'Title\r\nrows;dim\r\n"1.460";16,0\r\n1 000;8 # c'.encode("utf-16"),
     ]
@@ -169,6 +193,7 @@ def seeds():
         "gguf": gguf_seeds(),
         "training": training_seeds(),
         "tree": tree_seeds(),
+        "requests": request_seeds(),
         "events": event_seeds(),
         "documents": document_seeds(),
     }

@@ -81,33 +81,52 @@ public:
             m_zipf.emplace(distribution.alpha);
         for (const Shape& shape : m_shapes) {
             m_scatters.emplace_back(shape.rows, m_random);
-            m_lookups += static_cast<std::size_t>(batchSize) * *shape.bagSize;
+            m_mostLookups += static_cast<std::size_t>(std::ceil(batchSize * *shape.bagSize)) + 1;
         }
     }
 
     Batch operator()()
     {
         Batch batch{.size = m_batchSize};
-        batch.indices.resize(m_lookups);
+        batch.indices.reserve(m_mostLookups);
+        batch.offsets.reserve(m_shapes.size() * m_batchSize + 1);
         for (std::size_t table = 0; table < m_shapes.size(); ++table) {
-            const int bagSize = *m_shapes[table].bagSize;
-            for (int bag = 0; bag < m_batchSize; ++bag) {
-                drawBag(table, std::span(batch.indices).subspan(batch.offsets.back(), bagSize));
-                batch.offsets.push_back(batch.offsets.back() + bagSize);
-            }
-            if (!m_previous.empty())
-                reusePrevious(batch.indices, *batch.offsetsOf(table), batch.offsets.back());
+            drawBagSizes(*m_shapes[table].bagSize, batch.offsets);
+            batch.indices.resize(batch.offsets.back());
+            const std::int32_t* const offsets = batch.offsetsOf(table);
+            const std::span indices(batch.indices);
+            for (int bag = 0; bag < m_batchSize; ++bag)
+                drawBag(table, indices.subspan(offsets[bag], offsets[bag + 1] - offsets[bag]));
+            if (m_previous.size > 0)
+                reusePrevious(indices.subspan(offsets[0]), m_previous.indicesOf(table));
         }
         if (m_distribution.reuse > 0)
-            m_previous = batch.indices;
+            m_previous = batch;
         if (m_distribution.weighted) {
-            batch.weights.resize(m_lookups);
+            batch.weights.resize(batch.indices.size());
             drawNormalValues(m_random, batch.weights);
         }
+        ++m_batchesDrawn;
         return batch;
     }
 
 private:
+    /// Appends a table's offsets. For a mean of 37.6, a random 60% of the bags hold 38 and the others 37.
+    /// What rounding leaves over passes to the next batch, so that the mean is exact.
+    void drawBagSizes(double mean, std::vector<std::int32_t>& offsets)
+    {
+        const auto shorter = static_cast<std::int32_t>(mean);
+        const auto longerBagsIn = [&](std::int64_t batches) {
+            return std::llround((mean - shorter) * static_cast<double>(batches * m_batchSize));
+        };
+        std::int64_t wanted = longerBagsIn(m_batchesDrawn + 1) - longerBagsIn(m_batchesDrawn);
+        for (int bag = 0; bag < m_batchSize; ++bag) {
+            const int extra = wanted > 0 && m_random.below(m_batchSize - bag) < wanted ? 1 : 0;
+            wanted -= extra;
+            offsets.push_back(offsets.back() + shorter + extra);
+        }
+    }
+
     void drawBag(std::size_t table, std::span<std::int32_t> bag)
     {
         const std::int64_t rows = m_shapes[table].rows;
@@ -134,12 +153,13 @@ private:
         }
     }
 
-    void reusePrevious(std::vector<std::int32_t>& indices, std::int32_t begin, std::int32_t end)
+    void reusePrevious(std::span<std::int32_t> indices, std::span<const std::int32_t> previous)
     {
-        auto wanted = static_cast<std::int64_t>((end - begin) * m_distribution.reuse);
-        for (std::int32_t position = begin; position < end; ++position) {
-            if (m_random.below(end - position) < wanted) {
-                indices[position] = m_previous[position];
+        const std::int64_t shared = std::min(std::ssize(indices), std::ssize(previous));
+        auto wanted = static_cast<std::int64_t>(static_cast<double>(indices.size()) * m_distribution.reuse);
+        for (std::int64_t position = 0; position < shared; ++position) {
+            if (m_random.below(shared - position) < wanted) {
+                indices[position] = previous[position];
                 --wanted;
             }
         }
@@ -149,11 +169,12 @@ private:
     int m_batchSize;
     Distribution m_distribution;
     Random m_random;
-    std::size_t m_lookups = 0;
+    std::size_t m_mostLookups = 0;
+    std::int64_t m_batchesDrawn = 0;
     std::optional<ZipfRanks> m_zipf;
     std::vector<Scatter> m_scatters;
     std::vector<std::int32_t> m_ranks;
-    std::vector<std::int32_t> m_previous;
+    Batch m_previous;
 };
 
 } // namespace

@@ -3,9 +3,11 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "core/embedding/tables/sheet.h"
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace tensorbench::embedding {
 namespace {
@@ -29,7 +31,8 @@ const std::array<Field, fieldCount>& fields()
           "embedding_dimension", "embedding_size", "d", "columns", "cols"}},
         {"bag size",
          largestBag,
-         {"bag_size", "bag", "l", "pooling_factor", "avg_pooling_factor", "multi_hot_size"}},
+         {"bag_size", "bag", "l", "pooling_factor", "pooling_factors", "avg_pooling_factor",
+          "mean_pooling_factor", "multi_hot_size"}},
     }};
     return all;
 }
@@ -90,19 +93,40 @@ std::string suffixOfUnit(const std::string& name, const std::string& place)
     badInput("{}: the unit in '{:.60}' is not known. Give plain counts, or rows in (k) or (M).", place, name);
 }
 
-void setField(Shape& shape, std::size_t index, std::optional<std::int64_t> value, const std::string& text,
+void setField(Shape& shape, std::size_t index, std::optional<double> value, const std::string& text,
               const std::string& place)
 {
     const Field& field = fields().at(index);
-    if (!value || *value < 1 || *value > field.maximum)
-        badInput("{}: the {} is '{:.40}'. It must be a whole number from 1 to {}.", place, field.title, text,
+    const bool isInRange = value && *value > 0 && *value <= static_cast<double>(field.maximum);
+    if (!isInRange || (index != bagSizeField && *value != std::floor(*value)))
+        badInput("{}: the {} is '{:.40}'. It must be {} {}.", place, field.title, text,
+                 index == bagSizeField ? "a number above 0, up to" : "a whole number from 1 to",
                  field.maximum);
     if (index == 0)
-        shape.rows = *value;
+        shape.rows = static_cast<std::int64_t>(*value);
     else if (index == 1)
         shape.dim = static_cast<int>(*value);
     else
-        shape.bagSize = static_cast<int>(*value);
+        shape.bagSize = *value;
+}
+
+std::optional<std::size_t> findNameTitle(const std::vector<std::string>& titles)
+{
+    std::vector<std::string> bare(titles.size());
+    std::ranges::transform(titles, bare.begin(), bareName);
+    for (const char* known : {"name", "tablename", "table", "featurename", "feature", "key"}) {
+        if (const auto found = std::ranges::find(bare, known); found != bare.end())
+            return found - bare.begin();
+    }
+    return std::nullopt;
+}
+
+void setName(Shape& shape, std::string_view name)
+{
+    constexpr std::size_t longestName = 200;
+    shape.name = shortened(replaceAll(trimmed(name), "\n", " "), longestName);
+    if (looksNumeric(shape.name))
+        shape.name.insert(0, "table ");
 }
 
 } // namespace tensorbench::embedding

@@ -20,20 +20,39 @@ namespace {
 constexpr std::size_t longestShapesText = 4U << 20;
 constexpr std::ptrdiff_t mostShapesLines = 200'000;
 
+/// Reads the name that may stand before or after a list's numbers, and returns the numbers.
+Json withoutName(Json list, Shape& shape)
+{
+    const auto isName = [&](std::size_t index) {
+        return list[index].is_string() && !looksNumeric(list[index].get<std::string>());
+    };
+    if (list.size() >= fieldCount && (isName(0) || (list.size() > fieldCount && isName(fieldCount)))) {
+        const std::size_t index = isName(0) ? 0 : fieldCount;
+        setName(shape, list[index].get<std::string>());
+        list.erase(index);
+    }
+    return list;
+}
+
 Shape shapeFromItem(const Json& item, const std::string& place)
 {
     Shape shape;
     const auto set = [&](std::size_t index, const Json& value, const std::string& suffix = "") {
         const std::string text = bareText(value) + suffix;
-        if (index < 2 || !value.is_null())
-            setField(shape, index, parseInteger(text), text, place);
+        const auto whole = parseInteger(text);
+        if (index != bagSizeField || !value.is_null())
+            setField(shape, index, whole ? static_cast<double>(*whole) : parseNumber(text), text, place);
     };
-    if (item.is_array() && item.size() <= fieldCount) {
-        for (std::size_t index = 0; index < item.size(); ++index)
-            set(index, item[index]);
+    if (item.is_array()) {
+        const Json numbers = withoutName(item, shape);
+        for (std::size_t index = 0; index < numbers.size() && numbers.size() <= fieldCount; ++index)
+            set(index, numbers[index]);
     } else if (item.is_object()) {
         std::array<const Json*, fieldCount> given{};
+        std::vector<std::string> keys;
         for (const auto& [key, value] : item.items()) {
+            if (value.is_string() || value.is_number())
+                keys.push_back(key);
             const auto index = fieldNamed(key, place);
             if (!index)
                 continue;
@@ -41,6 +60,8 @@ Shape shapeFromItem(const Json& item, const std::string& place)
                 badInput("{}: two keys give the {}. Keep one.", place, fieldTitle(*index));
             set(*index, value, suffixOfUnit(key, place));
         }
+        if (const auto title = findNameTitle(keys))
+            setName(shape, bareText(item.at(keys[*title])));
     }
     if (shape.rows == 0 || shape.dim == 0)
         badInput("{} is {:.60}, not [rows, dim], [rows, dim, bag_size] or an object with those keys.", place,
@@ -57,11 +78,15 @@ Shapes shapesFromDocument(const Json& document, const std::string& origin)
                 list = &value;
         }
     }
-    if (!list->is_array())
+    const bool isByName = list->is_object() && std::ranges::all_of(*list, &Json::is_structured);
+    if (!list->is_array() && !isByName)
         badInput("{} does not hold a list of shapes. {}", origin, shapesAdvice);
     Shapes shapes;
-    for (const Json& item : *list)
+    for (const auto& [key, item] : list->items()) {
         shapes.push_back(shapeFromItem(item, fmt::format("{}: entry {}", origin, shapes.size() + 1)));
+        if (isByName)
+            setName(shapes.back(), key);
+    }
     return shapes;
 }
 

@@ -13,7 +13,8 @@ namespace tensorbench::embedding {
 struct Shape {
     std::int64_t rows = 0;
     int dim = 0;
-    std::optional<int> bagSize{};
+    std::optional<double> bagSize{}; ///< With a fraction, it is the mean of bags that vary.
+    std::string name{};
 
     bool operator==(const Shape&) const = default;
 };

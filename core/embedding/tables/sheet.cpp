@@ -145,6 +145,17 @@ Sheet::Sheet(std::string_view text, std::string name) : origin(std::move(name))
         };
         if (mark == separator || std::ranges::any_of(rows, settles))
             thousandsMarks += mark;
+        // A mark is decimal if it stands where no thousands mark can, as in "0.300" and "37,6".
+        const auto hasFraction = [&](const std::string& cell) {
+            return std::ranges::count(cell, mark) == 1 && !cell.ends_with(mark) &&
+                   thousandsGroups(cell, mark) == 0 &&
+                   cell.find_first_not_of(std::string("0123456789") + mark) == std::string::npos;
+        };
+        const auto showsFraction = [&](const Row& row) {
+            return std::ranges::any_of(row.cells, hasFraction);
+        };
+        if ((mark == '.' && separator == ',') || std::ranges::any_of(rows, showsFraction))
+            decimalMarks += mark;
     }
 }
 
@@ -179,6 +190,21 @@ std::optional<std::int64_t> Sheet::count(const std::string& cell, const Row& row
             std::erase(whole, mark);
     }
     return parseInteger(whole + '.' + cell.substr(last + 1));
+}
+
+std::optional<double> Sheet::number(const std::string& cell, const Row& row) const
+{
+    const std::size_t place = cell.find_first_of(",.");
+    if (place != std::string::npos && place == cell.find_last_of(",.")) {
+        const char mark = cell[place];
+        const bool isDecimal =
+            decimalMarks.find(mark) != std::string::npos && thousandsMarks.find(mark) == std::string::npos;
+        if (const auto value = parseNumber(replaceAll(cell, ",", "."));
+            value && (isDecimal || thousandsGroups(cell, mark) == 0))
+            return value;
+    }
+    const auto whole = count(cell, row);
+    return whole ? static_cast<double>(*whole) : parseNumber(cell);
 }
 
 } // namespace tensorbench::embedding

@@ -26,12 +26,15 @@ struct Sheet {
     /// Reads a whole number, with or without thousands marks. Throws BadInput for a cell such as "1.000" if
     /// nothing else in the sheet shows what the mark means.
     std::optional<std::int64_t> count(const std::string& cell, const Row& row) const;
+    /// The same for a number that may have a fraction.
+    std::optional<double> number(const std::string& cell, const Row& row) const;
 
     std::string origin;
     char separator = ' ';
     std::vector<Row> rows;     ///< Without blank lines and comments.
     std::vector<Row> comments; ///< The lines that start with '#', without it.
     std::string thousandsMarks = " '";
+    std::string decimalMarks;
 };
 
 /// Digits with any signs, marks and suffix that a number may have.

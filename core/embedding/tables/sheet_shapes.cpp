@@ -24,6 +24,9 @@ constexpr const char* headerAdvice =
 struct SheetLayout {
     std::array<std::optional<std::size_t>, fieldCount> columns{};
     std::string rowsSuffix{}; ///< "M" under "rows (millions)".
+    /// A name of several words fills several cells where spaces separate them.
+    std::size_t nameColumn = 0;
+    std::size_t nameCells = 0;
 
     std::string cell(const Row& row, std::size_t field) const
     {
@@ -64,7 +67,8 @@ Row withUnitsJoined(Row header)
     return header;
 }
 
-SheetLayout layoutOfHeader(const Row& header, const std::string& place)
+SheetLayout layoutOfHeader(const Row& header, const std::string& place,
+                           const std::set<std::size_t>& textColumns)
 {
     SheetLayout layout;
     for (std::size_t column = 0; column < header.cells.size(); ++column) {
@@ -74,6 +78,10 @@ SheetLayout layoutOfHeader(const Row& header, const std::string& place)
             layout.rowsSuffix += suffixOfUnit(header.cells[column], place);
         }
     }
+    // Without a known title, the names are in the first column, if that holds words.
+    const auto titled = findNameTitle(header.cells);
+    layout.nameColumn = titled.value_or(0);
+    layout.nameCells = titled || (textColumns.contains(0) && !findField(header.cells[0])) ? 1 : 0;
     return layout;
 }
 
@@ -115,7 +123,7 @@ void refuseSplitIntoSpareColumn(const Sheet& sheet, const Row& row, const SheetL
     const bool endsInStrayNumber =
         last > first + 1 && looksNumeric(row.cells[last]) &&
         (textColumns.contains(last) ||
-         (isWiderThanOthers && sheet.count(row.cells[last], row) > sheet.count(row.cells[first], row)));
+         (isWiderThanOthers && sheet.number(row.cells[last], row) > sheet.number(row.cells[first], row)));
     if (endsInStrayNumber || row.cells[first + 1].starts_with('0'))
         badInput("{}: '{},{}' may be one number or two. Write numbers without thousands marks.",
                  sheet.placeOf(row), row.cells[first], row.cells[first + 1]);
@@ -134,7 +142,7 @@ std::set<std::size_t> findTextColumns(const std::vector<Row>& rows)
     return columns;
 }
 
-/// Without a header, the fields come in order, after any names.
+/// Without a header, the fields come in order. A name stands before them, or after all three.
 SheetLayout layoutByPosition(const Sheet& sheet, const Row& row, const Row& firstRow, bool widthsDiffer)
 {
     const auto firstNumber = [](const Row& of) {
@@ -143,19 +151,23 @@ SheetLayout layoutByPosition(const Sheet& sheet, const Row& row, const Row& firs
     std::size_t first = firstNumber(row);
     if (first > 0 && row.cells[first - 1].empty())
         first = std::min(first, firstNumber(firstRow));
-    const std::size_t count = row.cells.size() - first;
+    const bool endsInName =
+        first == 0 && row.cells.size() == fieldCount + 1 && !looksNumeric(row.cells.back());
+    const std::size_t count = row.cells.size() - first - (endsInName ? 1 : 0);
     // "1,460,16" is two numbers or three. Three are unlikely if other rows have two, or a bag outnumbers the
     // rows.
     const bool maySplit =
         count == fieldCount && mayBeSplitNumber(row, first) &&
         (row.cells[first + 1].starts_with('0') ||
          (sheet.separator == ',' &&
-          (widthsDiffer || sheet.count(row.cells[first + 2], row) > sheet.count(row.cells[first], row))));
+          (widthsDiffer || sheet.number(row.cells[first + 2], row) > sheet.number(row.cells[first], row))));
     if (count > fieldCount || maySplit)
         badInput("{} has {} columns, and it is not clear which is which. Write numbers without thousands "
                  "marks. {}",
                  sheet.placeOf(row), count, headerAdvice);
-    return {{first, first + 1, first + 2}};
+    return {.columns = {first, first + 1, first + 2},
+            .nameColumn = endsInName ? fieldCount : 0,
+            .nameCells = endsInName ? 1 : first};
 }
 
 /// A line with a word above each number is a header, and its columns must not be taken by position.
@@ -258,11 +270,20 @@ Shape shapeOfRow(const Sheet& sheet, const Row& row, const SheetLayout& layout)
 {
     Shape shape;
     for (std::size_t field = 0; field < fieldCount; ++field) {
-        if (const std::string cell = layout.cell(row, field); !cell.empty())
-            setField(shape, field, sheet.count(cell, row), cell, sheet.placeOf(row));
-        else if (field < 2)
+        const std::string cell = layout.cell(row, field);
+        // The window's editor writes "?" for a gap.
+        if (field == bagSizeField && (cell.empty() || cell == "?"))
+            continue;
+        if (cell.empty())
             badInput("{}: the {} is missing. {}", sheet.placeOf(row), fieldTitle(field), shapesAdvice);
+        setField(shape, field,
+                 field == bagSizeField ? sheet.number(cell, row)
+                                       : std::optional<double>(sheet.count(cell, row)),
+                 cell, sheet.placeOf(row));
     }
+    if (layout.nameColumn < row.cells.size())
+        setName(shape, fmt::to_string(fmt::join(
+                           std::span(row.cells).subspan(layout.nameColumn, layout.nameCells), " ")));
     return shape;
 }
 
@@ -276,9 +297,10 @@ Shapes shapesFromSheet(const Sheet& sheet)
     if (data.empty())
         return {};
     refuseDoubtfulLines(sheet, data.front());
-    const SheetLayout named = header ? layoutOfHeader(*header, sheet.placeOf(*header)) : SheetLayout();
     const std::size_t leastWidth = std::ranges::min_element(data, {}, &Row::width)->width;
     const std::set<std::size_t> textColumns = findTextColumns(data);
+    const SheetLayout named =
+        header ? layoutOfHeader(*header, sheet.placeOf(*header), textColumns) : SheetLayout();
     const auto layoutOf = [&](const Row& row) {
         if (!header)
             return layoutByPosition(sheet, row, data.front(), row.width > leastWidth);
