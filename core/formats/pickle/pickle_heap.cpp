@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t blockBytes = std::size_t{256} << 10;
 constexpr std::size_t maxNodes = 20'000'000;
+constexpr std::size_t maxSharedLists = std::size_t{1} << 18;
 
 bool isNegativeByte(char byte)
 {
@@ -268,6 +269,25 @@ void Heap::append(Node& node, std::span<const Value> values)
     node.size = size;
 }
 
+/// A memory snapshot repeats a few stacks in a million lists of the same frames, so equal lists share
+/// storage.
+void Heap::fillListOfDicts(Node& list, std::span<const Value> dicts)
+{
+    const auto bytesAt = [&](const Value* values) {
+        return std::string_view(reinterpret_cast<const char*>(values), dicts.size_bytes());
+    };
+    if (const auto equal = m_listsOfDicts.find(bytesAt(dicts.data())); equal != m_listsOfDicts.end()) {
+        list.values = equal->second;
+        list.size = dicts.size();
+    } else {
+        append(list, dicts);
+        if (m_listsOfDicts.size() < maxSharedLists)
+            m_listsOfDicts.emplace(bytesAt(list.values), list.values);
+    }
+    // The next append copies the values.
+    list.capacity = 0;
+}
+
 void Heap::extend(Value target, Kind kind, std::span<const Value> values)
 {
     if (target.is(Kind::Object)) {
@@ -276,6 +296,9 @@ void Heap::extend(Value target, Kind kind, std::span<const Value> values)
         if (contents.is(Kind::None))
             contents = container(kind, {});
         append(*contents.node(), values);
+    } else if (target.is(Kind::List) && kind == Kind::List && target.node()->size == 0 && !values.empty() &&
+               values.front().is(Kind::Dict)) {
+        fillListOfDicts(*target.node(), values);
     } else if (target.is(kind)) {
         append(*target.node(), values);
     } else {

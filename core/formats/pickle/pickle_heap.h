@@ -4,6 +4,7 @@
 #include "core/formats/pickle/pickle.h"
 
 #include <stdexcept>
+#include <unordered_map>
 #include <vector>
 
 // How a pickle's values are stored and made. Private to the pickle library.
@@ -72,11 +73,13 @@ private:
     Node& newNode(Kind kind, std::uint64_t size);
     static Value handle(Node& node);
     void append(Node& node, std::span<const Value> values);
+    void fillListOfDicts(Node& list, std::span<const Value> dicts);
 
     std::vector<std::unique_ptr<std::byte[]>> m_blocks;
     std::span<std::byte> m_free;
     std::size_t m_reservedBytes = 0;
     std::size_t m_nodeCount = 0;
+    std::unordered_map<std::string_view, Value*> m_listsOfDicts; ///< By their bytes.
 };
 
 /// The plain value that a known call constructs, or else an Object that records the call.
