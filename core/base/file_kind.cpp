@@ -193,6 +193,8 @@ FileKind kindOfFile(const InputFile& file)
         return FileKind::DataSet;
     if (format == FileFormat::Pdf)
         return FileKind::Pdf;
+    if (isMemorySnapshot(head))
+        return FileKind::Snapshot;
     if (format == FileFormat::Pickle &&
         (startsWithEquation(head) || mentions(file.read(largestParsedDocument), "cotengra")))
         return FileKind::Tree;
@@ -249,6 +251,16 @@ bool isGguf(std::string_view content)
     return content.starts_with("GGUF") && content.size() > 4 && static_cast<unsigned char>(content[4]) < '\t';
 }
 
+bool isMemorySnapshot(std::string_view content)
+{
+    const std::string_view head = content.substr(0, sniffedBytes);
+    // Protocols 0 and 1 have no header.
+    if (sniffFormat(head) != FileFormat::Pickle && !startsWithAny(head, {"(dp", "(lp", "}q", "]q"}))
+        return false;
+    return mentions(head, "device_traces") || mentions(head, "PYTORCH_CUDA_ALLOC_CONF") ||
+           (mentions(head, "segment") && (mentions(head, "total_size") || mentions(head, "requested_size")));
+}
+
 std::optional<std::string> describeWrongFile(std::string_view content)
 {
     if (content.empty())
@@ -260,6 +272,8 @@ std::optional<std::string> describeWrongFile(std::string_view content)
     }
     if (isGguf(content))
         return fmt::format("is a GGUF model, as llama.cpp uses. {}", useOriginal);
+    if (isMemorySnapshot(content))
+        return "is a snapshot of PyTorch's GPU memory. Open it with `tensorbench memory`.";
     if (looksLikeOnnx(content))
         return fmt::format("is an ONNX model. {}", useOriginal);
 
@@ -283,9 +297,9 @@ std::optional<std::string> describeWrongFile(std::string_view content)
 
 std::string fileKindName(FileKind kind)
 {
-    constexpr std::array names{"unknown", "checkpoint", "config", "training_config", "tree",   "network",
-                               "shapes",  "tokens",     "text",   "dataset",         "script", "report",
-                               "job",     "pdf"};
+    constexpr std::array names{"unknown", "checkpoint", "config",  "training_config", "tree",   "network",
+                               "shapes",  "tokens",     "text",    "dataset",         "script", "report",
+                               "job",     "pdf",        "snapshot"};
     return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -19,9 +19,11 @@ inline constexpr std::size_t sniffedBytes = 2048;
 FileFormat sniffFormat(std::string_view content);
 bool isCheckpointFormat(FileFormat format);
 bool isGguf(std::string_view content);
+/// What torch.cuda.memory._dump_snapshot() saves.
+bool isMemorySnapshot(std::string_view content);
 
-/// Recognises files that no tool reads: an empty file, a Git LFS pointer, an error page, an archive, another
-/// model format. The text follows the file's name: "is a Git LFS pointer, not the file itself. Run ...".
+/// Recognises files that one tool reads at most: an empty file, a Git LFS pointer, an error page, an archive,
+/// another model format. The text follows the file's name: "is a Git LFS pointer, not the file itself. ...".
 std::optional<std::string> describeWrongFile(std::string_view content);
 
 /// What a file holds.
@@ -39,7 +41,8 @@ enum class FileKind {
     Script,
     Report,
     Job,
-    Pdf
+    Pdf,
+    Snapshot
 };
 
 /// As manifests spell it under `opens`: "checkpoint", "config" and so on.

@@ -15,3 +15,4 @@ file(CONFIGURE OUTPUT generated/cuda_rules.inc CONTENT "R\"json(@text@)json\"" @
 set_property(SOURCE allocator/cuda_rules.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
 add_subdirectory(command)
+add_subdirectory(snapshot)

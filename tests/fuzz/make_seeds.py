@@ -1,14 +1,17 @@
 """Writes the inputs that fuzzing starts from: make_seeds.py FOLDER"""
 
 import argparse
+import contextlib
 import gzip
 import io
 import json
 import pickle
+import runpy
 import sys
 import tempfile
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import cotengra
 import gguf
@@ -178,6 +181,16 @@ def document_seeds():
     ]
 
 
+def snapshot_seeds():
+    simulate = SimpleNamespace(**runpy.run_path(RESOURCES / "examples" / "memory" / "simulate.py"))
+    gpu = simulate.Allocator(capacity=1800 << 20, max_entries=300)
+    with contextlib.suppress(simulate.OutOfMemory):
+        training = simulate.Training(gpu, layers=1)
+        while True:
+            training.step()
+    return [pickle.dumps(gpu.snapshot(), protocol) for protocol in (2, 4)] + [pickle.dumps(gpu.segments)]
+
+
 def seeds():
     archives = [saved(value) for value in OBJECTS]
     return {
@@ -196,6 +209,7 @@ def seeds():
         "requests": request_seeds(),
         "events": event_seeds(),
         "documents": document_seeds(),
+        "snapshot": snapshot_seeds(),
     }
 
 

@@ -9,7 +9,7 @@ cd "$root"
 
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(pickle torch safetensors gguf training tree requests events documents)
+((${#targets[@]} > 0)) || targets=(pickle torch safetensors gguf training tree requests events documents snapshot)
 
 install_packages "${build_packages[@]}" "${sanitizer_packages[@]}"
 install_python_packages packaging/requirements-test.txt

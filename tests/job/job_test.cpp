@@ -64,6 +64,8 @@ TEST(FileKinds, AreRecognisedWhateverTheName)
         {"\x02\0\0\0\0\0\0\0{}"s, FileKind::Checkpoint},
         {"PK\3\4rest", FileKind::Checkpoint},
         {"\x80\x04 cotengra.core.", FileKind::Tree},
+        {"\x80\x04} segments total_size cotengra", FileKind::Snapshot},
+        {"(dp0\nVdevice_traces\n", FileKind::Snapshot},
         {"\xEF\xBB\xBF[[100, 16],\r\n[5, 8],]", FileKind::Shapes},
         {R"([{"rows": 100, "dim": 16}])", FileKind::Shapes},
         {"rows;dim\n100;16\n", FileKind::Shapes},

@@ -22,6 +22,7 @@ PLACES = [
     "inspect FILE",
     "inspect MODEL --compare FILE",
     "tree FILE",
+    "memory FILE",
     "embed --shapes-file FILE",
     "embed --shapes 9,4 --trace FILE",
     "grow --plan --base FILE",

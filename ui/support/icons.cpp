@@ -24,6 +24,8 @@ constexpr std::array drawings{
     Drawing{"home", "M 4 11 L 12 4 L 20 11 L 20 20 L 14.5 20 L 14.5 14 L 9.5 14 L 9.5 20 L 4 20 Z"},
     Drawing{"clock", "O 12 12 8.5 M 12 7 L 12 12 L 15.5 14"},
     Drawing{"memory", "M 3 4 L 21 4 M 6 20 L 6 16 M 10 20 L 10 13.5 M 14 20 L 14 11 M 18 20 L 18 8"},
+    Drawing{"flame", "M 4 19.5 L 20 19.5 M 4 14.5 L 11 14.5 M 14.5 14.5 L 20 14.5 M 4 9.5 L 9 9.5 M 14.5 9.5 "
+                     "L 17 9.5 M 4 4.5 L 6 4.5"},
     Drawing{"table", "R 3.5 4.5 17 15 M 3.5 9.5 L 20.5 9.5 M 3.5 14.5 L 20.5 14.5 M 9 4.5 L 9 19.5"},
     Drawing{"tree",
             "O 12 5.5 2.5 O 5.5 18.5 2.5 O 18.5 18.5 2.5 M 10.8 7.8 L 6.7 16.2 M 13.2 7.8 L 17.3 16.2"},

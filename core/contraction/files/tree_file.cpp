@@ -29,7 +29,7 @@ TreeFile::TreeFile(std::string_view content, std::string origin, std::string typ
       m_typedSizes(std::move(typedSizes)),
       m_visitsLeft(limits::treeVisitAllowance + limits::treeVisitRatio * content.size())
 {
-    if (isPickle(content)) {
+    if (isPickle(content) && !isMemorySnapshot(content)) {
         const pickle::Value root = m_pickle.emplace(content, m_origin).root();
         m_pickledNetwork = readPickledNetwork(root, m_origin);
         if (!m_pickledNetwork)

@@ -29,13 +29,16 @@ public:
 
     Value run()
     {
-        for (auto opcode = read<Opcode>(); opcode != Opcode::Stop; opcode = read<Opcode>()) {
+        while (true) {
+            pushRecalledValues();
+            const auto opcode = read<Opcode>();
+            if (opcode == Opcode::Stop)
+                return pop();
             if (const auto atom = readAtom(opcode))
                 push(*atom);
             else
                 buildContainer(opcode);
         }
-        return pop();
     }
     Value persistentValues() const { return m_persistentValues; }
     std::size_t bytesLeft() const { return m_rest.size(); }
@@ -140,6 +143,24 @@ private:
         if (index >= m_memo.size())
             throw Malformed("it refers to a value that it has not given");
         return m_memo[index];
+    }
+    /// Nine in ten instructions of a memory snapshot recall a frame or a key, so they get a loop of their
+    /// own.
+    void pushRecalledValues()
+    {
+        constexpr std::size_t longest = 1 + sizeof(std::uint32_t);
+        std::string_view rest = m_rest;
+        while (rest.size() >= longest && m_stack.size() < maxPendingValues) {
+            const auto opcode = static_cast<Opcode>(rest[0]);
+            const bool isShort = opcode == Opcode::BinGet;
+            const std::uint32_t index =
+                loadUnaligned<std::uint32_t>(rest.substr(1, 4)) & (isShort ? 0xFFU : ~0U);
+            if ((!isShort && opcode != Opcode::LongBinGet) || index >= m_memo.size())
+                break;
+            m_stack.push_back(m_memo[index]);
+            rest.remove_prefix(isShort ? 2 : longest);
+        }
+        m_rest = rest;
     }
 
     std::optional<Value> readAtom(Opcode opcode);
@@ -363,7 +384,7 @@ Document::Document(std::string_view input, const std::string& origin) : m_heap(s
                             "save it again.",
                             input.size() - machine.bytesLeft(), error.what());
     }
-    badInput("{} {}", origin, describeWrongFile(input).value_or(fault));
+    badInput("{} {}", origin, isMemorySnapshot(input) ? fault : describeWrongFile(input).value_or(fault));
 }
 
 Document::Document(Document&&) noexcept = default;

@@ -30,11 +30,16 @@ ExpandableAllocator::Address ExpandableAllocator::allocate(std::int64_t bytes)
     }
     m_blocks[address] = bytes;
     m_peakAllocated = std::max(m_peakAllocated, m_allocated += bytes);
-    std::int64_t inUsedPages = 0;
-    for (const Pool& each : m_pools)
-        inUsedPages += each.pagesUpTo(each.top) - each.bytesInFreePages;
-    m_peakInUsedPages = std::max(m_peakInUsedPages, inUsedPages);
+    m_peakInUsedPages = std::max(m_peakInUsedPages, bytesInUsedPages());
     return address;
+}
+
+std::int64_t ExpandableAllocator::bytesInUsedPages() const
+{
+    std::int64_t bytes = 0;
+    for (const Pool& pool : m_pools)
+        bytes += pool.pagesUpTo(pool.top) - pool.bytesInFreePages;
+    return bytes;
 }
 
 void ExpandableAllocator::free(Address address)

@@ -25,6 +25,8 @@ public:
 
     std::int64_t peakAllocated() const { return m_peakAllocated; }
     std::int64_t peakReserved() const;
+    /// What stays mapped now if every free page is unmapped.
+    std::int64_t bytesInUsedPages() const;
 
 private:
     struct Pool {
