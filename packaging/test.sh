@@ -15,7 +15,7 @@ if [[ ${1:-} == --sanitize ]]; then
     export TENSORBENCH_BUILD=$build UBSAN_OPTIONS=print_stacktrace=1
     selection=(
         tests/{formats,fuzz,inspection,snapshot} tests/contraction/test_tree_costs.py
-        tests/embedding/test_{against_fbgemm,requests,shapes}.py tests/growth/test_recipes.py
+        tests/embedding/test_{against_fbgemm,requests,shapes,training}.py tests/growth/test_recipes.py
         tests/robustness/test_{as_people_save,wrong_files}.py tests/conformance/test_checkpoint_cases.py
     )
 else

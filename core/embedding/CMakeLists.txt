@@ -15,6 +15,14 @@ tensorbench_library(embedding
         tables/sheet_shapes.cpp tables/tables.cpp
     LINK base formats Boost::headers ZLIB::ZLIB "${CSV_LIBRARY}" "${HIGHWAY_LIBRARY}")
 
+tensorbench_library(embedding_training
+    SOURCES
+        training/fbgemm_trainer.cpp training/native_trainer.cpp training/row_groups.cpp training/step_check.cpp
+        training/table_updater.cpp training/training_plan.cpp training/training_race.cpp
+        training/training_sample.cpp training/update_kernel.cpp
+    LINK embedding)
+set_source_files_properties(training/update_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 tensorbench_library(embedding_torch TORCH
     SOURCES
         kernels/cuda_kernel.cpp kernels/cuda_lookup.cpp rivals/fbgemm_lookup.cpp rivals/torch_lookup.cpp

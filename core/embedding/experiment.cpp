@@ -183,8 +183,10 @@ double Experiment::memoryNeeded(std::int64_t rowCap) const
     for (const WeightType precision : precisions)
         tables = std::max(tables, static_cast<double>(Layout(capped, {precision, fp8}, rowAlignment).bytes));
     double working = 0;
-    for (const Configuration& configuration : configurations())
-        working = std::max(working, workingBytes(*this, configuration));
+    for (const Configuration& configuration : configurations()) {
+        const double extra = extraBytes ? extraBytes(capped, configuration, batchesPerRun(configuration)) : 0;
+        working = std::max(working, workingBytes(*this, configuration) + extra);
+    }
     return tables + working;
 }
 

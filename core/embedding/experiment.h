@@ -43,6 +43,8 @@ struct Experiment {
     PageSize pageSize = PageSize::Huge;
     int rowAlignment = cpuRowAlignment;
     std::uint64_t seed = 0;
+    /// The memory that training needs besides, for a number of batches in a run.
+    std::function<double(const Shapes&, const Configuration&, int)> extraBytes{};
 
     /// Throws BadInput for what FBGEMM's formats cannot express.
     void validate() const;

@@ -71,7 +71,8 @@ bool matchesKind(const fs::path& file, const std::string& kind)
         return tensorNames(file) == Names{"result"};
     if (kind == "sample") {
         Names names = tensorNames(file);
-        names.erase("weights");
+        for (const char* name : {"weights", "gradient", "updated_tables.", "states.", "updated_states."})
+            names.erase(name);
         return names == Names{"tables.", "indices", "offsets", "output"};
     }
     std::vector<std::string> lines = split(decodeText(head), "\n");

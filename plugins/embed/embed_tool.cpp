@@ -11,8 +11,10 @@
 #include "core/embedding/rivals/external.h"
 #include "core/embedding/rivals/sample_file.h"
 #include "plugins/embed/cache_report.h"
+#include "plugins/embed/read_training.h"
 #include "plugins/embed/reporter.h"
 #include "plugins/embed/shapes_report.h"
+#include "plugins/embed/training_run.h"
 
 #include <set>
 
@@ -48,7 +50,7 @@ std::vector<std::string> nativeCommand(const Job& job)
     std::vector<std::string> command{"tensorbench", "embed"};
     for (const auto& [name, value] : job.parameters().items()) {
         if (value.is_null() || value == false || name == "dry_run" || name == "benchmark_cmd" ||
-            name == "python")
+            ((name == "python" || name == "optimizer") && !job.get<bool>("train")))
             continue;
         command.push_back("--" + replaceAll(name, "_", "-"));
         // A JSON scalar iterates as a list of one value.
@@ -275,6 +277,7 @@ void runTool(const Job& job, const Platform& platform)
 {
     const GivenShapes given = readShapes(job);
     Experiment experiment = readExperiment(job, given);
+    const std::optional<TrainingPlan> training = readTraining(job, experiment);
     const std::optional<GpuWish> gpu = gpuWish(job);
     const std::optional<ExternalScript> script = externalScript(job, gpu);
     if (platform.deviceBytes || (gpu && gpu->isRequired)) {
@@ -302,6 +305,8 @@ void runTool(const Job& job, const Platform& platform)
         throw BadInput(*refusal);
     if (script)
         runScript(job, experiment, *script);
+    else if (training)
+        runTraining(job, experiment, *training);
     else
         NativeRun(job, experiment, platform).run();
     reportCaching(job, experiment);

@@ -129,7 +129,7 @@ void Reporter::reportTables(const Configuration& configuration, const std::vecto
     m_job.rows("tables", std::move(rows));
 }
 
-void Reporter::begin(bool withStandings)
+void Reporter::openLog()
 {
     if (const auto path = m_job.find<std::string>("output")) {
         std::error_code reportedOnOpening;
@@ -138,6 +138,11 @@ void Reporter::begin(bool withStandings)
         if (!m_log)
             badInput("Cannot write the log {}. Choose another place in --output.", *path);
     }
+}
+
+void Reporter::begin(bool withStandings)
+{
+    openLog();
     m_job.table("configurations", "Results", configurationColumns());
     if (m_configurations.size() > 1)
         declareSweepCharts(withStandings);

@@ -37,18 +37,19 @@ public:
     void reportSizes() const;
     /// Opens the log, and declares the tables and charts that fill as results come.
     void begin(bool withStandings);
+    void openLog();
     /// Prints a line to standard output and to the log file.
     void printLine(const std::string& line);
     void addRun(const Configuration& configuration, int run, double seconds, double bandwidth);
     void addMeasurement(const Measurement& measurement);
     void conclude(const std::string& device) const;
 
-private:
     enum class Axis { Precision, BatchSize, BagSize, Threads };
-
-    bool isSwept(Axis axis) const;
     /// Names a configuration by the values that vary in the sweep, leaving out the axis `without`.
     std::string labelOf(const Configuration& configuration, std::optional<Axis> without = std::nullopt) const;
+
+private:
+    bool isSwept(Axis axis) const;
     std::optional<Axis> plottedAxis() const;
     void declareSweepCharts(bool withStandings) const;
     void reportTables(const Configuration& configuration, const std::vector<double>& seconds) const;

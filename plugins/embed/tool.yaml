@@ -9,7 +9,7 @@ description: >-
   how near it comes to what the memory allows. Lists of batch sizes, bag sizes, precisions or threads run as a sweep.
 drop_hint: Drop a JSON or CSV file of table shapes, or paste them from a spreadsheet. A dropped trace is replayed on them.
 modules:
-  - {name: embed, when: [dry_run, benchmark_path]}
+  - {name: embed, when: [dry_run, benchmark_path, train]}
   - {name: embed_torch, when: [compare, use_gpu, device], torch: true}
   - {name: embed}
 preview: {dry_run: true, output: "", save_sample: ""}
@@ -27,6 +27,14 @@ examples:
       weights_precision: [fp16, int8, int4]
       warmup_runs: 1
       test_runs: 3
+      iters: 30
+  - title: A training step
+    parameters:
+      shapes_file: ${resources}/examples/embed/recommender.csv
+      train: true
+      optimizer: [sgd, rowwise-adagrad]
+      batch_size: 256
+      warmup_runs: 1
       iters: 30
 parameters:
   - name: shapes_file
@@ -79,6 +87,20 @@ parameters:
     type: flag
     label: Compare
     help: Race against FBGEMM's kernels and PyTorch's operators, on the same tables and requests.
+  - name: train
+    type: flag
+    label: Train
+    help: >-
+      Time a training step on the CPU: the lookup, the backward pass and the update of fp32 or fp16 tables. Outputs
+      and gradients are fp32. With --compare, the rival is FBGEMM's training operator, from fbgemm_gpu.
+  - name: optimizer
+    type: choice
+    label: Optimizer
+    list: true
+    choices: [sgd, rowwise-adagrad]
+    default: sgd
+    needs: [train]
+    help: How training updates a row. Row-wise Adagrad keeps one fp32 number for each row.
   - {name: use_gpu, type: flag, label: Use the GPU, help: Run on CUDA.}
   - name: output_dtype
     type: choice
@@ -86,6 +108,7 @@ parameters:
     advanced: true
     choices: [fp32, fp16, bf16, int8, int4]
     default: fp16
+    needs: [not train or output_dtype=fp32]
     help: The type of the pooled values. int8 and int4 are for FBGEMM's script only.
   - name: pooling
     type: choice
@@ -256,9 +279,9 @@ parameters:
     help: The subcommand of the benchmark script.
   - name: python
     type: text
-    label: Its interpreter
+    label: FBGEMM's interpreter
     advanced: true
     executes: true
     placeholder: python3
-    needs: [benchmark_path]
-    help: The Python that runs the benchmark script. It needs fbgemm_gpu.
+    needs: [benchmark_path or train, benchmark_path or compare]
+    help: The Python that runs FBGEMM's script or its training operator. It needs fbgemm_gpu.

@@ -22,7 +22,8 @@ std::vector<float> withPaddingZeroed(const Problem& problem, const Batch& batch,
 } // namespace
 
 void saveSample(const std::filesystem::path& path, const Problem& problem, const Batch& batch,
-                std::span<const float> output, const Heartbeat& heartbeat)
+                std::span<const float> output, const Heartbeat& heartbeat,
+                const std::function<void(std::vector<TensorToWrite>&)>& amend)
 {
     std::vector<TensorToWrite> tensors;
     const auto add = [&](std::string name, DType dtype, std::vector<std::int64_t> shape, const auto& values) {
@@ -40,6 +41,8 @@ void saveSample(const std::filesystem::path& path, const Problem& problem, const
     const std::vector<float> values = withPaddingZeroed(problem, batch, output);
     add("output", DType::Float32, {std::ssize(values) / problem.outputWidth(), problem.outputWidth()},
         values);
+    if (amend)
+        amend(tensors);
     writeSafetensors(path, tensors, Json::object(), [&](std::uint64_t, std::uint64_t) { heartbeat(); });
 }
 

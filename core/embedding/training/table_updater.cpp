@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/embedding/training/table_updater.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+namespace tensorbench::embedding {
+namespace {
+
+/// A table is updated by scattering only if its sums stay in the inner caches.
+constexpr std::int64_t mostScatteredValues = 64 << 10;
+static_assert(mostScatteredValues >= paddedGradientWidth(widestRow));
+
+/// Writing now keeps page faults out of the timing.
+Pages touchedPages(std::size_t bytes, PageSize pageSize)
+{
+    Pages pages(bytes, pageSize);
+    std::fill_n(pages.data(), bytes, 0);
+    return pages;
+}
+
+float* floatsOf(const Pages& pages)
+{
+    return reinterpret_cast<float*>(pages.data());
+}
+
+} // namespace
+
+TableUpdater::TableUpdater(const TrainingProblem& problem, ThreadTeam& team, bool portable)
+    : m_problem(problem.lookup), m_team(team), m_workspaces(team.size())
+{
+    const Layout& layout = m_problem.layout();
+    std::int64_t rows = 0;
+    for (const Table& table : layout.tables) {
+        m_kernels.push_back(updateKernels(layout.format.type, table.dim, portable));
+        m_tasks.push_back({.rows = m_problem.tables.memory().data() + table.offset,
+                           .stride = static_cast<std::size_t>(table.stride),
+                           .rowCount = table.rows,
+                           .dim = table.dim,
+                           .gradientStride = static_cast<std::size_t>(layout.totalDim)});
+        rows += table.rows;
+    }
+    if (problem.optimizer == Optimizer::RowwiseAdagrad) {
+        m_states = touchedPages(rows * sizeof(float), m_problem.tables.pageSize());
+        float* states = floatsOf(m_states);
+        for (UpdateTask& task : m_tasks)
+            task.states = std::exchange(states, states + task.rowCount);
+    }
+    for (Workspace& workspace : m_workspaces)
+        workspace.sums = touchedPages(mostScatteredValues * sizeof(float), m_problem.tables.pageSize());
+    m_shares.reserve(m_tasks.size() + 2 * m_workspaces.size());
+}
+
+double TableUpdater::bytesPerThread(double lookups, int batchSize, int dim)
+{
+    constexpr double twoHugePages = 4 << 20;
+    return static_cast<double>(RowGrouper::bytesNeeded(static_cast<std::size_t>(lookups))) +
+           4.0 * batchSize * paddedGradientWidth(dim) + twoHugePages;
+}
+
+void TableUpdater::reserve(const Batch& batch)
+{
+    std::size_t lookups = 0;
+    std::size_t packedBytes = 0;
+    for (std::size_t table = 0; table < m_tasks.size(); ++table) {
+        lookups = std::max(lookups, batch.indicesOf(table).size());
+        packedBytes =
+            std::max(packedBytes, sizeof(float) * batch.size * paddedGradientWidth(m_tasks[table].dim));
+    }
+    for (Workspace& workspace : m_workspaces) {
+        workspace.grouper.reserve(lookups);
+        if (workspace.packedGradient.size() < packedBytes)
+            workspace.packedGradient = touchedPages(packedBytes, m_problem.tables.pageSize());
+    }
+}
+
+void TableUpdater::update(const Batch& batch, const float* gradient)
+{
+    planShares(batch);
+    std::atomic<std::size_t> taken = 0;
+    m_team.run([&](int member) {
+        for (std::size_t share = taken++; share < m_shares.size(); share = taken++)
+            updateShare(m_shares[share], batch, gradient, m_workspaces[member]);
+    });
+}
+
+std::span<const float> TableUpdater::states(std::size_t table) const
+{
+    const UpdateTask& task = m_tasks[table];
+    return {task.states, static_cast<std::size_t>(task.states != nullptr ? task.rowCount : 0)};
+}
+
+/// Threads take whole tables, the costliest first. A table that is over half a thread's work is split by
+/// rows.
+void TableUpdater::planShares(const Batch& batch)
+{
+    m_shares.clear();
+    std::int64_t total = 0;
+    for (std::size_t table = 0; table < m_tasks.size(); ++table) {
+        const std::int64_t lookups = std::ssize(batch.indicesOf(table));
+        const std::int64_t cost =
+            (lookups + 2 * std::min(lookups, m_tasks[table].rowCount)) * (m_tasks[table].dim + 16);
+        if (cost > 0)
+            m_shares.push_back({cost, table});
+        total += cost;
+    }
+    const std::int64_t threads = m_team.size();
+    if (threads == 1)
+        return;
+    for (std::size_t index = m_shares.size(); index-- > 0;) {
+        Share share = m_shares[index];
+        share.part.count =
+            static_cast<int>(std::min(threads, (2 * threads * share.cost + total - 1) / total));
+        share.cost /= share.part.count;
+        m_shares[index] = share;
+        while (++share.part.index < share.part.count)
+            m_shares.push_back(share);
+    }
+    std::ranges::sort(m_shares, std::greater(), &Share::cost);
+}
+
+void TableUpdater::updateShare(const Share& share, const Batch& batch, const float* gradient,
+                               Workspace& workspace) const
+{
+    UpdateTask task = m_tasks[share.table];
+    task.bags = {batch.indices.data(), m_problem.weighted ? batch.weights.data() : nullptr,
+                 batch.offsetsOf(share.table), batch.bagsOf(share.table), m_problem.pooling == Pooling::Mean};
+    task.gradient = gradient + m_problem.layout().tables[share.table].firstColumn;
+    task.packedGradient = floatsOf(workspace.packedGradient);
+    task.sums = floatsOf(workspace.sums);
+
+    const UpdateKernels& kernels = m_kernels[share.table];
+    if (share.part.count == 1 && task.rowCount <= task.bags.lookups() &&
+        task.rowCount * paddedGradientWidth(task.dim) <= mostScatteredValues)
+        kernels.scatter(task);
+    else
+        kernels.gather(task, workspace.grouper.group(task.bags, task.rowCount, share.part),
+                       workspace.grouper.uses());
+}
+
+} // namespace tensorbench::embedding
