@@ -10,6 +10,7 @@ tensorbench_library(ui QT
         charts/flame_chart.cpp
         charts/flame_tree.cpp
         charts/key_chart.cpp
+        charts/flame_view.cpp
         charts/path_tree_model.cpp
         charts/plot.cpp
         charts/series.cpp

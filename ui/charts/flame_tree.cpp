@@ -7,26 +7,46 @@
 #include <unordered_map>
 
 namespace tensorbench::ui {
+namespace {
+
+std::vector<FlameTree::Link> linkRows(const Table& table, std::optional<std::size_t> idColumn,
+                                      std::optional<std::size_t> parentColumn,
+                                      std::optional<std::size_t> valueColumn)
+{
+    if (!idColumn || !parentColumn || !valueColumn)
+        return {};
+    std::unordered_map<Json, int> rowOfId(table.rows.size());
+    // Json hashes 1 and 1u differently, though it takes them for equal.
+    const auto keyOf = [](const Json& cell) { return cell.is_number() ? Json(cell.get<double>()) : cell; };
+    for (int row = 0; row < std::ssize(table.rows); ++row)
+        rowOfId.emplace(keyOf(table.rows[row][*idColumn]), row);
+    std::vector<FlameTree::Link> links;
+    for (const std::vector<Json>& row : table.rows) {
+        const Json& parentId = row[*parentColumn];
+        const auto found = parentId.is_null() ? rowOfId.end() : rowOfId.find(keyOf(parentId));
+        const double number = cellNumber(row[*valueColumn]);
+        links.push_back({found == rowOfId.end() ? FlameTree::none : found->second,
+                         std::isfinite(number) ? std::max(number, 0.0) : 0});
+    }
+    return links;
+}
+
+} // namespace
 
 FlameTree::FlameTree(const Table& table, std::optional<std::size_t> idColumn,
                      std::optional<std::size_t> parentColumn, std::optional<std::size_t> valueColumn)
+    : FlameTree(linkRows(table, idColumn, parentColumn, valueColumn))
 {
-    if (!idColumn || !parentColumn || !valueColumn)
-        return;
-    const auto rowCount = static_cast<int>(table.rows.size());
+}
+
+FlameTree::FlameTree(const std::vector<Link>& links)
+{
+    const auto rowCount = static_cast<int>(links.size());
     m_nodes.resize(rowCount + 1);
-    std::unordered_map<Json, int> rowOfId(rowCount);
-    // Json hashes 1 and 1u differently, though it takes them for equal.
-    const auto keyOf = [](const Json& cell) { return cell.is_number() ? Json(cell.get<double>()) : cell; };
-    for (int row = 0; row < rowCount; ++row)
-        rowOfId.emplace(keyOf(table.rows[row][*idColumn]), row);
     for (int row = 0; row < rowCount; ++row) {
-        const Json& parentId = table.rows[row][*parentColumn];
-        const auto found = parentId.is_null() ? rowOfId.end() : rowOfId.find(keyOf(parentId));
-        const double number = cellNumber(table.rows[row][*valueColumn]);
         Node& node = m_nodes[row];
-        node.value = std::isfinite(number) ? std::max(number, 0.0) : 0;
-        node.parent = found == rowOfId.end() ? rowCount : found->second;
+        node.value = links[row].value;
+        node.parent = links[row].parent == none ? rowCount : links[row].parent;
         m_nodes[node.parent].children.push_back(row);
         m_nodes[node.parent].childSum += node.value;
     }

@@ -14,9 +14,14 @@ public:
         double left; ///< As a fraction of the width, like `width`.
         double width;
     };
+    struct Link {
+        int parent; ///< `none` for a root.
+        double value;
+    };
     static constexpr int none = -1;
 
     FlameTree() = default;
+    explicit FlameTree(const std::vector<Link>& links);
     FlameTree(const Table& table, std::optional<std::size_t> idColumn,
               std::optional<std::size_t> parentColumn, std::optional<std::size_t> valueColumn);
 
