@@ -11,6 +11,18 @@ tensorbench_library(ui QT
         charts/flame_tree.cpp
         charts/key_chart.cpp
         charts/flame_view.cpp
+        charts/memory/block_index.cpp
+        charts/memory/block_loader.cpp
+        charts/memory/block_stack.cpp
+        charts/memory/block_wording.cpp
+        charts/memory/live_blocks.cpp
+        charts/memory/live_flame.cpp
+        charts/memory/live_list.cpp
+        charts/memory/live_pane.cpp
+        charts/memory/live_tree.cpp
+        charts/memory/memory_chart.cpp
+        charts/memory/stack_painter.cpp
+        charts/memory/timeline_plot.cpp
         charts/path_tree_model.cpp
         charts/plot.cpp
         charts/series.cpp
@@ -19,6 +31,7 @@ tensorbench_library(ui QT
         charts/ticks.cpp
         charts/tokens_chart.cpp
         charts/tree_chart.cpp
+        charts/zooming_chart.cpp
         export/chart_pictures.cpp
         export/page_flow.cpp
         export/pdf_file.cpp

@@ -106,6 +106,8 @@ void sendTimeline(const Job& job, const Timeline& timeline, const TimelineView& 
                .series = std::ranges::count(details, "role") > 0 ? "role" : "",
                .options = {{"end", "freed_at"},
                            {"details", details},
+                           // The roles keep the colours that they have in batch's other charts.
+                           {"order", {"weights", "gradients", "optimizer", "activations", "temporaries"}},
                            {"frame", "frame"},
                            {"frames", "frames"},
                            {"frames_title", view.framesTitle},

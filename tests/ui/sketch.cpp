@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "tests/ui/sketch_memory.h"
+
 #include <tensorbench/plugin.h>
 
 #include <unistd.h>
@@ -82,6 +84,8 @@ void sketch(Job& job)
     job.row("shapes", {1000, 16, 64000});
     if (job.has("plan") && job.get<bool>("plan"))
         return job.answer("Would draw " + std::to_string(job.get<int>("points")) + " points.");
+    if (job.has("blocks"))
+        return sketchMemory(job, job.get<int>("blocks"));
     sendCurve(job);
     sendTree(job);
     sendWords(job);

@@ -16,6 +16,7 @@ parameters:
   - {name: script, type: path, opens: [script], executes: true, help: Stands for code.}
   - {name: remark, type: text, editor: multiline, advanced: true, help: Becomes the answer.}
   - {name: node, type: text, advanced: true, help: A row to look into.}
+  - {name: blocks, type: integer, advanced: true, help: Draws only a memory timeline of about so many blocks.}
   - {name: save, type: path, output: true, advanced: true, help: Stands for an output.}
   - {name: force, type: flag, advanced: true, needs: [save], help: Stands for replacing the output.}
   - {name: trust, type: flag, advanced: true, executes: true, help: Stands for a switch that runs code.}

@@ -28,6 +28,8 @@ std::unique_ptr<ChartView> ChartView::create(const std::string& kind)
         return makeAxesChart();
     if (kind == "flame")
         return makeFlameChart();
+    if (kind == "memory")
+        return makeMemoryChart();
     if (kind == "tree")
         return makeTreeChart();
     if (kind == "checklist")
@@ -59,17 +61,17 @@ ChartView::ChartView()
 
 void ChartView::display(const Chart& chart, const TableRef& table)
 {
-    const std::size_t rowCount = table.get().rows.size();
+    const std::size_t progress = progressOf(chart, table);
     Change change = Change::RowsAdded;
     if (table.report != m_table.report)
         change = Change::OtherReport;
     else if (table != m_table || !isSameChart(chart, m_chart))
         change = Change::Restarted;
-    else if (rowCount == m_rowCount)
+    else if (progress == m_progress)
         return;
     m_chart = chart;
     m_table = table;
-    m_rowCount = rowCount;
+    m_progress = progress;
     m_pending = std::max(change, m_pending.value_or(change));
     setAccessibleName(toQt(chart.title));
     setAccessibleDescription(usage());

@@ -54,6 +54,11 @@ protected:
 
     ChartView();
 
+    /// A number that changes whenever there is more to load.
+    virtual std::size_t progressOf(const Chart& /*chart*/, const TableRef& table) const
+    {
+        return table.get().rows.size();
+    }
     /// Loads rows from the table. Returns false if some remain for another call.
     virtual bool refresh(Change change) = 0;
     virtual void draw(Canvas& canvas, const QSize& size) = 0;
@@ -72,7 +77,7 @@ private:
 
     Chart m_chart;
     TableRef m_table;
-    std::size_t m_rowCount = 0;
+    std::size_t m_progress = 0;
     std::optional<Change> m_pending;
     QTimer m_throttle;
     bool m_printing = false;
@@ -82,6 +87,7 @@ std::unique_ptr<ChartView> makeAxesChart();
 std::unique_ptr<ChartView> makeChecklistChart();
 std::unique_ptr<ChartView> makeFlameChart();
 std::unique_ptr<ChartView> makeKeyChart();
+std::unique_ptr<ChartView> makeMemoryChart();
 std::unique_ptr<ChartView> makeTextChart();
 std::unique_ptr<ChartView> makeTokensChart();
 std::unique_ptr<ChartView> makeTreeChart();

@@ -140,15 +140,20 @@ Plot::Plot()
         axis->setNumberFormat("g");
         axis->grid()->setZeroLinePen(Qt::NoPen);
     }
-    new Overlay(this, "legend", [this](QPainter& painter) {
+    addPainter("legend", [this](QPainter& painter) {
         painter.setFont(textFont(plotFontPixels));
         drawGuides(painter);
         drawLegend(painter);
         painter.setPen(m_colors->muted);
         painter.drawText(axisRect()->rect(), Qt::AlignCenter, m_emptyText);
     });
-    new Overlay(this, "overlay", [this](QPainter& painter) { drawMarks(painter); });
+    addPainter("overlay", [this](QPainter& painter) { drawMarks(painter); });
     setColors(theme());
+}
+
+void Plot::addPainter(const QString& layer, std::function<void(QPainter&)> paint)
+{
+    new Overlay(this, layer, std::move(paint));
 }
 
 void Plot::setColors(const Theme& colors)

@@ -26,6 +26,8 @@ public:
 
     Plot();
 
+    /// Lets a function paint on a layer, such as "main". "overlay" can be redrawn on its own.
+    void addPainter(const QString& layer, std::function<void(QPainter&)> paint);
     void setColors(const Theme& colors);
     void setScale(QCPAxis* axis, const Scale& scale);
     void setCategories(QCPAxis* axis, const std::vector<std::string>& names);

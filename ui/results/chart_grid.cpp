@@ -88,7 +88,7 @@ private:
     void enlarge(bool large)
     {
         constexpr int largeHeight = 470;
-        m_view->setMinimumHeight(large ? largeHeight : 0);
+        m_view->setMinimumHeight(large ? std::max(largeHeight, m_view->sizeHint().height() * 4 / 3) : 0);
         WrapLayout::setWide(this, large || m_view->isWide());
     }
 

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "ui/charts/memory/stack_painter.h"
+
+#include "core/base/split_mix.h"
+#include "ui/charts/memory/block_wording.h"
+#include "ui/support/strings.h"
+
+#include <QRegularExpression>
+
+#include <algorithm>
+
+namespace tensorbench::ui {
+namespace {
+
+/// Adds a level piece to a line of steps that runs in either direction.
+void addStep(QPolygonF& line, double from, double to, double height)
+{
+    if (!line.isEmpty() && line.last() == QPointF(from, height))
+        line.last().setX(to);
+    else
+        line << QPointF(from, height) << QPointF(to, height);
+}
+
+/// Drops leading words until the rest fits: "model.layers.12", "layers.12", "12".
+QString fittedSpanLabel(const std::string& label, const QFontMetrics& metrics, int width)
+{
+    static const QRegularExpression separator("[. ]");
+    QString rest = toQt(label).right(200);
+    while (metrics.horizontalAdvance(rest) > width) {
+        const qsizetype cut = rest.indexOf(separator);
+        if (cut < 0)
+            return width < 30 ? QString() : metrics.elidedText(rest, Qt::ElideRight, width);
+        rest.remove(0, cut + 1);
+    }
+    return rest;
+}
+
+} // namespace
+
+// Both stay close to the area, however far the plot is zoomed.
+double StackPainter::across(Moment moment) const
+{
+    const double offset = (static_cast<double>(moment) - ranges.left()) / ranges.width() * area.width();
+    return area.left() + std::round(std::clamp(offset, -4.0, area.width() + 4));
+}
+
+double StackPainter::up(ByteCount bytes) const
+{
+    const double offset = (static_cast<double>(bytes) - ranges.top()) / ranges.height() * area.height();
+    return area.bottom() - std::round(std::clamp(offset, -4.0, area.height() + 4));
+}
+
+QPolygonF StackPainter::polygonOf(const BlockShape& shape) const
+{
+    QPolygonF polygon;
+    for (const BlockShape::Piece& piece : shape.pieces)
+        addStep(polygon, across(piece.start), across(piece.end),
+                up(piece.base + index.blocks[shape.block].bytes));
+    for (auto piece = shape.pieces.rbegin(); piece != shape.pieces.rend(); ++piece)
+        addStep(polygon, across(piece->end), across(piece->start), up(piece->base));
+    return polygon;
+}
+
+void StackPainter::paintReserved(const BlockStack& stack) const
+{
+    QPolygonF line;
+    for (const BlockStack::Column& column : stack.columns) {
+        if (const auto reserved = index.reservedIn(column.start, column.end))
+            addStep(line, across(column.start), across(column.end), up(*reserved));
+    }
+    if (line.isEmpty())
+        return;
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(colors.tint(colors.muted, 0.16));
+    painter.drawPolygon(line + QPolygonF({{line.last().x(), up(0)}, {line.first().x(), up(0)}}));
+    painter.setPen(QPen(colors.muted, 1));
+    painter.drawPolyline(line);
+}
+
+void StackPainter::paintStack(const BlockStack& stack) const
+{
+    painter.setPen(Qt::NoPen);
+    // Each series covers the lower part of the one above it, which leaves no seams.
+    for (std::size_t series = index.series.size(); series-- > 0 && !stack.columns.empty();) {
+        QPolygonF outline{{across(stack.columns.front().start), up(0)}};
+        bool holdsAny = false;
+        for (const BlockStack::Column& column : stack.columns) {
+            addStep(outline, across(column.start), across(column.end), up(column.tops[series]));
+            holdsAny = holdsAny || column.tops[series] > (series > 0 ? column.tops[series - 1] : 0);
+        }
+        outline << QPointF(across(stack.columns.back().end), up(0));
+        painter.setBrush(colorOfSeries(index, series, colors));
+        if (holdsAny)
+            painter.drawPolygon(outline);
+    }
+    for (const BlockShape& shape : stack.shapes) {
+        const BlockIndex::Block& block = index.blocks[shape.block];
+        const QColor color = colorOfSeries(index, block.series, colors);
+        const auto shade = static_cast<double>(SplitMix(block.row)() % 4);
+        painter.setBrush(colors.tint(color, 0.58 + 0.08 * shade));
+        painter.setPen(QPen(color, 1));
+        painter.drawPolygon(polygonOf(shape));
+    }
+}
+
+void StackPainter::paintBands() const
+{
+    painter.setFont(textFont(10));
+    painter.setPen(colors.text);
+    for (std::size_t band = 0; band < index.bands.size(); ++band) {
+        const double top = area.bottom() + 3 + static_cast<double>(band) * bandHeight;
+        double crowdedUntil = area.left();
+        bool isOdd = false;
+        for (const BlockIndex::Span& span : index.bands[band]) {
+            isOdd = !isOdd;
+            const double left = std::max(across(span.start), area.left());
+            const double right = std::min(across(span.end), area.right());
+            if (right < left || left >= area.right())
+                continue;
+            // Spans that are too narrow to tell apart merge into a plain strip.
+            if (right - left < 4) {
+                if (right > crowdedUntil) {
+                    crowdedUntil = std::min(left + 4, area.right());
+                    painter.fillRect(QRectF(left, top, crowdedUntil - left, bandHeight - 2),
+                                     colors.tint(colors.muted, 0.14));
+                }
+                continue;
+            }
+            const QRectF place(left, top, right - left - 1, bandHeight - 2);
+            painter.fillRect(place,
+                             colors.tint(band == 0 ? colors.accent : colors.muted, isOdd ? 0.18 : 0.28));
+            painter.drawText(place, Qt::AlignCenter | Qt::TextSingleLine,
+                             fittedSpanLabel(span.label, painter.fontMetrics(), qRound(place.width()) - 2));
+        }
+    }
+}
+
+void StackPainter::paintOutline(const BlockShape& shape, double width) const
+{
+    // A wide pen is slow on a jagged outline, so a thin one goes round it several times.
+    const QPolygonF polygon = polygonOf(shape);
+    QColor wash = colors.text;
+    wash.setAlpha(qRound(35 * width));
+    painter.setPen(QPen(colors.text, 1));
+    painter.setBrush(wash);
+    painter.drawPolygon(polygon);
+    painter.setBrush(Qt::NoBrush);
+    for (int offset = 1; offset < width; ++offset)
+        painter.drawPolygon(polygon.translated(-offset, -offset));
+}
+
+void StackPainter::paintMoment(Moment moment) const
+{
+    const double place = std::floor((across(moment) + across(moment + 1)) / 2) + 0.5;
+    if (place < area.left() || place > area.right() + 1)
+        return;
+    const double bottom = area.bottom() + 1 + static_cast<double>(index.bands.size()) * bandHeight;
+    painter.setPen(QPen(colors.text, 1));
+    painter.setBrush(colors.text);
+    painter.drawLine(QLineF(place, area.top(), place, bottom));
+    painter.drawPolygon(
+        QPolygonF({{place - 4, area.top() - 5}, {place + 4, area.top() - 5}, {place, area.top()}}));
+}
+
+} // namespace tensorbench::ui

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "ui/charts/memory/block_stack.h"
+#include "ui/support/theme.h"
+
+#include <QPainter>
+
+namespace tensorbench::ui {
+
+/// Paints the parts of a memory timeline into a plot's area.
+struct StackPainter {
+    /// The bands of spans lie under the area.
+    static constexpr int bandHeight = 17;
+
+    QPainter& painter;
+    const BlockIndex& index;
+    const Theme& colors;
+    QRectF area;
+    QRectF ranges; ///< The events and bytes on view. Its top() is the fewest bytes.
+
+    void paintReserved(const BlockStack& stack) const;
+    void paintStack(const BlockStack& stack) const;
+    void paintBands() const;
+    void paintOutline(const BlockShape& shape, double width) const;
+    void paintMoment(Moment moment) const;
+
+    double across(Moment moment) const;
+    double up(ByteCount bytes) const;
+    QPolygonF polygonOf(const BlockShape& shape) const;
+};
+
+} // namespace tensorbench::ui
