@@ -200,7 +200,9 @@ FileKind kindOfFile(const InputFile& file)
         return FileKind::Tree;
     const bool isNamedAsModel =
         extension != ".bin" && (isNamedAsWeights(file.path()) || extension == ".onnx");
-    if (isCheckpointFormat(format) || isNamedAsModel ||
+    // Traces of embedding requests are published as .pt.gz.
+    const bool isPackedTensors = extension == ".gz" && isNamedAsWeights(file.path().stem());
+    if (isCheckpointFormat(format) || isNamedAsModel || isPackedTensors ||
         startsWithAny(head, {"GGUF", "version https://git-lfs"}))
         return FileKind::Checkpoint;
     if (format == FileFormat::Text)

@@ -3,7 +3,6 @@
 
 #include "core/base/errors.h"
 #include "core/embedding/names.h"
-#include "core/embedding/tables/shape_fields.h"
 
 namespace tensorbench::embedding {
 namespace {
@@ -40,11 +39,11 @@ void nameTablesAfterFeatures(const Job& job, const std::string& path, Experiment
     if (facts.keysDifferFromNames)
         job.warn(
             fmt::format("The keys of {} are not the tables' names, so its features went to the tables in "
-                        "order, from '{:.60}' to '{:.60}' on.",
+                        "order: '{:.60}' to '{:.60}', and so on.",
                         path, facts.keys.front(), experiment.shapes.front().name));
     for (std::size_t table = 0; table < facts.keys.size(); ++table) {
         if (experiment.shapes[table].name.empty())
-            setName(experiment.shapes[table], facts.keys[table]);
+            experiment.shapes[table].name = facts.keys[table];
     }
 }
 

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/base/atomic_output.h"
+#include "core/base/file_kind.h"
+#include "core/base/temporary_folder.h"
 #include "core/embedding/requests/requests.h"
 
 #include <gtest/gtest.h>
@@ -13,6 +16,15 @@ TEST(RandomRequests, AFractionOfALookupPassesToTheNextBatch)
     for (int batch = 0; batch < 100; ++batch)
         lookups += next().indices.size();
     EXPECT_EQ(lookups, 26U);
+}
+
+TEST(DroppedTrace, IsOfTheKindThatItsFieldOpensAlsoWhenPacked)
+{
+    const TemporaryFolder folder;
+    for (const char* name : {"requests.PT.gz", "notes.txt.gz"})
+        writeFileAtomically(folder.path() / name, "\x1f\x8b\x08\x01");
+    EXPECT_EQ(identifyFile(folder.path() / "requests.PT.gz"), FileKind::Checkpoint);
+    EXPECT_EQ(identifyFile(folder.path() / "notes.txt.gz"), FileKind::Unknown);
 }
 
 } // namespace

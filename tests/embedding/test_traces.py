@@ -100,6 +100,11 @@ def test_keys_name_unnamed_tables_and_other_names_get_a_warning(embed, trace):
     assert "in order" in named["warnings"][0]
 
 
+def test_features_that_are_numbered_find_the_tables_of_those_numbers(sample, trace):
+    shapes = [{"feature": 7, "rows": 50, "dim": 8}, {"feature": 3, "rows": 1000, "dim": 4}]
+    assert sample(shapes, *trace(SWAPPED | {"keys": [3, "7"]}))["indices"].tolist() == INDICES.tolist()
+
+
 UNEVEN = {"values": torch.arange(1, 9), "lengths": torch.ones(8, dtype=torch.int32)}
 
 

@@ -3,6 +3,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "core/embedding/tables/shape_fields.h"
 
 #include <algorithm>
 #include <cmath>
@@ -47,7 +48,7 @@ std::vector<std::size_t> TraceBuilder::tablesOfFeatures(const SavedRequest& requ
     std::vector<std::size_t> tables(m_tables.size());
     std::iota(tables.begin(), tables.end(), 0);
     std::vector<std::string> keys(tables.size());
-    std::ranges::transform(request.features, keys.begin(), &SavedFeature::key);
+    std::ranges::transform(request.features, keys.begin(), tableName, &SavedFeature::key);
     if (keys == m_facts.keys || std::ranges::all_of(keys, &std::string::empty))
         return tables;
     if (m_facts.keys.empty())

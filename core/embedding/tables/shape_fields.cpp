@@ -121,12 +121,11 @@ std::optional<std::size_t> findNameTitle(const std::vector<std::string>& titles)
     return std::nullopt;
 }
 
-void setName(Shape& shape, std::string_view name)
+std::string tableName(std::string_view text)
 {
     constexpr std::size_t longestName = 200;
-    shape.name = shortened(replaceAll(trimmed(name), "\n", " "), longestName);
-    if (looksNumeric(shape.name))
-        shape.name.insert(0, "table ");
+    const std::string name = shortened(replaceAll(trimmed(text), "\n", " "), longestName);
+    return (looksNumeric(name) ? "table " : "") + name;
 }
 
 } // namespace tensorbench::embedding

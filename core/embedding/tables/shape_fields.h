@@ -26,6 +26,6 @@ void setField(Shape& shape, std::size_t index, std::optional<double> value, cons
 /// Of a header's titles or an object's keys, the one that best stands for the table's name.
 std::optional<std::size_t> findNameTitle(const std::vector<std::string>& titles);
 /// A name that is only a number becomes "table 7", so that it is not taken for a position or a size.
-void setName(Shape& shape, std::string_view name);
+std::string tableName(std::string_view text);
 
 } // namespace tensorbench::embedding

@@ -28,7 +28,7 @@ Json withoutName(Json list, Shape& shape)
     };
     if (list.size() >= fieldCount && (isName(0) || (list.size() > fieldCount && isName(fieldCount)))) {
         const std::size_t index = isName(0) ? 0 : fieldCount;
-        setName(shape, list[index].get<std::string>());
+        shape.name = tableName(list[index].get<std::string>());
         list.erase(index);
     }
     return list;
@@ -61,7 +61,7 @@ Shape shapeFromItem(const Json& item, const std::string& place)
             set(*index, value, suffixOfUnit(key, place));
         }
         if (const auto title = findNameTitle(keys))
-            setName(shape, bareText(item.at(keys[*title])));
+            shape.name = tableName(bareText(item.at(keys[*title])));
     }
     if (shape.rows == 0 || shape.dim == 0)
         badInput("{} is {:.60}, not [rows, dim], [rows, dim, bag_size] or an object with those keys.", place,
@@ -85,7 +85,7 @@ Shapes shapesFromDocument(const Json& document, const std::string& origin)
     for (const auto& [key, item] : list->items()) {
         shapes.push_back(shapeFromItem(item, fmt::format("{}: entry {}", origin, shapes.size() + 1)));
         if (isByName)
-            setName(shapes.back(), key);
+            shapes.back().name = tableName(key);
     }
     return shapes;
 }

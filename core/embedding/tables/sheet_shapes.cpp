@@ -282,8 +282,8 @@ Shape shapeOfRow(const Sheet& sheet, const Row& row, const SheetLayout& layout)
                  cell, sheet.placeOf(row));
     }
     if (layout.nameColumn < row.cells.size())
-        setName(shape, fmt::to_string(fmt::join(
-                           std::span(row.cells).subspan(layout.nameColumn, layout.nameCells), " ")));
+        shape.name = tableName(fmt::to_string(
+            fmt::join(std::span(row.cells).subspan(layout.nameColumn, layout.nameCells), " ")));
     return shape;
 }
 
