@@ -81,7 +81,10 @@ GridField::GridField(const Parameter& parameter)
     setRole(m_grid, "grid");
     m_grid->setColumnCount(m_columnCount);
     m_grid->setHorizontalHeaderLabels(titles);
-    m_grid->horizontalHeader()->setSectionResizeMode(QHeaderView::Stretch);
+    // Equal widths would cut long numbers short.
+    m_grid->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
+    m_grid->horizontalHeader()->setResizeContentsPrecision(50);
+    m_grid->horizontalHeader()->setSectionResizeMode(m_columnCount - 1, QHeaderView::Stretch);
     m_grid->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft);
     m_grid->verticalHeader()->setDefaultSectionSize(23);
     m_grid->setTabKeyNavigation(false);
