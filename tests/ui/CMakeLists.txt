@@ -13,7 +13,7 @@ configure_file(tool.yaml "${folder}/tool.yaml" COPYONLY)
 tensorbench_test(window_test QT
     SOURCES driver.cpp faults_test.cpp parts_test.cpp released_test.cpp small_disk.cpp window_test.cpp
     LINK ui)
-add_dependencies(window_test sketch tensorbench tensorbench-gui plugin_inspect)
+add_dependencies(window_test sketch tensorbench tensorbench-gui plugin_inspect plugin_memory)
 
 tensorbench_test(memory_chart_test QT SOURCES driver.cpp memory_chart_test.cpp LINK ui)
 add_dependencies(memory_chart_test sketch tensorbench)

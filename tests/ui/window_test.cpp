@@ -67,6 +67,19 @@ private slots:
         QVERIFY(!user.services().queue.current());
     }
 
+    void droppedSnapshotIsExplainedAtOnce()
+    {
+        const Driver user;
+        const auto snapshot = user.file("rank0.bin");
+        std::filesystem::copy_file(TENSORBENCH_SOURCE_DIR "/resources/examples/memory/simulated-leak.pickle",
+                                   snapshot);
+        user.drop({snapshot});
+        user.waitUntil([&] { return user.report().status == Status::Ok; });
+        QCOMPARE(user.report().tool, "memory");
+        QVERIFY(user.report().findTable("blocks"));
+        QVERIFY(user.shows("ran out of memory"));
+    }
+
     void droppedTrainingConfigGoesToBatch()
     {
         const Driver user;
