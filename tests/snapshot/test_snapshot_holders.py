@@ -166,6 +166,20 @@ def test_a_leak_in_every_fourth_step(explain):
     assert growth(explain(gpu)) == [("train.py:30 train", 2 * MIB)]
 
 
+def test_a_large_older_block_that_is_freed_once_hides_no_leak(explain):
+    older = []
+
+    def extra(gpu, step):
+        gpu.malloc(MIB, in_loop(30))
+        if step == 0:
+            older.append(gpu.malloc(500 * MIB, ()))
+            gpu.history.clear()
+        if step == 4:
+            gpu.free(older, in_loop(31))
+
+    assert growth(explain(loop_with(extra, 8))) == [("train.py:30 train", MIB)]
+
+
 def keeping(count, size_at):
     """Allocates in each step, and keeps the last few."""
     kept = deque()

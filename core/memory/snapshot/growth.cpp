@@ -95,13 +95,13 @@ std::vector<Growth> findGrowth(const History& history, const Origins& origins, c
     const std::int64_t lastStep = std::ssize(steps.marks) - 1;
     const std::int64_t end = eventToOutlast(history.timeline, steps);
     std::map<StackId, HoldingChanges> changes;
-    std::int64_t olderBytesFreed = 0;
+    std::map<std::int64_t, std::int64_t> olderBytesFreed; // By step.
     for (std::size_t index = 0; index < history.sources.size(); ++index) {
         const Timeline::Block& block = history.timeline.blocks[index];
         const StackId stack = history.sources[index].stack;
         const auto [first, last] = stepsAlive(block, steps);
         if (block.allocatedAt == 0 && last > 1 && last <= lastStep)
-            olderBytesFreed += block.bytes;
+            olderBytesFreed[last] += block.bytes;
         // Experts and embeddings may get their optimizer state many steps late.
         if (first >= last || block.allocatedAt == 0 || origins[stack].createsOptimizerState)
             continue;
@@ -116,20 +116,25 @@ std::vector<Growth> findGrowth(const History& history, const Origins& origins, c
         }
     }
 
-    std::vector<Growth> growth;
-    std::int64_t gained = 0;
+    // A queue of fixed length seems to grow while, step by step, it replaces blocks older than the history.
+    std::vector<Growth> certain, all;
+    std::int64_t doubtfulGain = 0;
     for (const auto& [stack, itsChanges] : changes) {
         const std::optional<Climb> climb = lastingClimb(itsChanges, lastStep);
         if (!climb)
             continue;
-        const std::int64_t bytes = climb->lastBytes - climb->firstBytes;
-        growth.push_back(
-            {stack, static_cast<double>(bytes) / static_cast<double>(climb->lastStep - climb->firstStep),
-             climb->lastBytes});
-        gained += bytes;
+        const std::int64_t gain = climb->lastBytes - climb->firstBytes;
+        all.push_back({stack,
+                       static_cast<double>(gain) / static_cast<double>(climb->lastStep - climb->firstStep),
+                       climb->lastBytes});
+        if (std::ssize(olderBytesFreed) + 1 < climb->rises)
+            certain.push_back(all.back());
+        else
+            doubtfulGain += gain;
     }
-    // A queue of fixed length seems to grow while it replaces blocks that are older than the history.
-    return gained > olderBytesFreed ? growth : std::vector<Growth>();
+    for (const auto& [step, bytes] : olderBytesFreed)
+        doubtfulGain -= bytes;
+    return doubtfulGain > 0 ? all : certain;
 }
 
 std::vector<std::int64_t> bytesAtSteps(const Timeline& timeline, const Steps& steps)
