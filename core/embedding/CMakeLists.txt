@@ -6,14 +6,17 @@ find_library(HIGHWAY_LIBRARY hwy REQUIRED)
 tensorbench_library(embedding
     SOURCES
         experiment.cpp lookup.cpp platform.cpp race.cpp
-        kernels/kernel_avx2.cpp kernels/kernel_gather.cpp kernels/kernel_portable.cpp
-        kernels/native_lookup.cpp kernels/reference.cpp kernels/thread_team.cpp
+        kernels/instruction_set.cpp kernels/int8_output.cpp kernels/kernel_gather.cpp kernels/kernel_portable.cpp
+        kernels/kernel_vector.cpp kernels/native_lookup.cpp kernels/pinning.cpp kernels/reference.cpp
+        kernels/row_stream.cpp kernels/thread_team.cpp kernels/work_queues.cpp
         requests/gzip.cpp requests/hit_curve.cpp requests/requests.cpp requests/saved_members.cpp
         requests/saved_requests.cpp requests/trace.cpp requests/trace_builder.cpp
         rivals/external.cpp rivals/sample_file.cpp
         tables/pages.cpp tables/quantisation.cpp tables/shape_fields.cpp tables/shapes.cpp tables/sheet.cpp
         tables/sheet_shapes.cpp tables/tables.cpp
     LINK base formats Boost::headers ZLIB::ZLIB "${CSV_LIBRARY}" "${HIGHWAY_LIBRARY}")
+# Highway makes this file include itself.
+set_source_files_properties(kernels/kernel_vector.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 tensorbench_library(embedding_training
     SOURCES

@@ -32,7 +32,7 @@ struct Experiment {
     std::vector<int> bagSizes;
 
     Fp8Format fp8;
-    std::string outputName; ///< May also be int8 or int4, for FBGEMM's script.
+    std::string outputName; ///< May also be int4, for FBGEMM's script.
     Pooling pooling = Pooling::Sum;
     Distribution distribution;
     std::optional<Trace> trace;

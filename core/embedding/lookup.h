@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/embedding/kernels/thread_team.h"
+#include "core/embedding/kernels/work_queues.h"
 #include "core/embedding/requests/requests.h"
 #include "core/embedding/tables/tables.h"
 
@@ -17,11 +18,21 @@ struct Problem {
     const Layout& layout() const { return tables.layout(); }
     /// Pooled output is [batch, ΣD]. Unpooled output is [lookups, D], and needs equal widths.
     int outputWidth() const { return pooling == Pooling::None ? layout().tables[0].dim : layout().totalDim; }
-    std::int64_t outputValues(const Batch& batch) const
+    std::int64_t outputRows(const Batch& batch) const
     {
-        return (pooling == Pooling::None ? std::ssize(batch.indices) : batch.size) * outputWidth();
+        return pooling == Pooling::None ? std::ssize(batch.indices) : batch.size;
     }
+    std::int64_t outputValues(const Batch& batch) const { return outputRows(batch) * outputWidth(); }
+
+    /// Unpooled int8 output is the stored rows themselves, as in FBGEMM on a CPU. It needs int8 tables.
+    bool copiesRows() const { return pooling == Pooling::None && outputType == OutputType::Int8; }
+    std::int64_t outputRowBytes() const;
+    /// The bytes before a table's part of an output row.
+    std::int64_t outputOffset(std::size_t table) const;
 };
+
+/// The instruction set of a rival that runs plain loops. A ratio to it says nothing about its vector kernels.
+inline constexpr std::string_view scalarCode = "scalar";
 
 /// One implementation of the table-batched lookup.
 class Lookup {
@@ -37,58 +48,42 @@ public:
     virtual double run(std::size_t batch) = 0;
     /// The latest run's result. Empty for an implementation that only reads memory.
     virtual std::vector<float> output() const = 0;
+    /// What the CPU code runs on, such as "avx2". Empty on a GPU, and where nothing is computed.
+    virtual std::string instructionSet() const { return {}; }
     /// The time that each table takes alone. Empty if the implementation cannot measure that.
     virtual std::vector<double> tableSeconds(std::size_t /*batch*/) { return {}; }
-};
-
-/// The samples of a batch that one thread looks up.
-struct BagRange {
-    int begin = 0;
-    int end = 0;
-
-    /// The same share of the bags that a table really has, without the padding.
-    BagRange inTable(const Batch& batch, std::size_t table) const
-    {
-        const std::int64_t bags = batch.bagsOf(table);
-        if (bags == batch.size)
-            return *this;
-        return {static_cast<int>(begin * bags / batch.size), static_cast<int>(end * bags / batch.size)};
-    }
 };
 
 /// The base of all CPU implementations. It owns the output buffer, splits a batch over threads, and times it.
 class CpuLookup : public Lookup {
 public:
-    CpuLookup(const Problem& problem, ThreadTeam& team) : m_problem(problem), m_team(team) {}
+    CpuLookup(const Problem& problem, ThreadTeam& team, WorkSplit split)
+        : m_problem(problem), m_team(team), m_queues(split, problem.layout().tables.size(), team.size())
+    {
+    }
 
     void load(std::span<const Batch> batches) override;
     double run(std::size_t batch) override;
     std::vector<float> output() const override;
+    /// The latest run's result as it is stored.
+    std::span<const std::uint8_t> outputBytes() const;
 
 protected:
-    /// Returns false for an index outside its table.
-    virtual bool runShare(const Batch& batch, BagRange bags) = 0;
+    /// Several threads call this at once. Returns false for an index outside the table.
+    virtual bool runBags(const Batch& batch, std::size_t table, BagRange bags) const = 0;
 
     const Problem& problem() const { return m_problem; }
     const Batch& loaded(std::size_t batch) const { return m_batches[batch]; }
     /// Where the result for a table's bag begins.
-    std::uint8_t* outputFor(const Batch& batch, std::size_t table, int bag) const
-    {
-        const std::int64_t width = m_problem.outputWidth();
-        const std::int64_t position = m_problem.pooling == Pooling::None
-                                          ? batch.offsetsOf(table)[bag] * width
-                                          : bag * width + m_problem.layout().tables[table].firstColumn;
-        return m_output.data() + position * bytesOf(m_problem.outputType);
-    }
+    std::uint8_t* outputFor(const Batch& batch, std::size_t table, int bag) const;
 
 private:
     Problem m_problem;
     ThreadTeam& m_team;
+    WorkQueues m_queues;
     std::span<const Batch> m_batches;
     Pages m_output;
-    std::int64_t m_outputValues = 0;
+    std::int64_t m_outputRows = 0;
 };
-
-std::vector<float> widenOutput(const void* output, std::int64_t count, OutputType type);
 
 } // namespace tensorbench::embedding

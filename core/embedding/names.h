@@ -12,9 +12,9 @@
 // FBGEMM's names for the types, in the order of their enumerators.
 namespace tensorbench::embedding {
 
-inline constexpr std::array<std::string_view, 6> weightTypeNames{"fp32", "fp16", "fp8",
-                                                                 "int8", "int4", "int2"};
-inline constexpr std::array<std::string_view, 3> outputTypeNames{"fp32", "fp16", "bf16"};
+inline constexpr std::array<std::string_view, 7> weightTypeNames{"fp32", "fp16", "fp8", "int8",
+                                                                 "int4", "int2", "bf16"};
+inline constexpr std::array<std::string_view, 4> outputTypeNames{"fp32", "fp16", "bf16", "int8"};
 inline constexpr std::array<std::string_view, 3> poolingNames{"sum", "mean", "none"};
 
 template <typename Enum, std::size_t Count>

@@ -8,31 +8,62 @@
 namespace tensorbench::embedding {
 namespace {
 
-/// The kernel with and without cache bypass. Bypassing is usually faster unless a few rows are very popular,
-/// but this depends on the processor, so both are tried.
-std::vector<LookupMaker> cachingVariants(const Problem& problem, ThreadTeam& team, KernelKind kind)
+/// AMD's processors multiply subnormal numbers at full speed, unless a library has switched them off.
+bool hasFastSubnormals()
+{
+#ifdef __x86_64__
+    const volatile float smallest = std::numeric_limits<float>::denorm_min();
+    return __builtin_cpu_is("amd") && smallest * 0x1p80F > 0;
+#else
+    return false;
+#endif
+}
+
+/// The settings that a trial chooses among, the default first. Bypassing the caches is usually faster unless
+/// a few rows are very popular, and some processors hide the latency of their caches without prefetching.
+std::vector<KernelTuning> tuningsToTry(const Problem& problem, int threads)
 {
     const auto cache = static_cast<std::int64_t>(lastLevelCacheBytes());
-    std::vector<LookupMaker> variants;
-    for (const std::int64_t cachedBytes : {cache, cache / 4, std::numeric_limits<std::int64_t>::max()}) {
-        variants.emplace_back(
-            [&problem, &team, kind, cachedBytes] { return nativeLookup(problem, team, kind, cachedBytes); });
-        if (problem.layout().bytes <= cache || kind == KernelKind::Portable)
-            break;
+    std::vector<KernelTuning> tunings{{}, {.unprefetchedBytes = cache}};
+    if (problem.layout().bytes > cache)
+        tunings = {{.cachedBytes = cache}, {.cachedBytes = cache / 4}, {}};
+    if (threads > 1) {
+        for (KernelTuning tuning : std::vector(tunings)) {
+            tuning.split = WorkSplit::ByBags;
+            tunings.push_back(tuning);
+        }
     }
-    return variants;
+    return tunings;
+}
+
+/// Where subnormal decoding applies, it becomes the default, and one setting without it stays in the trial.
+std::vector<KernelTuning> withDecodings(std::vector<KernelTuning> tunings, const Problem& problem)
+{
+    const WeightType type = problem.layout().format.type;
+    if ((type == WeightType::Int8 || type == WeightType::Int4) && !problem.weighted && hasFastSubnormals()) {
+        const KernelTuning converting = tunings.front();
+        for (KernelTuning& tuning : tunings)
+            tuning.decoding = CodeDecoding::Subnormal;
+        tunings.push_back(converting);
+    }
+    return tunings;
 }
 
 } // namespace
 
-Platform cpuPlatform(bool portable)
+Platform cpuPlatform(InstructionSet set)
 {
-    const auto lineup = [portable](const Problem& problem, ThreadTeam& team, double) {
-        const std::string kernel = portable ? "portable" : fastestKernelName(problem.layout().format);
-        const KernelKind kind = kernel == "portable" ? KernelKind::Portable : KernelKind::Fastest;
-        return Lineup{
-            .entrants = {{Role::Ours, kernel, cachingVariants(problem, team, kind)},
-                         {Role::Limit, "gather", cachingVariants(problem, team, KernelKind::Gather)}}};
+    const auto lineup = [set](const Problem& problem, ThreadTeam& team, double) {
+        Entrant ours{Role::Ours, nameOf(instructionSetFor(problem, set)), {}};
+        Entrant limit{Role::Limit, "gather", {}};
+        const std::vector<KernelTuning> tunings = tuningsToTry(problem, team.size());
+        for (const KernelTuning& tuning : withDecodings(tunings, problem))
+            ours.variants.emplace_back(
+                [&problem, &team, set, tuning] { return nativeLookup(problem, team, set, tuning); });
+        for (const KernelTuning& tuning : tunings)
+            limit.variants.emplace_back(
+                [&problem, &team, tuning] { return gatherLookup(problem, team, tuning); });
+        return Lineup{.entrants = {ours, limit}};
     };
     return {.lineup = lineup};
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/embedding/kernels/instruction_set.h"
 #include "core/embedding/race.h"
 
 namespace tensorbench::embedding {
@@ -20,12 +21,12 @@ struct Platform {
 };
 
 /// Our kernel, and a plain gather of the same rows, which is the upper limit of its speed.
-Platform cpuPlatform(bool portable);
+Platform cpuPlatform(InstructionSet set);
 
 // These two are in the library `embedding_torch`.
 
 /// Adds FBGEMM's kernels and PyTorch's operators.
-Platform comparingCpuPlatform(bool portable);
+Platform comparingCpuPlatform(InstructionSet set);
 /// The fused kernel, and PyTorch's operators if `compare`. Empty if there is no such GPU.
 std::optional<Platform> gpuPlatform(int deviceIndex, bool compare);
 

@@ -124,6 +124,7 @@ private:
     /// Times every runner on the batches, and returns the first runner's mean time.
     double runRound(std::vector<Runner>& runners, const std::vector<Batch>& batches, bool counts)
     {
+        const auto pin = m_team.pinAs(0);
         std::vector<std::size_t> order(runners.size());
         std::iota(order.begin(), order.end(), 0);
         std::ranges::shuffle(order, m_random);
@@ -167,7 +168,8 @@ private:
                           .fastest = std::ranges::min(runner.runMedians),
                           .slowest = std::ranges::max(runner.runMedians),
                           .p50 = quantile(runner.batchSeconds, 0.5),
-                          .p99 = quantile(runner.batchSeconds, 0.99)};
+                          .p99 = quantile(runner.batchSeconds, 0.99),
+                          .instructionSet = runner.lookup->instructionSet()};
         if (entrant.role != Role::Limit)
             standing.agreement =
                 checkOutput(m_problem, latestBatch, runner.lookup->output(), entrant.arithmetic, m_heartbeat);
@@ -227,7 +229,7 @@ double cacheLineTraffic(const Problem& problem, const Batch& batch)
     const std::int64_t request =
         4 * (std::ssize(batch.indices) + std::ssize(batch.offsets) + std::ssize(batch.weights));
     return static_cast<double>(lines * cacheLineBytes + request - paddingBytes +
-                               problem.outputValues(batch) * bytesOf(problem.outputType));
+                               problem.outputRows(batch) * problem.outputRowBytes());
 }
 
 } // namespace tensorbench::embedding

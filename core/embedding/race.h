@@ -30,6 +30,7 @@ struct Standing {
     /// Percentiles of the times of single batches.
     double p50 = 0;
     double p99 = 0;
+    std::string instructionSet;
     std::optional<Agreement> agreement;
 };
 

@@ -19,32 +19,40 @@ void addFbgemm(Lineup& lineup, const Problem& problem, ThreadTeam& team)
         lineup.warnings.emplace_back("This LibTorch was built without FBGEMM, so FBGEMM is not in the race.");
         return;
     }
-    Entrant entrant{Role::Fbgemm, "fbgemm", {[&] { return fbgemmLookup(problem, team, WorkSplit::ByBags); }}};
-    if (team.size() > 1)
-        entrant.variants.emplace_back([&] { return fbgemmLookup(problem, team, WorkSplit::ByTables); });
+    if (problem.outputType == OutputType::Int8 && !problem.copiesRows()) {
+        lineup.warnings.emplace_back(
+            "FBGEMM is not in the race: it writes pooled int8 output only on a GPU.");
+        return;
+    }
+    Entrant entrant{Role::Fbgemm, "fbgemm", {}};
+    for (const WorkSplit split : {WorkSplit::NextTable, WorkSplit::ByTables, WorkSplit::ByBags}) {
+        if (split == WorkSplit::NextTable || team.size() > 1)
+            entrant.variants.emplace_back(
+                [&problem, &team, split] { return fbgemmLookup(problem, team, split); });
+    }
     lineup.entrants.push_back(std::move(entrant));
 }
 
-Entrant torchEntrant(const Problem& problem, c10::Device device)
+Entrant torchEntrant(const Problem& problem, c10::Device device, const ThreadTeam* team = nullptr)
 {
     const TorchRoute route = usualRoute(problem, device);
     return {Role::PyTorch,
             route == TorchRoute::Composed ? "pytorch_composed" : "pytorch",
-            {[&problem, device, route] { return torchLookup(problem, device, route); }},
+            {[&problem, device, route, team] { return torchLookup(problem, device, route, team); }},
             Arithmetic::Half};
 }
 
 } // namespace
 
-Platform comparingCpuPlatform(bool portable)
+Platform comparingCpuPlatform(InstructionSet set)
 {
-    const auto lineup = [portable](const Problem& problem, ThreadTeam& team, double spareBytes) {
-        Lineup all = cpuPlatform(portable).lineup(problem, team, spareBytes);
+    const auto lineup = [set](const Problem& problem, ThreadTeam& team, double spareBytes) {
+        Lineup all = cpuPlatform(set).lineup(problem, team, spareBytes);
         addFbgemm(all, problem, team);
         at::set_num_threads(team.size());
         const auto copy = static_cast<double>(repackedBytes(problem.layout()));
         if (copy == 0 || copy <= spareBytes)
-            all.entrants.push_back(torchEntrant(problem, c10::kCPU));
+            all.entrants.push_back(torchEntrant(problem, c10::kCPU, &team));
         else
             all.warnings.push_back(
                 fmt::format("PyTorch is not in the race: its operators need a copy of the tables in "

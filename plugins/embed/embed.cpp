@@ -6,7 +6,7 @@ namespace {
 
 void runWithoutTorch(Job& job)
 {
-    runTool(job, cpuPlatform(wantsPortableKernel(job)));
+    runTool(job, cpuPlatform(wantedInstructionSet(job)));
 }
 
 } // namespace

@@ -69,6 +69,9 @@ void runDry(const Job& job, const Experiment& experiment, const std::optional<Ex
     if (script) {
         for (const Configuration& configuration : configurations)
             job.print(shellCommand(externalCommand(*script, experiment, configuration)) + "\n");
+        if (!script->useGpu)
+            job.print(fmt::format("It runs with {}=1, without which FBGEMM may use scalar code.\n",
+                                  globalSymbolsVariable));
     } else {
         job.print(shellCommand(nativeCommand(job)) + "\n");
     }
@@ -85,6 +88,19 @@ void runDry(const Job& job, const Experiment& experiment, const std::optional<Ex
                            formatBytes(static_cast<double>(bytes)), nameOf(first.precision)));
 }
 
+void reportScriptInstructionSet(const Job& job, const Experiment& experiment, const ExternalScript& script)
+{
+    const std::optional<std::string> set = externalInstructionSet(script, [&] { job.throwIfStopped(); });
+    const auto fp8Count = std::ranges::count(experiment.precisions, WeightType::Fp8);
+    job.environment("fbgemm_instruction_set", set && fp8Count == std::ssize(experiment.precisions)
+                                                  ? std::string(scalarCode)
+                                                  : set.value_or("unknown"));
+    if (set == scalarCode)
+        job.warn("This FBGEMM finds no vector instructions, so the script times its scalar code.");
+    else if (set && fp8Count > 0)
+        job.warn("FBGEMM has only scalar code for fp8 on a CPU.");
+}
+
 void runScript(const Job& job, const Experiment& experiment, const ExternalScript& script)
 {
     if (!std::filesystem::is_regular_file(script.path))
@@ -95,6 +111,8 @@ void runScript(const Job& job, const Experiment& experiment, const ExternalScrip
     job.environment("device", device);
     Reporter reporter(job, experiment);
     reporter.begin(false);
+    if (!script.useGpu)
+        reportScriptInstructionSet(job, experiment, script);
     for (const Configuration& configuration : experiment.configurations()) {
         std::optional<ResultLine> average;
         const auto onLine = [&](const std::string& line) {
@@ -250,8 +268,11 @@ private:
     std::set<std::string> m_warnings;
 };
 
-void requireWholeBagSizes(const Experiment& experiment)
+void requireScriptSupport(const Experiment& experiment)
 {
+    if (std::ranges::count(experiment.precisions, WeightType::Bf16) > 0)
+        badInput("FBGEMM's script fails on bf16 tables. Leave out --benchmark-path; --compare times FBGEMM's "
+                 "kernels on them.");
     for (const Shape& shape : experiment.shapes) {
         if (const double size = shape.bagSize.value_or(1); size != std::floor(size))
             badInput("{}: a bag size is {}, and FBGEMM's script takes whole ones only. Give them in "
@@ -262,10 +283,19 @@ void requireWholeBagSizes(const Experiment& experiment)
 
 void requireNativeSupport(const Job& job, const Experiment& experiment)
 {
-    if (!named<OutputType>(outputTypeNames, experiment.outputName))
-        badInput("The built-in kernels write fp32, fp16 or bf16. For {} output, run FBGEMM's script with "
-                 "--benchmark-path.",
-                 experiment.outputName);
+    const auto outputType = named<OutputType>(outputTypeNames, experiment.outputName);
+    if (!outputType)
+        badInput(
+            "The built-in kernels write fp32, fp16, bf16 or int8. For {} output, run FBGEMM's script with "
+            "--benchmark-path.",
+            experiment.outputName);
+    if (outputType == OutputType::Int8 && experiment.rowAlignment == gpuRowAlignment)
+        badInput("The built-in GPU kernel does not write int8. Run on the CPU, or run FBGEMM's script with "
+                 "--benchmark-path.");
+    if (outputType == OutputType::Int8 && experiment.pooling == Pooling::None &&
+        experiment.precisions != std::vector{WeightType::Int8})
+        badInput("With --pooling none, int8 output is a copy of the stored rows, as in FBGEMM. It needs "
+                 "--weights-precision int8.");
     if (job.has("save_sample") && experiment.configurations().size() > 1)
         badInput("--save-sample saves one configuration. Give one batch size, bag size, precision and number "
                  "of threads.");
@@ -287,7 +317,7 @@ void runTool(const Job& job, const Platform& platform)
         experiment.threadCounts = {1};
     }
     if (script)
-        requireWholeBagSizes(experiment);
+        requireScriptSupport(experiment);
     else
         requireNativeSupport(job, experiment);
     if (job.get<bool>("dry_run")) {

@@ -17,7 +17,7 @@ Platform choosePlatform(const Job& job)
                      "run on the CPU.",
                      wish->index);
     }
-    return compare ? comparingCpuPlatform(wantsPortableKernel(job)) : cpuPlatform(wantsPortableKernel(job));
+    return compare ? comparingCpuPlatform(wantedInstructionSet(job)) : cpuPlatform(wantedInstructionSet(job));
 }
 
 void runWithTorch(Job& job)

@@ -112,9 +112,16 @@ std::optional<GpuWish> gpuWish(const Job& job)
     return GpuWish{.index = static_cast<int>(*index)};
 }
 
-bool wantsPortableKernel(const Job& job)
+InstructionSet wantedInstructionSet(const Job& job)
 {
-    return job.get<std::string>("kernel") == "portable";
+    const std::vector<InstructionSet> usable = usableInstructionSets();
+    const auto name = job.get<std::string>("kernel");
+    const InstructionSet set = named<InstructionSet>(instructionSetNames, name).value_or(usable.back());
+    // A dry run may be meant for another machine.
+    if (std::ranges::find(usable, set) == usable.end() && !job.get<bool>("dry_run"))
+        badInput("--kernel {}: this processor lacks that instruction set. Leave out --kernel to use {}.",
+                 name, nameOf(usable.back()));
+    return set;
 }
 
 } // namespace tensorbench::embedding

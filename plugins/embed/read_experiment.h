@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/embedding/experiment.h"
+#include "core/embedding/kernels/instruction_set.h"
 
 #include <tensorbench/plugin.h>
 
@@ -23,6 +24,7 @@ struct GpuWish {
 
 /// From --use-gpu and --device. Nothing for the CPU.
 std::optional<GpuWish> gpuWish(const Job& job);
-bool wantsPortableKernel(const Job& job);
+/// Throws BadInput for one that this processor lacks.
+InstructionSet wantedInstructionSet(const Job& job);
 
 } // namespace tensorbench::embedding

@@ -55,6 +55,12 @@ std::optional<double> Measurement::timeRatio(Role role) const
     return other != nullptr ? std::optional(other->median / standings.front().median) : std::nullopt;
 }
 
+bool Measurement::ranScalarCode(Role role) const
+{
+    const Standing* const other = find(role);
+    return other != nullptr && other->instructionSet == scalarCode;
+}
+
 std::optional<double> Measurement::maxAbsError() const
 {
     return standings.empty() ? std::nullopt : std::optional(standings.front().agreement->maxAbsError);
@@ -155,7 +161,8 @@ void Reporter::begin(bool withStandings)
                      {"slowest_seconds", "s", "Slowest run"},
                      {"bandwidth_gbps", "GB/s", "Bandwidth"},
                      {"relative_time", "×", "Time over ours"},
-                     {"max_abs_error", "", "Largest error"}});
+                     {"max_abs_error", "", "Largest error"},
+                     {"instruction_set", "", "Instruction set"}});
     }
     if (withStandings && m_job.get<bool>("compare"))
         m_job.chart({.id = "comparison",
@@ -272,7 +279,8 @@ void Reporter::addStandings(const Measurement& measurement) const
         m_job.row("comparison", {label, standing.name, standing.median, standing.fastest, standing.slowest,
                                  gigabytesPerSecond(bytes, standing.median),
                                  standing.median / measurement.standings[0].median,
-                                 agreement ? Json(agreement->maxAbsError) : Json()});
+                                 agreement ? Json(agreement->maxAbsError) : Json(),
+                                 standing.instructionSet.empty() ? Json() : Json(standing.instructionSet)});
         if (!agreement || agreement->withinRounding)
             continue;
         const std::string fault =
@@ -341,6 +349,15 @@ void Reporter::conclude(const std::string& device) const
                               device, rates);
     if (!ratios.empty())
         answer += fmt::format("{} {}", isSweep ? "; on average they reach" : ":", fmt::join(ratios, " and "));
+    const auto scalar = std::ranges::count_if(m_measurements, [](const Measurement& measurement) {
+        return measurement.ranScalarCode(Role::Fbgemm);
+    });
+    if (scalar > 0)
+        answer += isSweep
+                      ? fmt::format(
+                            ". The average leaves out FBGEMM's time in {} of them, where it ran scalar code",
+                            scalar)
+                      : ". FBGEMM ran scalar code, so its time is no measure of ours";
     m_job.answer(answer + ".");
 }
 
@@ -396,7 +413,7 @@ std::optional<double> Reporter::meanTimeRatio(Role role) const
     double logarithms = 0;
     int count = 0;
     for (const Measurement& measurement : m_measurements) {
-        if (const auto ratio = measurement.timeRatio(role)) {
+        if (const auto ratio = measurement.timeRatio(role); ratio && !measurement.ranScalarCode(role)) {
             logarithms += std::log(*ratio);
             ++count;
         }

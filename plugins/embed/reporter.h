@@ -22,6 +22,8 @@ struct Measurement {
     const Standing* find(Role role) const;
     /// The median time of the competitor with this role, divided by ours.
     std::optional<double> timeRatio(Role role) const;
+    /// Such a rival stays out of every mean.
+    bool ranScalarCode(Role role) const;
     std::optional<double> maxAbsError() const;
     std::optional<double> medianSeconds() const;
     /// At the median time. FBGEMM's script gives only the mean, in whole microseconds, which may be 0.

@@ -72,7 +72,7 @@ parameters:
     type: choice
     label: Precision
     list: true
-    choices: [fp32, fp16, fp8, int8, int4, int2]
+    choices: [fp32, fp16, bf16, fp8, int8, int4, int2]
     default: fp16
     help: How the tables are stored.
   - name: threads
@@ -109,7 +109,7 @@ parameters:
     choices: [fp32, fp16, bf16, int8, int4]
     default: fp16
     needs: [not train or output_dtype=fp32]
-    help: The type of the pooled values. int8 and int4 are for FBGEMM's script only.
+    help: The type of the pooled values. int8 is for the CPU or FBGEMM's script, and int4 for the script only.
   - name: pooling
     type: choice
     label: Pooling
@@ -213,10 +213,10 @@ parameters:
     type: choice
     label: CPU kernel
     advanced: true
-    choices: [auto, portable]
+    choices: [auto, portable, avx2, avx512, neon]
     default: auto
     needs: [not benchmark_path, not use_gpu, not device=cuda]
-    help: auto uses AVX2 where the processor has it.
+    help: The instruction set of our kernel. auto takes the widest that the processor has.
   - name: device
     type: text
     label: Device

@@ -3,7 +3,6 @@
 
 #include "core/base/machine.h"
 #include "core/base/units.h"
-#include "core/embedding/kernels/native_lookup.h"
 #include "core/embedding/names.h"
 #include "core/embedding/training/fbgemm_trainer.h"
 #include "core/embedding/training/training_sample.h"
@@ -74,9 +73,7 @@ private:
                                        formatBytes(static_cast<double>(layout.bytes)), nameOf(precision)));
         const Tables tables(std::move(layout), m_experiment.pageSize, m_experiment.seed, m_heartbeat);
         m_job.environment("huge_page_fraction", tables.memory().hugeFraction());
-        m_job.environment("embedding_kernel", wantsPortableKernel(m_job)
-                                                  ? "portable"
-                                                  : fastestKernelName(tables.layout().format));
+        m_job.environment("embedding_kernel", nameOf(wantedInstructionSet(m_job)));
         const TrainingProblem problem{
             {tables, m_experiment.pooling, OutputType::Fp32, m_experiment.distribution.weighted}, optimizer};
 
@@ -102,7 +99,7 @@ private:
     void measure(const TrainingProblem& problem, const Configuration& configuration)
     {
         ThreadTeam team(configuration.threads);
-        NativeTrainer ours(problem, team, wantsPortableKernel(m_job), m_heartbeat);
+        NativeTrainer ours(problem, team, wantedInstructionSet(m_job), m_heartbeat);
         if (m_rival)
             m_rival->setThreads(configuration.threads);
         TrainingMeasurement measurement{configuration, problem.optimizer};

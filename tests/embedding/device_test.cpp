@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/embedding/kernels/cuda_kernel.h"
 #include "core/embedding/kernels/cuda_lookup.h"
+#include "core/embedding/kernels/native_lookup.h"
 #include "core/embedding/rivals/torch_lookup.h"
 #include "tests/embedding/random_problem.h"
 
 #include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <dlfcn.h>
 #include <gtest/gtest.h>
+
+#include <filesystem>
 
 namespace tensorbench::embedding {
 namespace {
@@ -53,7 +58,8 @@ TEST(FusedKernel, CompilesWithoutAGpu)
 {
     if (!hasTorchCuda)
         GTEST_SKIP() << "This LibTorch was built without CUDA.";
-    const std::array architectures{75, 80, 86, 89, 90, 120};
+    constexpr std::array architectures{75, 80, 86, 89, 90, 120, 100};
+    static_assert(architectures.size() == weightTypeNames.size());
     for (std::size_t type = 0; type < architectures.size(); ++type) {
         const std::string code = compileFusedKernel(static_cast<WeightType>(type), architectures.at(type));
         EXPECT_TRUE(code.starts_with("\177ELF"));
@@ -76,6 +82,59 @@ void expectBothRoutesAgree(c10::Device device)
 TEST(TorchOperators, EqualTheReference)
 {
     expectBothRoutesAgree(c10::kCPU);
+}
+
+int pinnedThreadCount()
+{
+    int count = 0;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task")) {
+        cpu_set_t mask;
+        if (sched_getaffinity(std::stoi(entry.path().filename()), sizeof mask, &mask) == 0)
+            count += CPU_COUNT(&mask) == 1 ? 1 : 0;
+    }
+    return count;
+}
+
+TEST(TorchOperators, RunOnPinnedThreadsThatAreReleasedAfterwards)
+{
+    if (allowedProcessors().size() < 2)
+        GTEST_SKIP() << "There is one processor.";
+    at::set_num_threads(2);
+    ThreadTeam team(2);
+    team.run([](int) {});
+    const int before = pinnedThreadCount();
+    const RandomProblem random(0, cpuRowAlignment);
+    auto lookup = torchLookup(random.problem, c10::kCPU, TorchRoute::Composed, &team);
+    EXPECT_EQ(pinnedThreadCount(), before + 1);
+    lookup.reset();
+    EXPECT_EQ(pinnedThreadCount(), before);
+    at::set_num_threads(1);
+}
+
+TEST(Int8Output, HasTheBytesOfFbgemmsQuantiser)
+{
+    const Tables tables(Layout({{50, 5}, {90, 37}}, {WeightType::Fp32}, cpuRowAlignment), PageSize::Small, 1,
+                        [] {});
+    const Batch batch{.size = 3, .indices = {1, 2, 3, 4, 5, 6, 7, 8}, .offsets = {0, 2, 2, 3, 5, 7, 8}};
+    ThreadTeam team(1);
+    const auto lookUp = [&](OutputType type) {
+        auto lookup = nativeLookup({tables, Pooling::Sum, type}, team, usableInstructionSets().back());
+        lookup->load({&batch, 1});
+        lookup->run(0);
+        return lookup;
+    };
+    const std::vector<float> sums = lookUp(OutputType::Fp32)->output();
+    const auto quantise = c10::Dispatcher::singleton()
+                              .findSchemaOrThrow("quantized::embedding_bag_byte_prepack", "")
+                              .typed<at::Tensor(const at::Tensor&)>();
+    std::vector<at::Tensor> parts =
+        viewOf(sums.data(), std::ssize(sums), at::kFloat).view({3, -1}).split_with_sizes({5, 37}, 1);
+    for (at::Tensor& part : parts)
+        part = quantise.call(part.contiguous());
+
+    const auto ours = lookUp(OutputType::Int8);
+    const auto bytes = dynamic_cast<CpuLookup&>(*ours).outputBytes();
+    EXPECT_TRUE(viewOf(bytes.data(), std::ssize(bytes), at::kByte).equal(at::cat(parts, 1).flatten()));
 }
 
 TEST(Gpu, TheFusedKernelAndTheOperatorsEqualTheReference)

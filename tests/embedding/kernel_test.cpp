@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/embedding/kernels/native_lookup.h"
 #include "tests/embedding/random_problem.h"
+#include "tests/embedding/width_sweep.h"
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 namespace tensorbench::embedding {
 namespace {
@@ -12,12 +14,44 @@ TEST(Kernels, EqualTheReferenceOnRandomProblems)
     for (std::uint64_t seed = 0; seed < 600; ++seed) {
         const RandomProblem random(seed, cpuRowAlignment);
         ThreadTeam team(seed % 10 == 0 ? 3 : 1);
-        for (const KernelKind kind : {KernelKind::Fastest, KernelKind::Portable}) {
+        for (const InstructionSet set : usableInstructionSets()) {
             // With nothing left to the caches, every table is prefetched.
-            for (const std::int64_t cachedBytes : {0, 1 << 30})
-                ASSERT_TRUE(
-                    random.check(*nativeLookup(random.problem, team, kind, cachedBytes)).withinRounding)
-                    << random.description;
+            for (const KernelTuning tuning : {KernelTuning{.cachedBytes = 0, .split = WorkSplit::ByBags},
+                                              KernelTuning{.decoding = CodeDecoding::Subnormal}})
+                ASSERT_TRUE(random.check(*nativeLookup(random.problem, team, set, tuning)).withinRounding)
+                    << random.description << ", " << nameOf(set);
+        }
+    }
+}
+
+TEST(Kernels, AreRightAndStayInBoundsAtEveryWidth)
+{
+    const std::size_t guardBytes = 1 << 16;
+    const Pages pages(sweepArenaBytes + guardBytes, PageSize::Small);
+    ASSERT_EQ(mprotect(pages.data() + sweepArenaBytes, guardBytes, PROT_NONE), 0);
+    for (const InstructionSet set : usableInstructionSets()) {
+        const std::optional<KernelChoice> wrong = firstWrongKernel(set, pages.data() + sweepArenaBytes);
+        EXPECT_FALSE(wrong) << nameOf(set) << ", " << nameOf(wrong->format.type) << ", width " << wrong->dim;
+    }
+}
+
+TEST(Kernels, DecodeSubnormalCodesExactlyAtTheSmallestAndLargestScales)
+{
+    for (const std::uint32_t scale : {0x0001, 0x7BFF}) {
+        for (const WeightType type : {WeightType::Int8, WeightType::Int4}) {
+            Tables tables(Layout({{1, 64}}, {type}, cpuRowAlignment), PageSize::Small, 1, [] {});
+            memcpy(tables.memory().data(), &scale, sizeof scale);
+            std::vector<float> expected(64);
+            decodeRow(tables.memory().data(), {type}, expected);
+            const Batch batch{.size = 1, .indices = {0}, .offsets = {0, 1}};
+            ThreadTeam team(1);
+            for (const InstructionSet set : usableInstructionSets()) {
+                const auto lookup = nativeLookup({tables, Pooling::Sum, OutputType::Fp32}, team, set,
+                                                 {.decoding = CodeDecoding::Subnormal});
+                lookup->load({&batch, 1});
+                lookup->run(0);
+                EXPECT_EQ(lookup->output(), expected) << nameOf(set);
+            }
         }
     }
 }
@@ -28,9 +62,9 @@ struct OneBag : testing::Test {
     Batch batch{.size = 1, .indices = {3, 99, 0}, .offsets = {0, 3}};
     ThreadTeam team{1};
 
-    std::vector<float> lookUp(KernelKind kind)
+    std::vector<float> lookUp(InstructionSet set = usableInstructionSets().back())
     {
-        const auto lookup = nativeLookup(problem, team, kind, 0);
+        const auto lookup = nativeLookup(problem, team, set, {.cachedBytes = 0});
         lookup->load(std::span(&batch, 1));
         lookup->run(0);
         return lookup->output();
@@ -45,22 +79,26 @@ TEST_F(OneBag, AnIndexOutsideTheTableIsRefused)
 {
     for (const std::int32_t index : {100, -1}) {
         batch.indices[1] = index;
-        EXPECT_THROW(lookUp(KernelKind::Fastest), std::runtime_error);
-        EXPECT_THROW(lookUp(KernelKind::Portable), std::runtime_error);
+        for (const InstructionSet set : usableInstructionSets())
+            EXPECT_THROW(lookUp(set), std::runtime_error);
     }
 }
 
 TEST_F(OneBag, TheCheckCatchesASmallErrorAWrongRowAndNaN)
 {
-    const std::vector<float> right = lookUp(KernelKind::Fastest);
-    ASSERT_TRUE(passes(right));
-    for (const float value : {right[23] + 0.01F, NAN}) {
-        std::vector<float> wrong = right;
-        wrong[23] = value;
-        EXPECT_FALSE(passes(wrong));
+    for (const auto& [type, smallError] : {std::pair{OutputType::Fp16, 0.01F}, {OutputType::Int8, 0.05F}}) {
+        problem.outputType = type;
+        batch.indices[0] = 3;
+        const std::vector<float> right = lookUp();
+        ASSERT_TRUE(passes(right));
+        for (const float value : {right[23] + smallError, NAN}) {
+            std::vector<float> wrong = right;
+            wrong[23] = value;
+            EXPECT_FALSE(passes(wrong));
+        }
+        batch.indices[0] = 4;
+        EXPECT_FALSE(passes(right));
     }
-    batch.indices[0] = 4;
-    EXPECT_FALSE(passes(right));
 }
 
 } // namespace

@@ -17,7 +17,7 @@ public:
         : m_random(seed),
           m_pooling(static_cast<Pooling>(m_random.below(3))),
           m_tables(drawLayout(rowAlignment), PageSize::Small, seed, [] {}),
-          problem{m_tables, m_pooling, static_cast<OutputType>(m_random.below(3)),
+          problem{m_tables, m_pooling, drawOutputType(rowAlignment),
                   m_pooling != Pooling::None && m_random.below(2) == 0},
           batch(drawBatch()),
           description(
@@ -35,7 +35,7 @@ public:
 private:
     Layout drawLayout(int rowAlignment)
     {
-        const auto type = static_cast<WeightType>(m_random.below(6));
+        const auto type = static_cast<WeightType>(m_random.below(weightTypeNames.size()));
         const int multiple = std::max(1, 8 / bitsOf(type));
         Shapes shapes(1 + m_random.below(4));
         for (Shape& shape : shapes) {
@@ -47,6 +47,15 @@ private:
         }
         const auto exponentBits = static_cast<int>(2 + m_random.below(4));
         return {shapes, {type, {exponentBits, (1 << exponentBits) / 2 - 1}}, rowAlignment};
+    }
+
+    /// A GPU has no int8 output, and unpooled it needs int8 tables.
+    OutputType drawOutputType(int rowAlignment)
+    {
+        const bool hasInt8 =
+            rowAlignment != gpuRowAlignment &&
+            (m_pooling != Pooling::None || m_tables.layout().format.type == WeightType::Int8);
+        return static_cast<OutputType>(m_random.below(hasInt8 ? 4 : 3));
     }
 
     Batch drawBatch()

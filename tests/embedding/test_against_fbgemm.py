@@ -1,5 +1,8 @@
 """Our output against that of FBGEMM's table-batched operator, and of the rivals in a comparison."""
 
+import os
+import statistics
+
 import pytest
 import torch
 from support import rows
@@ -57,7 +60,7 @@ def test_output_equals_the_table_batched_operators(sample, precision, output, po
     ],
 )
 def test_all_in_a_comparison_compute_the_same(embed, shapes, flags):
-    report = embed(shapes, "--compare", "--weights-precision", *PRECISIONS, *flags)
+    report = embed(shapes, "--compare", "--weights-precision", *PRECISIONS, "bf16", *flags)
     assert not [warning for warning in report["warnings"] if "processors" not in warning]
     for configuration in rows(report, "configurations"):
         race = [r for r in rows(report, "comparison") if r["configuration"] == configuration["configuration"]]
@@ -66,10 +69,55 @@ def test_all_in_a_comparison_compute_the_same(embed, shapes, flags):
         assert max(ours["max_abs_error"], fbgemm["max_abs_error"], pytorch["max_abs_error"]) < 0.1
         for key, rival in [("speedup_vs_fbgemm", fbgemm), ("fraction_of_limit", gather)]:
             assert configuration[key] == pytest.approx(rival["median_seconds"] / ours["median_seconds"])
-    speedups = torch.tensor([row["speedup_vs_fbgemm"] for row in rows(report, "configurations")])
-    assert report["summary"]["speedup_vs_fbgemm"] == pytest.approx(
-        speedups.log().mean().exp().item(), rel=1e-5
+    for key, name in [("speedup_vs_fbgemm", "fbgemm"), ("speedup_vs_pytorch", "pytorch")]:
+        races = [row for row in rows(report, "comparison") if row["kernel"].startswith(name)]
+        assert {row["instruction_set"] for row in races if "fp8" in row["configuration"]} == {"scalar"}
+        ratios = [row["relative_time"] for row in races if row["instruction_set"] != "scalar"]
+        assert len(ratios) >= 5
+        assert report["summary"][key] == pytest.approx(statistics.geometric_mean(ratios), rel=1e-5)
+
+
+def test_scalar_code_alone_gives_no_speedup(embed):
+    report = embed(EQUAL_SHAPES, "--compare", "--weights-precision", "fp8")
+    assert report["summary"]["speedup_vs_fbgemm"] is None and "scalar code" in report["answer"]
+
+
+def test_the_report_names_the_instruction_sets(embed, tensorbench):
+    widest = torch.backends.cpu.get_cpu_capability().lower()
+    if widest not in ("avx2", "avx512") or "ATEN_CPU_CAPABILITY" in os.environ:
+        pytest.skip("PyTorch does not tell this processor's instruction set")
+    report = embed(EQUAL_SHAPES, "--compare")
+    assert report["environment"]["embedding_kernel"] == widest
+    assert [row["instruction_set"] for row in rows(report, "comparison")] == [widest, None, widest, widest]
+    assert embed(EQUAL_SHAPES, "--kernel", "avx2")["environment"]["embedding_kernel"] == "avx2"
+    assert "lacks" in tensorbench.refusal("embed", "--shapes", EQUAL_SHAPES, "--kernel", "neon")
+
+
+def test_bf16_tables_equal_pytorchs_embedding_bag(sample):
+    flags = ["--weights-precision", "bf16", "--output-dtype", "fp32", "--weighted"]
+    saved = sample([[300, 37, 9]], *flags)
+    table = saved["tables.0"].view(torch.bfloat16).float()
+    assert table.std() == pytest.approx(1, abs=0.05)
+    expected = torch.nn.functional.embedding_bag(
+        saved["indices"], table, saved["offsets"][:-1], mode="sum", per_sample_weights=saved["weights"]
     )
+    torch.testing.assert_close(saved["output"], expected)
+
+
+def test_unpooled_int8_output_equals_the_table_batched_operators(sample):
+    saved = sample(EQUAL_SHAPES, "--weights-precision", "int8", "--output-dtype", "int8", "--pooling", "none")
+    stored = fbgemm_output(saved, EQUAL_SHAPES, "int8", "int8", "none").byte()
+    scale, bias = stored[:, :4].contiguous().view(torch.half).float().split(1, dim=1)
+    torch.testing.assert_close(saved["output"], scale * stored[:, 4:] + bias)
+
+
+@pytest.mark.parametrize(("pooling", "races_fbgemm"), [("sum", False), ("none", True)])
+def test_int8_output_is_compared_where_fbgemm_has_it(embed, pooling, races_fbgemm):
+    types = ["--weights-precision", "int8", "--output-dtype", "int8"]
+    report = embed(EQUAL_SHAPES, *types, "--pooling", pooling, "--compare", "--threads", 2)
+    assert ("fbgemm" in [row["kernel"] for row in rows(report, "comparison")]) == races_fbgemm
+    assert any("only on a GPU" in warning for warning in report["warnings"]) != races_fbgemm
+    assert not any("differs from" in warning for warning in report["warnings"])
 
 
 def test_quantisation_errors_are_those_of_pytorchs_converters(embed):
@@ -79,6 +127,7 @@ def test_quantisation_errors_are_those_of_pytorchs_converters(embed):
     restored = {
         "fp32": values,
         "fp16": values.half().float(),
+        "bf16": values.bfloat16().float(),
         "fp8": values.to(torch.float8_e4m3fn).float(),
         "int8": ops.embedding_bag_byte_unpack(ops.embedding_bag_byte_prepack(values)),
         "int4": ops.embedding_bag_4bit_unpack(ops.embedding_bag_4bit_prepack(values)),

@@ -1,8 +1,10 @@
 """Driving FBGEMM's script, for which a stand-in prints the same lines."""
 
+import importlib.util
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 from support import rows
@@ -61,6 +63,15 @@ def test_the_scripts_lines_become_the_report_and_the_log(tensorbench, script, tm
     assert sum(line.startswith("INFO:root:") for line in log) == 3
 
 
+def test_the_script_gets_vector_kernels_and_the_report_names_them(tensorbench, script):
+    script.write_text(STAND_IN + "import os; assert os.environ['TORCH_USE_RTLD_GLOBAL'] == '1'\n")
+    assert tensorbench.report(*external(script))["environment"]["fbgemm_instruction_set"] == "unknown"
+    if importlib.util.find_spec("fbgemm_gpu") and "avx2" in Path("/proc/cpuinfo").read_text():
+        script.write_text(STAND_IN + "# A real script imports fbgemm_gpu.\n")
+        environment = tensorbench.report(*external(script))["environment"]
+        assert environment["fbgemm_instruction_set"] in ("avx2", "avx512")
+
+
 def test_a_failing_script_keeps_its_log_and_says_what_to_do(tensorbench, script, tmp_path):
     script.write_text("print('starting')\nimport fbgemm_gpu_that_is_missing")
     assert "--python" in tensorbench.run(*external(script), "--output", tmp_path / "log", status=3).stderr
@@ -72,3 +83,4 @@ def test_what_is_missing_or_does_not_apply_is_refused(tensorbench, script):
     assert "no-such-python" in tensorbench.refusal(*external(script)[:-1], "no-such-python")
     assert "--compare" in tensorbench.refusal(*external(script), "--compare")
     assert "whole ones" in tensorbench.refusal("embed", "--shapes", "9 4 2.5", "--benchmark-path", script)
+    assert "bf16" in tensorbench.refusal(*external(script), "--weights-precision", "bf16")

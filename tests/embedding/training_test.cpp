@@ -4,7 +4,6 @@
 #include "core/embedding/training/step_check.h"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 namespace tensorbench::embedding {
 namespace {
@@ -54,11 +53,11 @@ struct RandomTraining {
 };
 
 /// The bytes of the tables after two checked steps.
-std::vector<std::uint8_t> trainedTables(std::uint64_t seed, int threads)
+std::vector<std::uint8_t> trainedTables(std::uint64_t seed, int threads, InstructionSet set)
 {
     const RandomTraining training(seed);
     ThreadTeam team(threads);
-    NativeTrainer trainer(training.problem, team, false, [] {});
+    NativeTrainer trainer(training.problem, team, set, [] {});
     for (int step = 0; step < 2; ++step)
         EXPECT_TRUE(training.passesCheck(trainer)) << "seed " << seed << ", " << threads << " threads";
     const Pages& memory = training.tables.memory();
@@ -67,13 +66,12 @@ std::vector<std::uint8_t> trainedTables(std::uint64_t seed, int threads)
 
 TEST(Training, EveryInstructionSetGivesOneCorrectResultOnAnyNumberOfThreads)
 {
-    for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-        SCOPED_TRACE(hwy::TargetName(target));
-        hwy::SetSupportedTargetsForTest(target);
+    for (const InstructionSet set : usableInstructionSets()) {
+        SCOPED_TRACE(nameOf(set));
         for (std::uint64_t seed = 0; seed < 40; ++seed)
-            EXPECT_TRUE(trainedTables(seed, 1) == trainedTables(seed, 2 + seed % 4)) << "seed " << seed;
+            EXPECT_TRUE(trainedTables(seed, 1, set) == trainedTables(seed, 2 + seed % 4, set))
+                << "seed " << seed;
     }
-    hwy::SetSupportedTargetsForTest(0);
 }
 
 /// Loses the gradients of four samples, as a race between threads would.
@@ -93,7 +91,7 @@ TEST(Training, TheCheckFindsLostGradients)
     ThreadTeam team(1);
     for (std::uint64_t seed = 0; seed < 20; ++seed) {
         const RandomTraining training(seed);
-        ForgetfulTrainer trainer(training.problem, team, false, [] {});
+        ForgetfulTrainer trainer(training.problem, team, usableInstructionSets().back(), [] {});
         EXPECT_FALSE(training.passesCheck(trainer)) << "seed " << seed;
     }
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/embedding/kernels/instruction_set.h"
 #include "core/embedding/kernels/row_stream.h"
 #include "core/embedding/tables/row_format.h"
 
@@ -26,9 +27,27 @@ struct KernelTask {
 /// Returns false for an index outside the table.
 using Kernel = bool (*)(const KernelTask&);
 
+/// How the int8 and int4 codes of an unweighted lookup become floats. Both ways give the same sums.
+enum class CodeDecoding {
+    Convert,
+    /// Multiplies the codes' bits as subnormal floats, which saves the conversion. This is very slow on
+    /// Intel's processors, and wrong in a thread that treats subnormals as zero.
+    Subnormal,
+};
+
+struct KernelChoice {
+    RowFormat format;
+    int dim = 0;
+    bool weighted = false;
+    CodeDecoding decoding = CodeDecoding::Convert;
+};
+
 Kernel portableKernel(WeightType type);
-/// Null where the processor lacks AVX2, FMA or F16C, and for fp8 with more than 4 exponent bits.
-Kernel avx2Kernel(RowFormat format, int dim, bool weighted);
+/// The processor must have the instruction set. Null for Portable, and for fp8 with more than 4 exponent
+/// bits.
+Kernel vectorKernel(InstructionSet set, const KernelChoice& choice);
+/// Copies rows as they are stored, without pooling.
+bool copyRows(const KernelTask& task);
 /// Reads a byte of every cache line of every row, and computes nothing.
 Kernel gatherKernel(int stride);
 

@@ -30,7 +30,7 @@ bool gatherRows(const KernelTask& task)
 
     std::ptrdiff_t position = task.offsets[0];
     const std::ptrdiff_t end = task.offsets[task.bagCount];
-    const std::ptrdiff_t stop = stream.start<Mode>(position, end);
+    const std::ptrdiff_t stop = task.stream.start(position, end);
     constexpr std::ptrdiff_t stretch = 32;
     while (position < stop) {
         stream.askForIndices(position);
@@ -39,7 +39,7 @@ bool gatherRows(const KernelTask& task)
             touch(position);
         }
     }
-    stream.finish<Mode>(stop, end);
+    task.stream.finish(stop, end);
     while (position < end) {
         stream.askForIndices(position);
         const std::ptrdiff_t limit = std::min(position + stretch, end);

@@ -60,8 +60,7 @@ bool poolPortably(const KernelTask& task)
 {
     const bool pooled = task.pooling != Pooling::None;
     const int bags = pooled ? task.bagCount : task.offsets[task.bagCount] - task.offsets[0];
-    const std::ptrdiff_t stop =
-        task.stream.start<Prefetch::Keep>(task.offsets[0], task.offsets[task.bagCount]);
+    const std::ptrdiff_t stop = task.stream.start(task.offsets[0], task.offsets[task.bagCount]);
     for (int bag = 0; bag < bags; ++bag) {
         const std::int32_t begin = pooled ? task.offsets[bag] : task.offsets[0] + bag;
         const std::int32_t end = pooled ? task.offsets[bag + 1] : begin + 1;
@@ -72,6 +71,22 @@ bool poolPortably(const KernelTask& task)
 }
 
 } // namespace
+
+bool copyRows(const KernelTask& task)
+{
+    const RowStream stream = task.stream;
+    const std::ptrdiff_t begin = task.offsets[0];
+    const std::ptrdiff_t end = task.offsets[task.bagCount];
+    const std::ptrdiff_t stop = task.stream.start(begin, end);
+    for (std::ptrdiff_t position = begin; position < end; ++position) {
+        if (position < stop)
+            stream.lookAhead<Prefetch::Keep>(position, 0, stream.stride);
+        if (static_cast<std::uint32_t>(stream.indices[position]) >= task.rowCount)
+            return false;
+        memcpy(task.output + (position - begin) * task.outputStride, stream.row(position), task.outputStride);
+    }
+    return true;
+}
 
 Kernel portableKernel(WeightType type)
 {

@@ -36,13 +36,15 @@ public:
         }
 
         // The bound on a sum in fp32, in any order. A scaled code reaches twice the row's largest value.
-        const double perTerm = m_arithmetic == Arithmetic::Half ? 0x1p-9 : 0;
+        const double fourRoundings = m_problem.layout().format.type == WeightType::Bf16 ? 0x1p-6 : 0x1p-9;
+        const double perTerm = m_arithmetic == Arithmetic::Half ? fourRoundings : 0;
         const double summing = (3 * (end - begin + 3) * 0x1p-24 + perTerm) * magnitude;
+        const double quantising = int8Rounding(summing);
         for (int column = 0; column < table.dim; ++column) {
             const double error =
                 std::isnan(actual[column]) ? HUGE_VAL : std::abs(actual[column] - m_sums[column]);
             m_agreement.maxAbsError = std::max(m_agreement.maxAbsError, error);
-            if (error > summing + outputRounding(std::abs(m_sums[column]) + summing))
+            if (error > summing + quantising + outputRounding(std::abs(m_sums[column]) + summing))
                 m_agreement.withinRounding = false;
         }
     }
@@ -50,6 +52,15 @@ public:
     Agreement agreement() const { return m_agreement; }
 
 private:
+    /// Half a step between the codes of this bag, and the fp32 rounding of its scale, bias and codes.
+    double int8Rounding(double summing) const
+    {
+        if (m_problem.outputType != OutputType::Int8 || m_problem.copiesRows())
+            return 0;
+        const auto [lowest, highest] = std::ranges::minmax(m_sums);
+        return (highest - lowest + 2 * summing) * (0.5 / 255 + 0x1p-21);
+    }
+
     double outputRounding(double value) const
     {
         if (m_problem.outputType == OutputType::Fp16)

@@ -31,7 +31,7 @@ constexpr std::ptrdiff_t rowsAhead(std::size_t stride)
 {
     if (stride <= cacheLineBytes)
         return 36;
-    return std::clamp<std::ptrdiff_t>(4608 / static_cast<std::ptrdiff_t>(stride), 4, 22);
+    return std::clamp<std::ptrdiff_t>(4608 / static_cast<std::ptrdiff_t>(stride), 4, 32);
 }
 
 template <Prefetch Mode>
@@ -53,7 +53,8 @@ struct RowStream {
           stride(rowStride),
           prefetch(mode),
           straddles(rowsStraddle(rowStride)),
-          farDistance(rowsAhead(rowStride))
+          farDistance(rowsAhead(rowStride)),
+          nearDistance(farDistance / 2)
     {
     }
 
@@ -62,6 +63,7 @@ struct RowStream {
     Prefetch prefetch = Prefetch::None;
     bool straddles = false;
     std::ptrdiff_t farDistance = 0;
+    std::ptrdiff_t nearDistance = 0;
     const std::int32_t* indices = nullptr;
 
     TENSORBENCH_ALWAYS_INLINE const std::uint8_t* row(std::ptrdiff_t position) const
@@ -71,16 +73,7 @@ struct RowStream {
 
     /// Asks for the first rows, to which none looks ahead. Returns the position at which looking ahead must
     /// stop.
-    template <Prefetch Mode>
-    TENSORBENCH_ALWAYS_INLINE std::ptrdiff_t start(std::ptrdiff_t begin, std::ptrdiff_t end) const
-    {
-        if (prefetch == Prefetch::None)
-            return begin;
-        for (std::ptrdiff_t position = begin; position < std::min(begin + farDistance, end); ++position)
-            prefetchLine<Mode>(row(position));
-        askForOtherLines<Mode>(begin, std::min(begin + nearDistance(), end));
-        return std::max(begin, end - farDistance);
-    }
+    std::ptrdiff_t start(std::ptrdiff_t begin, std::ptrdiff_t end) const;
 
     /// Call it for each position before the stop. The kernel reads `bytes` bytes of each row, from `offset`.
     template <Prefetch Mode>
@@ -92,24 +85,19 @@ struct RowStream {
         prefetchLine<Mode>(row(position + farDistance) + offset);
 #pragma GCC unroll 8
         for (std::size_t line = cacheLineBytes; line < bytes; line += cacheLineBytes)
-            prefetchLine<Mode>(row(position + nearDistance()) + offset + line);
+            prefetchLine<Mode>(row(position + nearDistance) + offset + line);
         if (straddles)
-            prefetchLine<Mode>(row(position + nearDistance()) + offset + bytes - 1);
+            prefetchLine<Mode>(row(position + nearDistance) + offset + bytes - 1);
     }
 
     /// Asks for what looking ahead leaves out at the end.
-    template <Prefetch Mode>
-    TENSORBENCH_ALWAYS_INLINE void finish(std::ptrdiff_t stop, std::ptrdiff_t end) const
-    {
-        if (prefetch != Prefetch::None)
-            askForOtherLines<Mode>(stop + nearDistance(), end);
-    }
+    void finish(std::ptrdiff_t stop, std::ptrdiff_t end) const;
 
     /// The processor's own prefetcher loses the indices at every page, and would let them crowd the outer
     /// caches.
     TENSORBENCH_ALWAYS_INLINE void askForIndices(std::ptrdiff_t position) const
     {
-        constexpr int aheadBytes = 512;
+        constexpr int aheadBytes = 1024;
         // In integers, as a pointer may not lie past the end of its array.
         const auto address = reinterpret_cast<std::uintptr_t>(indices + position) + aheadBytes;
         prefetchLine<Prefetch::Transient>(std::bit_cast<const std::uint8_t*>(address));
@@ -117,20 +105,8 @@ struct RowStream {
     }
 
 private:
-    TENSORBENCH_ALWAYS_INLINE std::ptrdiff_t nearDistance() const { return farDistance / 2; }
-
-    template <Prefetch Mode>
-    TENSORBENCH_ALWAYS_INLINE void askForOtherLines(std::ptrdiff_t begin, std::ptrdiff_t end) const
-    {
-        if (stride <= cacheLineBytes && !straddles)
-            return;
-        for (std::ptrdiff_t position = begin; position < end; ++position) {
-            for (std::size_t line = cacheLineBytes; line < stride; line += cacheLineBytes)
-                prefetchLine<Mode>(row(position) + line);
-            if (straddles)
-                prefetchLine<Mode>(row(position) + stride - 1);
-        }
-    }
+    void askFor(const std::uint8_t* address) const;
+    void askForOtherLines(std::ptrdiff_t begin, std::ptrdiff_t end) const;
 };
 
 } // namespace tensorbench::embedding

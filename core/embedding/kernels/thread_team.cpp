@@ -4,28 +4,13 @@
 #include "core/base/stopwatch.h"
 
 namespace tensorbench::embedding {
-namespace {
-
-void awaitValue(const std::atomic<int>& counter, int wanted)
-{
-    // On a busy machine the thread that is awaited may need this very core, so the spinning soon turns
-    // polite.
-    constexpr double spinSeconds = 20e-6;
-    constexpr double yieldSeconds = 1e-3;
-    const Stopwatch waiting;
-    for (int seen = counter; seen != wanted; seen = counter) {
-        const double seconds = waiting.seconds();
-        if (seconds > yieldSeconds)
-            counter.wait(seen);
-        else if (seconds > spinSeconds)
-            std::this_thread::yield();
-    }
-}
-
-} // namespace
 
 ThreadTeam::ThreadTeam(int size) : m_size(size)
 {
+    if (size > 1)
+        m_processors = pinningOrder(allowedProcessors());
+    if (std::ssize(m_processors) < size)
+        m_processors.clear();
     try {
         for (int member = 1; member < size; ++member)
             m_workers.emplace_back([this, member] { serve(member); });
@@ -38,6 +23,11 @@ ThreadTeam::ThreadTeam(int size) : m_size(size)
 ThreadTeam::~ThreadTeam()
 {
     dismiss();
+}
+
+std::unique_ptr<ThreadPin> ThreadTeam::pinAs(int member) const
+{
+    return m_processors.empty() ? nullptr : std::make_unique<ThreadPin>(m_processors.at(member));
 }
 
 void ThreadTeam::run(const std::function<void(int)>& task)
@@ -54,8 +44,24 @@ void ThreadTeam::run(const std::function<void(int)>& task)
     awaitValue(m_finished, m_size - 1);
 }
 
+void ThreadTeam::awaitValue(const std::atomic<int>& counter, int wanted) const
+{
+    constexpr double sleepAfter = 1e-3;
+    // Unless the threads are pinned, the one that is awaited may need this very processor.
+    constexpr double yieldAfter = 20e-6;
+    const Stopwatch waiting;
+    for (int seen = counter; seen != wanted; seen = counter) {
+        const double seconds = waiting.seconds();
+        if (seconds > sleepAfter)
+            counter.wait(seen);
+        else if (seconds > yieldAfter && m_processors.empty())
+            std::this_thread::yield();
+    }
+}
+
 void ThreadTeam::serve(int member)
 {
+    const auto pin = pinAs(member);
     for (int generation = 1;; ++generation) {
         awaitValue(m_generation, generation);
         if (m_task == nullptr)

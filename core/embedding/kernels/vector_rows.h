@@ -1,175 +1,276 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#pragma once
 
-// Decoding, summing and storing rows with AVX2.
+// Decoding, summing and storing rows with Highway. This file has no include guard, because
+// kernel_vector.cpp includes it once for each instruction set.
 
-#include "core/embedding/tables/row_format.h"
+HWY_BEFORE_NAMESPACE();
+namespace tensorbench::embedding::HWY_NAMESPACE {
+namespace {
 
-#include <immintrin.h>
+namespace hn = hwy::HWY_NAMESPACE;
 
-// Attributes rather than compiler flags: no inline function that other files share may come to need AVX2.
-#define TENSORBENCH_AVX2 __attribute__((target("avx2,fma,f16c")))
-#define TENSORBENCH_AVX2_INLINE __attribute__((target("avx2,fma,f16c"), always_inline)) inline
+using FloatTag = hn::ScalableTag<float>;
+using Floats = hn::Vec<FloatTag>;
+constexpr FloatTag floats;
+constexpr hn::RebindToSigned<FloatTag> integers;
+constexpr hn::RebindToUnsigned<FloatTag> words;
+constexpr hn::Rebind<std::uint16_t, FloatTag> shorts;
+constexpr hn::Rebind<hwy::float16_t, FloatTag> halves;
+constexpr int lanes = hn::MaxLanes(floats);
 
-namespace tensorbench::embedding {
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> loadLanes(Tag tag, const std::uint8_t* bytes)
+{
+    return hn::LoadU(tag, reinterpret_cast<const hn::TFromD<Tag>*>(bytes));
+}
 
-inline constexpr int lanes = 8;
+template <typename Vector>
+HWY_INLINE Floats widenHalves(Vector bits)
+{
+    return hn::PromoteTo(floats, hn::BitCast(halves, bits));
+}
 
-/// Turns eight stored values into floats. To save a shift, a lane may come out too large by a power of two,
-/// which `correction` takes out of the sum at the end of a bag.
+/// Each lane gets one byte.
+HWY_INLINE auto loadBytes(const std::uint8_t* bytes)
+{
+    return hn::PromoteTo(integers, loadLanes(hn::Rebind<std::uint8_t, FloatTag>(), bytes));
+}
+
+// A decoder turns vector number `vector` of a block into floats. To save instructions, the lanes may be
+// scaled, mixed or in another order. correct() undoes that in the sums, once for a bag.
+
 template <WeightType Type>
-struct VectorDecoder {
-    static constexpr int bytes = bitsOf(Type);
+struct FloatDecoder {
+    static constexpr WeightType type = Type;
 
-    TENSORBENCH_AVX2_INLINE explicit VectorDecoder(Fp8Format fp8)
+    HWY_INLINE Floats operator()(const std::uint8_t* block, int vector) const
     {
-        if constexpr (Type == WeightType::Fp8) {
-            // Shifted into the place of an fp16, whose conversion deals with subnormals at full speed.
-            const int shift = 3 + fp8.exponentBits;
-            spread = _mm256_set1_epi16(static_cast<short>(1 << shift));
-            mask = _mm256_set1_epi16(static_cast<short>(0x8000 | 0x7F << shift));
-            correction =
-                _mm256_set1_ps(floatFromBits(static_cast<std::uint32_t>(142 - fp8.exponentBias) << 23));
-        } else if constexpr (Type == WeightType::Int4) {
-            // The mask leaves low nibbles in bytes 0 to 7 and high ones in bytes 8 to 15, for the shuffle to
-            // pick from.
-            spread = _mm256_or_si256(_mm256_setr_epi32(0, 8, 1, 9, 2, 10, 3, 11), _mm256_set1_epi32(~0xFF));
-            spreadSecond = _mm256_add_epi32(spread, _mm256_set1_epi32(4));
-            mask = _mm256_setr_epi64x(0x0F0F0F0F0F0F0F0F, ~0x0F0F0F0F0F0F0F0F, 0x0F0F0F0F0F0F0F0F,
-                                      ~0x0F0F0F0F0F0F0F0F);
-            correction = _mm256_setr_ps(1, 0x1p-4F, 1, 0x1p-4F, 1, 0x1p-4F, 1, 0x1p-4F);
-        } else if constexpr (Type == WeightType::Int2) {
-            mask = _mm256_setr_epi32(0x3, 0xC, 0x30, 0xC0, 0x300, 0xC00, 0x3000, 0xC000);
-            correction = _mm256_setr_ps(1, 0x1p-2F, 0x1p-4F, 0x1p-6F, 0x1p-8F, 0x1p-10F, 0x1p-12F, 0x1p-14F);
-        }
+        const std::uint8_t* const values = block + vector * rowBytes(Type, lanes);
+        if constexpr (Type == WeightType::Fp32)
+            return loadLanes(floats, values);
+        else if constexpr (Type == WeightType::Fp16)
+            return widenHalves(loadLanes(shorts, values));
+        else
+            return hn::BitCast(floats, hn::ShiftLeft<16>(hn::PromoteTo(words, loadLanes(shorts, values))));
     }
 
-    TENSORBENCH_AVX2_INLINE __m256 operator()(const std::uint8_t* values) const
+    HWY_INLINE Floats correct(const Floats* sums, int vector) const { return sums[vector]; }
+};
+
+/// Shifts a code into the place of an fp16, whose conversion deals with subnormals at full speed.
+class Fp8Decoder {
+public:
+    static constexpr WeightType type = WeightType::Fp8;
+
+    HWY_INLINE explicit Fp8Decoder(Fp8Format fp8)
+        : m_shift(hn::Set(shorts, 8 << fp8.exponentBits)),
+          m_mask(hn::Set(shorts, 0x8000 | 0x3F8 << fp8.exponentBits)),
+          m_factor(hn::Set(floats, floatFromBits(static_cast<std::uint32_t>(142 - fp8.exponentBias) << 23)))
     {
-        if constexpr (Type == WeightType::Fp32) {
-            return _mm256_loadu_ps(reinterpret_cast<const float*>(values));
-        } else if constexpr (Type == WeightType::Fp16) {
-            return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(values)));
-        } else if constexpr (Type == WeightType::Fp8) {
-            const __m128i wide = _mm_cvtepi8_epi16(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(values)));
-            const __m128i shifted = _mm_mullo_epi16(wide, _mm256_castsi256_si128(spread));
-            return _mm256_cvtph_ps(_mm_and_si128(shifted, _mm256_castsi256_si128(mask)));
-        } else if constexpr (Type == WeightType::Int8) {
-            return _mm256_cvtepi32_ps(
-                _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(values))));
-        } else if constexpr (Type == WeightType::Int4) {
-            const __m256i pairs = _mm256_and_si256(_mm256_set1_epi32(loadAs<std::int32_t>(values)), mask);
-            return _mm256_cvtepi32_ps(_mm256_shuffle_epi8(pairs, spread));
-        } else {
-            return _mm256_cvtepi32_ps(
-                _mm256_and_si256(_mm256_set1_epi16(loadAs<std::int16_t>(values)), mask));
-        }
     }
 
-    /// Sixteen values. With int4, the two vectors share a load and a mask.
-    TENSORBENCH_AVX2_INLINE void pair(const std::uint8_t* values, __m256& first, __m256& second) const
+    HWY_INLINE Floats operator()(const std::uint8_t* block, int vector) const
     {
+        const auto codes =
+            hn::PromoteTo(hn::Rebind<std::int16_t, FloatTag>(),
+                          loadLanes(hn::Rebind<std::int8_t, FloatTag>(), block + vector * lanes));
+        return widenHalves(hn::And(hn::Mul(hn::BitCast(shorts, codes), m_shift), m_mask));
+    }
+
+    HWY_INLINE Floats correct(const Floats* sums, int vector) const
+    {
+        return hn::Mul(sums[vector], m_factor);
+    }
+
+private:
+    hn::Vec<decltype(shorts)> m_shift;
+    hn::Vec<decltype(shorts)> m_mask;
+    Floats m_factor;
+};
+
+/// For int8 and int4. Two vectors of int4 share one load: the even one sums the low halves of the bytes, and
+/// the odd one the whole bytes.
+template <WeightType Type, CodeDecoding Decoding>
+struct ByteDecoder {
+    static constexpr WeightType type = Type;
+    /// Read as a float, a code is 2^-149 times its value. Raising an fp16 scale by 2^80 makes every product a
+    /// normal number, so nothing more is rounded. A weight could undo that.
+    static constexpr float scaleFactor = Decoding == CodeDecoding::Subnormal ? 0x1p80F : 1;
+
+    HWY_INLINE Floats operator()(const std::uint8_t* block, int vector) const
+    {
+        auto codes = loadBytes(block + (Type == WeightType::Int8 ? vector : vector / 2) * lanes);
+        if (Type == WeightType::Int4 && vector % 2 == 0)
+            codes = hn::And(codes, hn::Set(integers, 0xF));
+        return Decoding == CodeDecoding::Subnormal ? hn::BitCast(floats, codes)
+                                                   : hn::ConvertTo(floats, codes);
+    }
+
+    HWY_INLINE Floats correct(const Floats* sums, int vector) const
+    {
+        Floats sum = sums[vector];
         if constexpr (Type == WeightType::Int4) {
-            const __m256i codes = _mm256_and_si256(_mm256_set1_epi64x(loadAs<std::int64_t>(values)), mask);
-            first = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(codes, spread));
-            second = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(codes, spreadSecond));
-        } else {
-            first = (*this)(values);
-            second = (*this)(values + bytes);
+            const Floats low = sums[vector & ~1];
+            const Floats high = hn::Mul(hn::Sub(sums[vector | 1], low), hn::Set(floats, 0x1p-4F));
+            const auto bytes =
+                hn::IndicesFromVec(floats, hn::ShiftRight<1>(hn::Iota(integers, vector % 2 * lanes)));
+            sum = hn::OddEven(hn::TableLookupLanes(high, bytes), hn::TableLookupLanes(low, bytes));
         }
+        return Decoding == CodeDecoding::Subnormal ? hn::Mul(sum, hn::Set(floats, 0x1p69F)) : sum;
     }
-
-    static constexpr bool needsCorrection =
-        Type == WeightType::Fp8 || Type == WeightType::Int4 || Type == WeightType::Int2;
-    __m256i spread{};
-    __m256i spreadSecond{};
-    __m256i mask{};
-    __m256 correction{};
 };
 
-/// The running sums of `Vectors` × 8 columns, which stay in registers for a whole bag.
-template <WeightType Type, int Vectors, bool Weighted>
-struct VectorSums {
-    static constexpr int header = headerBytes(Type);
+/// Copies the codes to all lanes, and masks one in each lane without shifting it down.
+class Int2Decoder {
+public:
+    static constexpr WeightType type = WeightType::Int2;
 
-    TENSORBENCH_AVX2_INLINE void add(const VectorDecoder<Type>& decode, const std::uint8_t* row,
-                                     const std::uint8_t* block, const float* weight)
+    HWY_INLINE Int2Decoder()
     {
-        __m256 scale = Weighted ? _mm256_broadcast_ss(weight) : _mm256_setzero_ps();
+        const auto places = hn::Shl(hn::Set(words, 1), hn::ShiftLeft<1>(hn::Iota(words, 0)));
+        m_masks = hn::Mul(places, hn::Set(words, 3));
+        m_factors = hn::Div(hn::Set(floats, 1), toFloats(places));
+    }
+
+    HWY_INLINE Floats operator()(const std::uint8_t* block, int vector) const
+    {
+        return toFloats(hn::And(hn::Set(words, loadAs<std::uint32_t>(block + vector * lanes / 4)), m_masks));
+    }
+
+    HWY_INLINE Floats correct(const Floats* sums, int vector) const
+    {
+        return hn::Mul(sums[vector], m_factors);
+    }
+
+private:
+    /// The sixteenth code reaches the sign bit. AVX2, with eight, can only convert signed integers.
+    HWY_INLINE static Floats toFloats(hn::Vec<decltype(words)> codes)
+    {
+        return lanes < 16 ? hn::ConvertTo(floats, hn::BitCast(integers, codes))
+                          : hn::ConvertTo(floats, codes);
+    }
+
+    hn::Vec<decltype(words)> m_masks;
+    Floats m_factors;
+};
+
+template <typename Decoder>
+HWY_INLINE Decoder makeDecoder(Fp8Format fp8)
+{
+    if constexpr (Decoder::type == WeightType::Fp8)
+        return Decoder(fp8);
+    else
+        return Decoder();
+}
+
+/// The running sums of `Vectors` vectors of columns, which stay in registers for a whole bag.
+template <typename Decoder, int Vectors, bool Weighted>
+class VectorSums {
+public:
+    HWY_INLINE VectorSums() : m_headers(hn::Zero(floats))
+    {
+#pragma GCC unroll 16
+        for (Floats& sum : m_sums)
+            sum = hn::Zero(floats);
+    }
+
+    /// `block` is the row, moved on by the bytes of the columns that come before these.
+    HWY_INLINE void add(const Decoder& decode, const std::uint8_t* row, const std::uint8_t* block,
+                        float weight)
+    {
+        Floats scale = hn::Set(floats, weight);
         if constexpr (header > 0) {
-            __m256 pairs =
-                _mm256_cvtph_ps(_mm_castps_si128(_mm_broadcast_ss(reinterpret_cast<const float*>(row))));
+            // As floats, because GCC would spend a shuffle on broadcasting an integer.
+            Floats pairs = widenHalves(hn::Set(hn::Half<FloatTag>(), loadAs<float>(row)));
             if constexpr (Weighted)
-                pairs = _mm256_mul_ps(pairs, scale);
-            headers = _mm256_add_ps(headers, pairs);
-            scale = _mm256_moveldup_ps(pairs);
+                pairs = hn::Mul(pairs, scale);
+            m_headers = hn::Add(m_headers, pairs);
+            scale = hn::DupEven(pairs);
+            if constexpr (requires { requires Decoder::scaleFactor != 1; })
+                scale = hn::Mul(scale, hn::Set(floats, Decoder::scaleFactor));
         }
-        if constexpr (Vectors == 1) {
-            accumulate(0, decode(block + header), scale);
-        } else {
 #pragma GCC unroll 16
-            for (int vector = 0; vector < Vectors; vector += 2) {
-                __m256 first;
-                __m256 second;
-                decode.pair(block + header + vector * decode.bytes, first, second);
-                accumulate(vector, first, scale);
-                accumulate(vector + 1, second, scale);
-            }
+        for (int vector = 0; vector < Vectors; ++vector) {
+            const Floats values = decode(block + header, vector);
+            if constexpr (header > 0 || Weighted)
+                m_sums[vector] = hn::MulAdd(values, scale, m_sums[vector]);
+            else
+                m_sums[vector] = hn::Add(values, m_sums[vector]);
         }
     }
 
-    TENSORBENCH_AVX2_INLINE void accumulate(int vector, __m256 values, __m256 scale)
+    HWY_INLINE void merge(const VectorSums& other)
     {
-        sums[vector] = header > 0 || Weighted ? _mm256_fmadd_ps(values, scale, sums[vector])
-                                              : _mm256_add_ps(values, sums[vector]);
-    }
-
-    TENSORBENCH_AVX2_INLINE void merge(const VectorSums& other)
-    {
-        headers = _mm256_add_ps(headers, other.headers);
+        m_headers = hn::Add(m_headers, other.m_headers);
 #pragma GCC unroll 16
         for (int vector = 0; vector < Vectors; ++vector)
-            sums[vector] = _mm256_add_ps(sums[vector], other.sums[vector]);
+            m_sums[vector] = hn::Add(m_sums[vector], other.m_sums[vector]);
     }
 
-    TENSORBENCH_AVX2_INLINE __m256 result(const VectorDecoder<Type>& decode, int vector) const
+    HWY_INLINE Floats result(const Decoder& decode, int vector) const
     {
-        const __m256 sum =
-            decode.needsCorrection ? _mm256_mul_ps(sums[vector], decode.correction) : sums[vector];
-        return header > 0 ? _mm256_add_ps(sum, _mm256_movehdup_ps(headers)) : sum;
+        const Floats sum = decode.correct(m_sums, vector);
+        return header > 0 ? hn::Add(sum, hn::DupOdd(m_headers)) : sum;
     }
 
-    __m256 sums[Vectors]{};
+private:
+    static constexpr int header = headerBytes(Decoder::type);
+
+    Floats m_sums[Vectors];
     /// Scales in the even lanes and biases in the odd ones: the biases are added once a bag, not once a row.
-    __m256 headers{};
+    Floats m_headers;
 };
 
-TENSORBENCH_AVX2_INLINE __m128i narrowToBfloat(__m256 values)
+/// Highway's own conversion to bf16 truncates.
+HWY_INLINE auto roundToBfloat(Floats values)
 {
-    const __m256i bits = _mm256_castps_si256(values);
-    const __m256i odd = _mm256_and_si256(_mm256_srli_epi32(bits, 16), _mm256_set1_epi32(1));
-    const __m256i high =
-        _mm256_srli_epi32(_mm256_add_epi32(_mm256_add_epi32(bits, odd), _mm256_set1_epi32(0x7FFF)), 16);
-    return _mm_packus_epi32(_mm256_castsi256_si128(high), _mm256_extracti128_si256(high, 1));
+    const auto bits = hn::BitCast(words, values);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+    const auto rounded = hn::ShiftRight<16>(hn::Add(hn::Add(bits, odd), hn::Set(words, 0x7FFF)));
+    return hn::DemoteTo(shorts, hn::BitCast(integers, rounded));
 }
 
-template <int Vectors>
-TENSORBENCH_AVX2_INLINE void storeVectors(const __m256 (&values)[Vectors], OutputType type, void* output)
+HWY_INLINE void storeHalves(Floats values, std::uint8_t* output)
 {
-    if (type == OutputType::Fp16) {
-#pragma GCC unroll 16
-        for (int vector = 0; vector < Vectors; ++vector)
-            _mm_storeu_si128(static_cast<__m128i*>(output) + vector,
-                             _mm256_cvtps_ph(values[vector], _MM_FROUND_TO_NEAREST_INT));
-    } else if (type == OutputType::Fp32) {
-#pragma GCC unroll 16
-        for (int vector = 0; vector < Vectors; ++vector)
-            _mm256_storeu_ps(static_cast<float*>(output) + vector * lanes, values[vector]);
-    } else {
-#pragma GCC unroll 16
-        for (int vector = 0; vector < Vectors; ++vector)
-            _mm_storeu_si128(static_cast<__m128i*>(output) + vector, narrowToBfloat(values[vector]));
+    hn::StoreU(hn::BitCast(shorts, hn::DemoteTo(halves, values)), shorts,
+               reinterpret_cast<std::uint16_t*>(output));
+}
+
+/// Converts the values in place and copies `count` of them. One copy of this serves all kernels.
+HWY_NOINLINE void storeFromMemory(std::uint8_t* values, int count, OutputType type, std::uint8_t* output)
+{
+    for (int column = 0; column < count && type != OutputType::Fp32; column += lanes) {
+        const Floats wide = loadLanes(floats, values + 4 * column);
+        if (type == OutputType::Fp16)
+            storeHalves(wide, values + 2 * column);
+        else
+            hn::StoreU(roundToBfloat(wide), shorts, reinterpret_cast<std::uint16_t*>(values) + column);
     }
+    memcpy(output, values, static_cast<std::size_t>(count) * bytesOf(type));
 }
 
-} // namespace tensorbench::embedding
+/// Stores the first `count` values.
+template <int Vectors>
+HWY_INLINE void storeVectors(const Floats (&values)[Vectors], int count, OutputType type,
+                             std::uint8_t* output)
+{
+    const bool whole = count >= Vectors * lanes;
+    if (whole && type == OutputType::Fp16) {
+#pragma GCC unroll 16
+        for (int vector = 0; vector < Vectors; ++vector)
+            storeHalves(values[vector], output + 2 * vector * lanes);
+        return;
+    }
+    HWY_ALIGN std::uint8_t buffer[sizeof values];
+    const bool direct = whole && type == OutputType::Fp32;
+#pragma GCC unroll 16
+    for (int vector = 0; vector < Vectors; ++vector)
+        hn::StoreU(values[vector], floats,
+                   reinterpret_cast<float*>(direct ? output : buffer) + vector * lanes);
+    if (!direct)
+        storeFromMemory(buffer, std::min(count, Vectors * lanes), type, output);
+}
+
+} // namespace
+} // namespace tensorbench::embedding::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -3,6 +3,7 @@
 
 #include "core/base/child_process.h"
 #include "core/base/errors.h"
+#include "core/base/input_file.h"
 #include "core/base/installation.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -12,6 +13,24 @@
 
 namespace tensorbench::embedding {
 namespace {
+
+constexpr std::string_view answerPrefix = "instruction set: ";
+constexpr const char* instructionSetQuestion = R"(
+import ctypes, os, sys, fbgemm_gpu
+library = ctypes.CDLL(os.path.join(os.path.dirname(fbgemm_gpu.__file__), "fbgemm.so"))
+library.cpuinfo_initialize()
+def has(feature):
+    name = f"fbgemmHas{feature}Support"
+    return hasattr(library, symbol := f"_ZN6fbgemm{len(name)}{name}Ev") and library[symbol]() & 1
+names = {"Avx512": "avx512", "Avx2": "avx2", "ArmSve": "sve"}
+print(sys.argv[1] + next((name for feature, name in names.items() if has(feature)), "scalar"))
+)";
+
+ChildProcess::Options pythonOptions(std::vector<std::string> command)
+{
+    return {.command = std::move(command),
+            .environment = {{"PYTHONUNBUFFERED", "1"}, {globalSymbolsVariable, "1"}}};
+}
 
 std::optional<double> numberBetween(std::string_view line, std::string_view before, std::string_view after)
 {
@@ -92,6 +111,23 @@ std::vector<std::string> externalCommand(const ExternalScript& script, const Exp
     return command;
 }
 
+std::optional<std::string> externalInstructionSet(const ExternalScript& script, const Heartbeat& heartbeat)
+{
+    // Importing PyTorch takes seconds, which another library's script need not wait for.
+    if (InputFile(script.path).read().find("fbgemm_gpu") == std::string::npos)
+        return std::nullopt;
+    ChildProcess child(
+        pythonOptions({script.python, "-c", instructionSetQuestion, std::string(answerPrefix)}));
+    child.closeInput();
+    while (!child.outputEnded()) {
+        heartbeat();
+        const auto line = child.readLine(std::chrono::milliseconds(100));
+        if (line && line->text.starts_with(answerPrefix))
+            return line->text.substr(answerPrefix.size());
+    }
+    return std::nullopt;
+}
+
 std::optional<ResultLine> parseResultLine(std::string_view line)
 {
     const auto bandwidth = numberBetween(line, "BW:", "GB/s");
@@ -110,8 +146,7 @@ void runExternal(const ExternalScript& script, const Experiment& experiment,
                  const Configuration& configuration, const std::function<void(const std::string&)>& onLine,
                  const Heartbeat& heartbeat)
 {
-    ChildProcess child({.command = externalCommand(script, experiment, configuration),
-                        .environment = {{"PYTHONUNBUFFERED", "1"}}});
+    ChildProcess child(pythonOptions(externalCommand(script, experiment, configuration)));
     child.closeInput();
 
     // The two streams arrive in any order, so an error's last line wins over ordinary output.

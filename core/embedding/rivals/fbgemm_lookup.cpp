@@ -4,6 +4,7 @@
 #ifdef TENSORBENCH_HAS_FBGEMM
 
 #include <fbgemm/FbgemmEmbedding.h>
+#include <fbgemm/Utils.h>
 
 #include <numeric>
 
@@ -34,9 +35,9 @@ TableKernel generatePlainKernel(const Problem& problem, const Table& table)
     return bindToTable<Input, Output>(
         fbgemm::GenerateEmbeddingSpMDMWithStrides<Input, std::int32_t, std::int32_t, Output, true>(
             table.dim, problem.weighted, problem.pooling == Pooling::Mean, operatorPrefetchDistance,
-            /*is_weight_positional=*/false, /*use_offsets=*/true, problem.outputWidth(),
-            table.stride / sizeof(Input),
-            /*scale_bias_last=*/false, /*no_bag=*/false, problem.outputType == OutputType::Bf16),
+            /*is_weight_positional=*/false, /*use_offsets=*/true, problem.outputRowBytes() / sizeof(Output),
+            table.stride / sizeof(Input), /*scale_bias_last=*/false, /*no_bag=*/problem.copiesRows(),
+            problem.outputType == OutputType::Bf16, problem.layout().format.type == WeightType::Bf16),
         problem, table);
 }
 
@@ -50,6 +51,7 @@ TableKernel generateKernel(const Problem& problem, const Table& table)
     case WeightType::Fp32:
         return generatePlainKernel<float, Output>(problem, table);
     case WeightType::Fp16:
+    case WeightType::Bf16:
         return generatePlainKernel<std::uint16_t, Output>(problem, table);
     case WeightType::Int8:
         return generatePlainKernel<std::uint8_t, Output>(problem, table);
@@ -71,13 +73,16 @@ TableKernel generateKernel(const Problem& problem, const Table& table)
 
 class FbgemmLookup : public CpuLookup {
 public:
-    FbgemmLookup(const Problem& problem, ThreadTeam& team, WorkSplit split)
-        : CpuLookup(problem, team), m_split(split)
+    FbgemmLookup(const Problem& problem, ThreadTeam& team, WorkSplit split) : CpuLookup(problem, team, split)
     {
-        for (const Table& table : problem.layout().tables)
-            m_kernels.push_back(problem.outputType == OutputType::Fp32
-                                    ? generateKernel<float>(problem, table)
-                                    : generateKernel<std::uint16_t>(problem, table));
+        for (const Table& table : problem.layout().tables) {
+            if (problem.copiesRows())
+                m_kernels.push_back(generatePlainKernel<std::uint8_t, std::uint8_t>(problem, table));
+            else if (problem.outputType == OutputType::Fp32)
+                m_kernels.push_back(generateKernel<float>(problem, table));
+            else
+                m_kernels.push_back(generateKernel<std::uint16_t>(problem, table));
+        }
     }
 
     void load(std::span<const Batch> batches) override
@@ -90,29 +95,27 @@ public:
         std::iota(m_bagsOfOne.begin(), m_bagsOfOne.end(), 0);
     }
 
-    double run(std::size_t batch) override
+    /// Follows the choices that FBGEMM's generators make.
+    std::string instructionSet() const override
     {
-        m_nextTable = 0;
-        return CpuLookup::run(batch);
+        const WeightType type = problem().layout().format.type;
+        if (fbgemm::fbgemmHasArmSve2Support())
+            return "sve2";
+        if (type == WeightType::Fp8 || problem().copiesRows() || fbgemm::is_asmjit_disabled() ||
+            (type == WeightType::Bf16 && problem().outputType == OutputType::Fp32))
+            return std::string(scalarCode);
+        // FBGEMM_ENABLE_INSTRUCTIONS does not apply to int4 and int2.
+        const fbgemm::inst_set_t chosen = fbgemm::fbgemmInstructionSet();
+        if (bitsOf(type) < 8 ? fbgemm::fbgemmHasAvx512Support() : fbgemm::isZmm(chosen))
+            return "avx512";
+        if (bitsOf(type) < 8 ? fbgemm::fbgemmHasAvx2Support() : fbgemm::isYmm(chosen))
+            return "avx2";
+        return std::string(scalarCode);
     }
 
 private:
-    bool runShare(const Batch& batch, BagRange bags) override
+    bool runBags(const Batch& batch, std::size_t table, BagRange bags) const override
     {
-        bool succeeded = true;
-        if (m_split == WorkSplit::ByBags) {
-            for (std::size_t table = 0; table < m_kernels.size(); ++table)
-                succeeded &= runTable(batch, table, bags);
-        } else {
-            for (std::size_t table = m_nextTable++; table < m_kernels.size(); table = m_nextTable++)
-                succeeded &= runTable(batch, table, {0, batch.size});
-        }
-        return succeeded;
-    }
-
-    bool runTable(const Batch& batch, std::size_t table, BagRange bags) const
-    {
-        bags = bags.inTable(batch, table);
         const std::int32_t* offsets = batch.offsetsOf(table);
         const std::int32_t first = offsets[bags.begin];
         const bool pooled = problem().pooling != Pooling::None;
@@ -123,10 +126,8 @@ private:
                                               outputFor(batch, table, bags.begin));
     }
 
-    WorkSplit m_split;
     std::vector<TableKernel> m_kernels;
     std::vector<std::int32_t> m_bagsOfOne;
-    std::atomic<std::size_t> m_nextTable = 0;
 };
 
 } // namespace

@@ -5,16 +5,12 @@
 
 namespace tensorbench::embedding {
 
-enum class WorkSplit {
-    ByBags,   ///< As our kernels do it.
-    ByTables, ///< As FBGEMM's operator does it: each thread takes the next whole table.
-};
-
 /// False where LibTorch was built without it.
 bool hasFbgemm();
 
 /// FBGEMM's kernels, from LibTorch, with the settings that its table-batched operator gives them. They are
-/// generated beforehand, and the operator's allocation and zeroing of the output are left out.
+/// generated beforehand, and the operator's allocation and zeroing of the output are left out. It has none
+/// for pooled int8 output.
 std::unique_ptr<Lookup> fbgemmLookup(const Problem& problem, ThreadTeam& team, WorkSplit split);
 
 } // namespace tensorbench::embedding

@@ -2,9 +2,13 @@
 #include "core/embedding/rivals/torch_lookup.h"
 
 #include "core/base/stopwatch.h"
+#include "core/base/text.h"
 
 #include <ATen/ATen.h>
 #include <ATen/DeviceAccelerator.h>
+#include <ATen/Parallel.h>
+#include <ATen/TensorIterator.h>
+#include <ATen/Version.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/Event.h>
 #include <c10/core/InferenceMode.h>
@@ -50,6 +54,28 @@ void repackRows(const Tables& tables, const Table& table, std::uint8_t* target)
     }
 }
 
+at::ScalarType floatTypeOf(WeightType type)
+{
+    if (bitsOf(type) != 16)
+        return at::kFloat;
+    return type == WeightType::Fp16 ? at::kHalf : at::kBFloat16;
+}
+
+/// Pins PyTorch's threads other than the caller, which is member 0.
+std::vector<std::unique_ptr<ThreadPin>> pinTorchWorkers(const ThreadTeam& team)
+{
+    std::vector<std::unique_ptr<ThreadPin>> pins(team.size());
+    // at::parallel_for is inline, and serial without OpenMP's flags. This loop runs within LibTorch.
+    const at::Tensor members = at::empty({team.size()});
+    at::TensorIterator::borrowing_nullary_op(members).for_each(
+        [&](char**, const std::int64_t*, std::int64_t, std::int64_t) {
+            if (const int member = at::get_thread_num(); member > 0 && member < team.size())
+                pins[member] = team.pinAs(member);
+        },
+        /*grain_size=*/1);
+    return pins;
+}
+
 struct TableRequest {
     at::Tensor indices;
     at::Tensor offsets;
@@ -60,9 +86,11 @@ struct TableRequest {
 
 class TorchLookup : public Lookup {
 public:
-    TorchLookup(const Problem& problem, c10::Device device, TorchRoute route)
+    TorchLookup(const Problem& problem, c10::Device device, TorchRoute route, const ThreadTeam* team)
         : m_problem(problem), m_format(problem.layout().format), m_device(device), m_route(route)
     {
+        if (team != nullptr)
+            m_pins = pinTorchWorkers(*team);
         if (route == TorchRoute::Operators && headerBytes(m_format.type) > 0) {
             m_quantised = quantisedOperator(m_format.type);
             holdRepackedTables();
@@ -73,7 +101,7 @@ public:
                                   .view({table.rows, table.stride});
             rows = rows.narrow(1, 0, rowBytes(m_format.type, table.dim)).contiguous();
             if (bitsOf(m_format.type) > 8)
-                rows = rows.view(m_format.type == WeightType::Fp32 ? at::kFloat : at::kHalf);
+                rows = rows.view(floatTypeOf(m_format.type));
             m_tables.push_back(rows.to(device));
         }
         std::array<float, 256> fp8Values{};
@@ -118,6 +146,17 @@ public:
         return floatsOf(at::cat(parts, pooled ? 1 : 0).to(scalarTypeOf(m_problem.outputType)));
     }
 
+    std::string instructionSet() const override
+    {
+        if (!m_device.is_cpu())
+            return {};
+        // The composed route decodes fp8 one value at a time.
+        const std::string capability = lowerCase(at::get_cpu_capability());
+        const bool scalar =
+            m_route == TorchRoute::Composed || capability == "default" || capability == "no avx";
+        return scalar ? std::string(scalarCode) : capability;
+    }
+
 private:
     void holdRepackedTables()
     {
@@ -142,10 +181,9 @@ private:
                 : viewOf(batch.offsetsOf(table), batch.bagsOf(table) + 1, at::kInt) - first;
         TableRequest request{viewOf(batch.indices.data() + first, count, at::kInt).to(m_device),
                              offsets.to(m_device)};
-        if (m_problem.weighted) {
-            const at::ScalarType type = m_format.type == WeightType::Fp16 ? at::kHalf : at::kFloat;
-            request.weights = viewOf(batch.weights.data() + first, count, at::kFloat).to(m_device, type);
-        }
+        if (m_problem.weighted)
+            request.weights = viewOf(batch.weights.data() + first, count, at::kFloat)
+                                  .to(m_device, floatTypeOf(m_format.type));
         if (m_problem.pooling == Pooling::Mean)
             request.divisors = offsets.diff().clamp_min(1).unsqueeze(1).to(m_device, at::kFloat);
         if (m_route == TorchRoute::Composed)
@@ -192,6 +230,7 @@ private:
     RowFormat m_format;
     c10::Device m_device;
     TorchRoute m_route;
+    std::vector<std::unique_ptr<ThreadPin>> m_pins;
     std::optional<c10::TypedOperatorHandle<QuantisedBag>> m_quantised;
     Pages m_repacked;
     std::vector<at::Tensor> m_tables;
@@ -227,14 +266,15 @@ std::int64_t repackedBytes(const Layout& layout)
     return bytes;
 }
 
-std::unique_ptr<Lookup> torchLookup(const Problem& problem, c10::Device device, TorchRoute route)
+std::unique_ptr<Lookup> torchLookup(const Problem& problem, c10::Device device, TorchRoute route,
+                                    const ThreadTeam* team)
 {
-    return std::make_unique<TorchLookup>(problem, device, route);
+    return std::make_unique<TorchLookup>(problem, device, route, team);
 }
 
 at::ScalarType scalarTypeOf(OutputType type)
 {
-    if (type == OutputType::Fp32)
+    if (bytesOf(type) != 2)
         return at::kFloat;
     return type == OutputType::Fp16 ? at::kHalf : at::kBFloat16;
 }

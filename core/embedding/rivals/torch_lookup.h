@@ -16,9 +16,12 @@ TorchRoute usualRoute(const Problem& problem, c10::Device device);
 /// The size of the copy that the quantised operators need.
 std::int64_t repackedBytes(const Layout& layout);
 
-/// PyTorch's operators, one table at a time. Joining and converting their results is not timed.
-std::unique_ptr<Lookup> torchLookup(const Problem& problem, c10::Device device, TorchRoute route);
+/// PyTorch's operators, one table at a time. Joining and converting their results is not timed. While the
+/// lookup exists, PyTorch's threads are pinned as those of `team` are.
+std::unique_ptr<Lookup> torchLookup(const Problem& problem, c10::Device device, TorchRoute route,
+                                    const ThreadTeam* team = nullptr);
 
+/// PyTorch has no operator with int8 output, so that stays fp32.
 at::ScalarType scalarTypeOf(OutputType type);
 /// A tensor over memory that it neither owns nor changes.
 at::Tensor viewOf(const void* data, std::int64_t count, at::ScalarType type);

@@ -71,9 +71,10 @@ void encodeRow(std::span<const float> values, RowFormat format, std::uint8_t* ro
 {
     if (format.type == WeightType::Fp32) {
         memcpy(row, values.data(), values.size_bytes());
-    } else if (format.type == WeightType::Fp16) {
+    } else if (bitsOf(format.type) == 16) {
+        const auto narrow = format.type == WeightType::Fp16 ? floatToHalf : floatToBfloat;
         for (std::size_t column = 0; column < values.size(); ++column) {
-            const std::uint16_t half = floatToHalf(values[column]);
+            const std::uint16_t half = narrow(values[column]);
             memcpy(row + 2 * column, &half, sizeof half);
         }
     } else if (format.type == WeightType::Fp8) {
@@ -85,6 +86,12 @@ void encodeRow(std::span<const float> values, RowFormat format, std::uint8_t* ro
 
 void decodeRow(const std::uint8_t* row, RowFormat format, std::span<float> values)
 {
+    // The kernels' shortcut would turn infinity and NaN into finite values.
+    if (format.type == WeightType::Fp16) {
+        for (std::size_t column = 0; column < values.size(); ++column)
+            values[column] = halfToFloat(loadAs<std::uint16_t>(row + 2 * column));
+        return;
+    }
     const int header = headerBytes(format.type);
     const double scale = header > 0 ? halfToFloat(loadAs<std::uint16_t>(row)) : 1;
     const double bias = header > 0 ? halfToFloat(loadAs<std::uint16_t>(row + 2)) : 0;

@@ -10,8 +10,8 @@
 
 namespace tensorbench::embedding {
 
-enum class WeightType { Fp32, Fp16, Fp8, Int8, Int4, Int2 };
-enum class OutputType { Fp32, Fp16, Bf16 };
+enum class WeightType { Fp32, Fp16, Fp8, Int8, Int4, Int2, Bf16 };
+enum class OutputType { Fp32, Fp16, Bf16, Int8 };
 enum class Pooling { Sum, Mean, None };
 
 /// A sign, an exponent and a mantissa, with subnormals and without NaN or infinity.
@@ -31,6 +31,7 @@ constexpr int bitsOf(WeightType type)
     case WeightType::Fp32:
         return 32;
     case WeightType::Fp16:
+    case WeightType::Bf16:
         return 16;
     case WeightType::Int4:
         return 4;
@@ -43,8 +44,13 @@ constexpr int bitsOf(WeightType type)
 
 constexpr int bytesOf(OutputType type)
 {
+    if (type == OutputType::Int8)
+        return 1;
     return type == OutputType::Fp32 ? 4 : 2;
 }
+
+/// Pooled int8 output has an fp32 scale and an fp32 bias after each table's codes.
+inline constexpr int int8OutputTrailerBytes = 8;
 
 /// An integer row begins with an fp16 scale and an fp16 bias. Its codes are unsigned, lowest bits first.
 constexpr int headerBytes(WeightType type)
@@ -56,6 +62,9 @@ constexpr int rowBytes(WeightType type, int dim)
 {
     return headerBytes(type) + (dim * bitsOf(type) + 7) / 8;
 }
+
+/// Vector kernels read whole registers, so this many bytes must be readable after a table's last row.
+inline constexpr int readableSlack = 256;
 
 template <typename T>
 T loadAs(const void* source)
@@ -84,6 +93,8 @@ float storedValue(const std::uint8_t* values, int column, Fp8Format fp8)
         return loadAs<float>(values + 4 * column);
     } else if constexpr (Type == WeightType::Fp16) {
         return finiteHalfToFloat(loadAs<std::uint16_t>(values + 2 * column));
+    } else if constexpr (Type == WeightType::Bf16) {
+        return bfloatToFloat(loadAs<std::uint16_t>(values + 2 * column));
     } else if constexpr (Type == WeightType::Fp8) {
         return fp8ToFloat(values[column], fp8);
     } else {
@@ -92,6 +103,7 @@ float storedValue(const std::uint8_t* values, int column, Fp8Format fp8)
     }
 }
 
+/// For the floating-point types.
 inline void storeOutput(void* output, std::int64_t position, OutputType type, float value)
 {
     if (type == OutputType::Fp32)
@@ -115,6 +127,8 @@ auto withWeightType(WeightType type, Function&& function)
         return function(WeightTag<WeightType::Fp32>());
     case WeightType::Fp16:
         return function(WeightTag<WeightType::Fp16>());
+    case WeightType::Bf16:
+        return function(WeightTag<WeightType::Bf16>());
     case WeightType::Fp8:
         return function(WeightTag<WeightType::Fp8>());
     case WeightType::Int8:

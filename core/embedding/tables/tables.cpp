@@ -10,8 +10,6 @@ namespace tensorbench::embedding {
 namespace {
 
 constexpr std::int64_t tableAlignment = 128;
-/// Vector kernels read whole registers, and so a little beyond the last row.
-constexpr std::int64_t readableSlack = 512;
 
 std::int64_t roundUp(std::int64_t value, std::int64_t multiple)
 {

@@ -6,17 +6,16 @@
 #include "core/embedding/tables/quantisation.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace tensorbench::embedding {
 
-NativeTrainer::NativeTrainer(const TrainingProblem& problem, ThreadTeam& team, bool portable,
+NativeTrainer::NativeTrainer(const TrainingProblem& problem, ThreadTeam& team, InstructionSet set,
                              Heartbeat heartbeat)
     : m_tables(problem.lookup.tables),
+      m_team(team),
       // No row bypasses the caches, because the update reads it again.
-      m_lookup(nativeLookup(problem.lookup, team, portable ? KernelKind::Portable : KernelKind::Fastest,
-                            std::numeric_limits<std::int64_t>::max())),
-      m_updater(problem, team, portable),
+      m_lookup(nativeLookup(problem.lookup, team, set)),
+      m_updater(problem, team, set),
       m_heartbeat(std::move(heartbeat))
 {
 }
@@ -30,6 +29,7 @@ std::vector<float> NativeTrainer::lookUp(const Batch& batch)
 
 std::vector<StepSeconds> NativeTrainer::train(std::span<const Batch> batches, std::vector<float> gradient)
 {
+    const auto pin = m_team.pinAs(0);
     m_lookup->load(batches);
     for (const Batch& batch : batches)
         m_updater.reserve(batch);

@@ -8,7 +8,7 @@ namespace tensorbench::embedding {
 /// Our lookup and our update. It changes the problem's tables.
 class NativeTrainer : public Trainer {
 public:
-    NativeTrainer(const TrainingProblem& problem, ThreadTeam& team, bool portable, Heartbeat heartbeat);
+    NativeTrainer(const TrainingProblem& problem, ThreadTeam& team, InstructionSet set, Heartbeat heartbeat);
 
     std::vector<float> lookUp(const Batch& batch) override;
     std::vector<StepSeconds> train(std::span<const Batch> batches, std::vector<float> gradient) override;
@@ -18,6 +18,7 @@ public:
 
 private:
     const Tables& m_tables;
+    const ThreadTeam& m_team;
     std::unique_ptr<Lookup> m_lookup;
     TableUpdater m_updater;
     Heartbeat m_heartbeat;

@@ -27,13 +27,13 @@ float* floatsOf(const Pages& pages)
 
 } // namespace
 
-TableUpdater::TableUpdater(const TrainingProblem& problem, ThreadTeam& team, bool portable)
+TableUpdater::TableUpdater(const TrainingProblem& problem, ThreadTeam& team, InstructionSet set)
     : m_problem(problem.lookup), m_team(team), m_workspaces(team.size())
 {
     const Layout& layout = m_problem.layout();
     std::int64_t rows = 0;
     for (const Table& table : layout.tables) {
-        m_kernels.push_back(updateKernels(layout.format.type, table.dim, portable));
+        m_kernels.push_back(updateKernels(layout.format.type, table.dim, set));
         m_tasks.push_back({.rows = m_problem.tables.memory().data() + table.offset,
                            .stride = static_cast<std::size_t>(table.stride),
                            .rowCount = table.rows,

@@ -10,7 +10,7 @@ namespace tensorbench::embedding {
 /// in the order of the request, so the result does not depend on the number of threads.
 class TableUpdater {
 public:
-    TableUpdater(const TrainingProblem& problem, ThreadTeam& team, bool portable);
+    TableUpdater(const TrainingProblem& problem, ThreadTeam& team, InstructionSet set);
 
     /// The working memory of one thread, for the longest request to a table and the widest table.
     static double bytesPerThread(double lookups, int batchSize, int dim);

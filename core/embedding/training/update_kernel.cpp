@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/embedding/training/update_kernel.h"
 
+#include "core/embedding/kernels/highway_targets.h"
 #include "core/embedding/tables/pages.h"
 #include "core/embedding/training/optimizer.h"
 
@@ -9,7 +10,6 @@
 #include <type_traits>
 
 // Highway compiles the rest of this file once for each instruction set.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/embedding/training/update_kernel.cpp"
 #include <hwy/foreach_target.h>
@@ -266,12 +266,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tensorbench::embedding {
 
-HWY_EXPORT(targetUpdateKernels);
-
-UpdateKernels updateKernels(WeightType type, int dim, bool portable)
+UpdateKernels updateKernels(WeightType type, int dim, InstructionSet set)
 {
-    return portable ? HWY_STATIC_DISPATCH(targetUpdateKernels)(type, dim)
-                    : HWY_DYNAMIC_DISPATCH(targetUpdateKernels)(type, dim);
+    UpdateKernels (*const versions[])(WeightType, int) = TENSORBENCH_VERSIONS_OF(targetUpdateKernels);
+    return versions[static_cast<int>(set)](type, dim);
 }
 
 } // namespace tensorbench::embedding

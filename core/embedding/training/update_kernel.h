@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/embedding/kernels/instruction_set.h"
 #include "core/embedding/tables/row_format.h"
 #include "core/embedding/training/row_groups.h"
 
@@ -44,6 +45,6 @@ struct UpdateKernels {
 };
 
 /// `type` is fp32 or fp16.
-UpdateKernels updateKernels(WeightType type, int dim, bool portable);
+UpdateKernels updateKernels(WeightType type, int dim, InstructionSet set);
 
 } // namespace tensorbench::embedding
