@@ -1,5 +1,6 @@
-"""Times the window's start, and its longest stalls with a million-point curve and a table of 100,000 rows.
-The targets are 0.5 s and 100 ms. Needs Xvfb, and `cmake --build build -t window_stalls`."""
+"""Times the window's start, and its longest stalls with a million-point curve, a table of 100,000 rows, a
+timeline of 500,000 blocks and a snapshot of a million events. The targets are 0.5 s for the start, 5 s to
+open a timeline, and 100 ms for a stall. Needs Xvfb, and `cmake --build build -t window_stalls`."""
 
 import mmap
 import os
@@ -11,6 +12,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from snapshot import write_snapshot  # noqa: E402
 from support import BUILD  # noqa: E402
 
 ROUNDS = 7
@@ -40,11 +42,15 @@ def measure(home, display):
     start = statistics.median(seconds_to_first_paint(screen, environment) for _ in range(ROUNDS))
     print(f"{'start to first paint':34}{1000 * start:5.0f} ms")
 
-    output = subprocess.check_output([BUILD / "bin/window_stalls"], env=environment, text=True)
-    stalls = dict(line.split("\t") for line in output.splitlines())
-    for name, milliseconds in stalls.items():
-        print(f"{name:34}{milliseconds:>5} ms")
-    return start < 0.5 and max(map(int, stalls.values())) < 100
+    snapshot = Path(home, "snapshot.pickle")
+    write_snapshot(snapshot)
+    met = start < 0.5
+    for subject in ([], ["blocks"], [snapshot]):
+        output = subprocess.check_output([BUILD / "bin/window_stalls", *subject], env=environment, text=True)
+        for name, milliseconds in (line.split("\t") for line in output.splitlines()):
+            print(f"{name:34}{milliseconds:>5} ms")
+            met &= int(milliseconds) < (5000 if name.endswith("time to open") else 100)
+    return met
 
 
 def main():

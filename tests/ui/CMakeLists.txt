@@ -21,4 +21,4 @@ add_dependencies(memory_chart_test sketch tensorbench)
 # tests/benchmarks/window.py runs this.
 tensorbench_program(window_stalls QT SOURCES driver.cpp stalls.cpp LINK ui Qt6::Test)
 set_target_properties(window_stalls PROPERTIES EXCLUDE_FROM_ALL ON)
-add_dependencies(window_stalls sketch tensorbench)
+add_dependencies(window_stalls sketch tensorbench plugin_memory)

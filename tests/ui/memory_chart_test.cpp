@@ -311,6 +311,11 @@ private slots:
         QCOMPARE(user.list().currentIndex().data().toString(), "late");
         user.type("findBlocks", "left");
         user.waitUntil([&] { return user.listed() == QStringList{"low"}; });
+        const auto isFoundAt = [&](double bytes) {
+            return user.timeline().grab().toImage().pixelColor(user.timeline().positionOf(20, bytes)) ==
+                   theme().accent;
+        };
+        user.waitUntil([&] { return isFoundAt(500) && !isFoundAt(1500); });
     }
 
     void zoomingKeepsAndDetailsAShortPeak()
@@ -323,7 +328,7 @@ private slots:
         const auto spikeWidth = [&] {
             QApplication::processEvents();
             const QImage image = timeline.grab().toImage();
-            const int row = timeline.positionOf(0, 800).y();
+            const int row = timeline.positionOf(0, 980).y();
             int width = 0;
             for (int column = 0; column < image.width(); ++column) {
                 const QColor color = image.pixelColor(column, row);
@@ -334,15 +339,46 @@ private slots:
         QTest::keyClick(&timeline, Qt::Key_Home);
         user.waitUntil([&] { return spikeWidth() >= 1 && spikeWidth() <= 3; });
         QTest::keyClick(&timeline, Qt::Key_P);
-        for (int press = 0; press < 20; ++press)
+        for (int press = 0; press < 13; ++press)
             QTest::keyClick(&timeline, Qt::Key_Plus);
-        user.waitUntil([&] { return spikeWidth() > 30; });
+        user.waitUntil([&] { return spikeWidth() >= 5; });
         QTest::keyClick(&timeline, Qt::Key_Right);
         user.awaitMoment(654'322);
         user.click("Reset zoom");
         QTest::keyClick(&timeline, Qt::Key_Left, Qt::ControlModifier);
         user.awaitMoment(654'321);
         QCOMPARE(user.listed(), QStringList({"spike", "floor"}));
+    }
+
+    void mouseZoomsToSpansAndBlocksAndHidesSeries()
+    {
+        const MemoryUser user;
+        user.open(memoryReport({{0, 200, 1'000'000, nullptr, "large", "a"},
+                                {20, 150, 100, nullptr, "tiny", "b"},
+                                {160, 170, 50, nullptr, "late", "b"}},
+                               {}, {{0, 155, 200, "tail"}}));
+        user.awaitMoment(20);
+        TimelinePlot& timeline = user.timeline();
+        const auto pickedAt = [&](Moment moment, double bytes) {
+            user.clickAt(moment, bytes);
+            user.awaitMoment(moment);
+            return user.list().currentIndex().data().toString();
+        };
+        QCOMPARE(pickedAt(50, 500'000), "large");
+        user.list().selectRow(1);
+        QTest::keyClick(&user.list(), Qt::Key_Return);
+        QCOMPARE(pickedAt(60, 1'000'300), "");
+        QCOMPARE(pickedAt(70, 1'000'050), "tiny");
+
+        QTest::keyClick(&timeline, Qt::Key_Escape);
+        QApplication::processEvents();
+        QTest::mouseClick(&timeline, Qt::LeftButton, {}, timeline.positionOf(190, 0) + QPoint(0, 10));
+        user.awaitMoment(160);
+        QVERIFY(timeline.positionOf(140, 0).x() < 0);
+        // The first entry of the key.
+        QTest::mouseClick(&timeline, Qt::LeftButton, {}, {10, 8});
+        QCOMPARE(pickedAt(180, 500'000), "");
+        QCOMPARE(user.listed(), QStringList{"large"});
     }
 
     void followsAToolAndPrintsSmall()

@@ -117,6 +117,7 @@ void measureMemory(const Driver& user, const std::string& name, const std::funct
             QTest::qWait(40);
         }
     });
+    step("pan", [&] { QTest::keyClick(&timeline, Qt::Key_Left, Qt::ShiftModifier); });
     step("reset the zoom", [&] { QTest::keyClick(&timeline, Qt::Key_Escape); });
     step("last moment", [&] { QTest::keyClick(&timeline, Qt::Key_End); });
     step("sort", [&] { user.find<LiveList>().horizontalHeader()->setSortIndicator(0, Qt::DescendingOrder); });

@@ -94,21 +94,27 @@ private:
     std::vector<std::uint64_t> m_words;
 };
 
-void findFullestMoments(const BlockIndex& index, const HiddenSeries& hidden,
-                        std::vector<BlockStack::Column>& columns)
+/// Sets each column's fullest moment, by the blocks that `counts` accepts. Returns their bytes at each.
+template <typename Counts>
+std::vector<ByteCount> findFullestMoments(const BlockIndex& index, const HiddenSeries& hidden,
+                                          std::vector<BlockStack::Column>& columns, Counts counts)
 {
     EventCursor cursor(index, hidden);
     ByteCount total = 0;
+    std::vector<ByteCount> most;
     for (BlockStack::Column& column : columns) {
-        ByteCount most = -1;
+        most.push_back(-1);
         for (Moment moment = column.start; moment < column.end; moment = cursor.nextMoment()) {
-            cursor.passThrough(moment, [&](const BlockIndex::Event& event) { total += event.change; });
-            if (total > most) {
-                most = total;
+            cursor.passThrough(moment, [&](const BlockIndex::Event& event) {
+                total += counts(event.block) ? event.change : 0;
+            });
+            if (total > most.back()) {
+                most.back() = total;
                 column.fullest = moment;
             }
         }
     }
+    return most;
 }
 
 void extendShape(BlockShape& shape, const BlockShape::Piece& piece, double tolerance)
@@ -128,7 +134,7 @@ BlockStack stackBlocks(const BlockIndex& index, const StackWindow& window)
     for (Moment start = window.columnStart(window.start); start < window.end; start += window.step)
         stack.columns.push_back(
             {std::max(start, index.first), std::min(start + window.step, index.last + 1), start});
-    findFullestMoments(index, window.hidden, stack.columns);
+    findFullestMoments(index, window.hidden, stack.columns, [](int) { return true; });
 
     EventCursor cursor(index, window.hidden);
     LiveBitmap live(index);
@@ -174,10 +180,17 @@ BlockShape shapeOfBlock(const BlockIndex& index, const BlockStack& stack, const 
     return shape;
 }
 
+std::vector<ByteCount> mostOfBlocks(const BlockIndex& index, const BlockStack& stack,
+                                    const HiddenSeries& hidden, const std::vector<bool>& isCounted)
+{
+    std::vector<BlockStack::Column> columns = stack.columns;
+    return findFullestMoments(index, hidden, columns, [&](int block) { return isCounted[block]; });
+}
+
 Moment fullestMoment(const BlockIndex& index, Moment start, Moment end, const HiddenSeries& hidden)
 {
     std::vector<BlockStack::Column> columns{{start, end, start}};
-    findFullestMoments(index, hidden, columns);
+    findFullestMoments(index, hidden, columns, [](int) { return true; });
     return columns.front().fullest;
 }
 

@@ -56,6 +56,9 @@ BlockStack stackBlocks(const BlockIndex& index, const StackWindow& window);
 /// The shape of one block, however small it is.
 BlockShape shapeOfBlock(const BlockIndex& index, const BlockStack& stack, const HiddenSeries& hidden,
                         int block);
+/// For each column, the most that these blocks hold at once.
+std::vector<ByteCount> mostOfBlocks(const BlockIndex& index, const BlockStack& stack,
+                                    const HiddenSeries& hidden, const std::vector<bool>& isCounted);
 /// The first moment at which the most is allocated, from `start` until just before `end`.
 Moment fullestMoment(const BlockIndex& index, Moment start, Moment end, const HiddenSeries& hidden);
 /// The block at this height of the stack, or `none`.

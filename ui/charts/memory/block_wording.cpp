@@ -61,7 +61,10 @@ std::string givenName(const BlockIndex& index, int block)
 
 QColor colorOfSeries(const BlockIndex& index, std::size_t series, const Theme& colors)
 {
-    return colors.seriesColor(index.series[series].color, index.colorCount);
+    // The last colour is grey.
+    const auto& [name, color] = index.series[series];
+    const bool isGrey = (name == "unknown" || name == "Other") && index.colorCount < colors.series.size();
+    return isGrey ? colors.series.back() : colors.seriesColor(color, index.colorCount);
 }
 
 QString bytesText(ByteCount bytes)

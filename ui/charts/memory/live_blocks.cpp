@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 namespace tensorbench::ui {
 namespace {
@@ -86,6 +87,17 @@ LiveBlocks findLiveBlocks(const BlockIndex& index, const LiveQuery& query)
     if (query.sortColumn >= 0 && query.sortColumn < std::ssize(columns))
         sortBlocksBy(index, columns[query.sortColumn], query.descending, live.matches);
     return live;
+}
+
+std::vector<bool> searchAllBlocks(const BlockIndex& index, const QString& text)
+{
+    std::vector<int> blocks(index.blocks.size());
+    std::iota(blocks.begin(), blocks.end(), 0);
+    keepMatchingBlocks(index, text, blocks);
+    std::vector<bool> isFound(index.blocks.size());
+    for (const int block : blocks)
+        isFound[block] = true;
+    return isFound;
 }
 
 } // namespace tensorbench::ui

@@ -28,5 +28,7 @@ struct LiveBlocks {
 };
 
 LiveBlocks findLiveBlocks(const BlockIndex& index, const LiveQuery& query);
+/// For each block of the whole timeline, whether a query's text keeps it.
+std::vector<bool> searchAllBlocks(const BlockIndex& index, const QString& text);
 
 } // namespace tensorbench::ui

@@ -87,6 +87,7 @@ LivePane::LivePane()
     connect(search, &QLineEdit::textChanged, this, [this](const QString& text) {
         m_wanted.query.text = text.trimmed();
         ask();
+        emit searchChanged();
     });
     connect(m_list->horizontalHeader(), &QHeaderView::sortIndicatorChanged, this,
             [this](int section, Qt::SortOrder order) {

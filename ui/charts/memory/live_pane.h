@@ -25,6 +25,7 @@ public:
     void markBlock(int block);
     /// Shows the latest moment now, without waiting for the other thread.
     void catchUp();
+    const QString& searchText() const { return m_wanted.query.text; }
     QString caption() const;
     QString totals() const;
     /// Null if the blocks have no frames.
@@ -33,6 +34,7 @@ public:
 signals:
     void blockPicked(int block);
     void zoomRequested();
+    void searchChanged();
 
 protected:
     void resizeEvent(QResizeEvent* event) override;

@@ -27,6 +27,7 @@ public:
         connect(m_timeline, &TimelinePlot::blockPicked, this, &MemoryChart::pick);
         connect(m_live, &LivePane::blockPicked, this, &MemoryChart::pick);
         connect(m_live, &LivePane::zoomRequested, m_timeline, &TimelinePlot::zoomToMarkedBlock);
+        connect(m_live, &LivePane::searchChanged, this, &MemoryChart::searchTimeline);
     }
 
     QString usage() const override { return m_timeline->usage(); }
@@ -135,6 +136,27 @@ private:
         m_timeline->showIndex(index, whyEmpty);
         goTo(followsPeak ? index->peak : std::clamp(m_moment, index->first, index->last));
         mark(blockOfRow(m_markedRow));
+        searchTimeline();
+    }
+
+    void searchTimeline()
+    {
+        if (m_live->searchText().isEmpty())
+            return m_timeline->showFound({});
+        if (std::exchange(m_isSearching, true))
+            return;
+        inBackground(
+            this,
+            [this, index = m_index, text = m_live->searchText()]() -> Continuation {
+                return [this, index, text, isFound = searchAllBlocks(*index, text)] {
+                    m_isSearching = false;
+                    if (index == m_index && text == m_live->searchText())
+                        m_timeline->showFound(isFound);
+                    else
+                        searchTimeline();
+                };
+            },
+            [this](const QString&) { m_isSearching = false; });
     }
 
     void goTo(Moment moment)
@@ -168,6 +190,7 @@ private:
     std::size_t m_loadedProgress = 0;
     std::shared_ptr<const BlockIndex> m_index = std::make_shared<BlockIndex>();
     bool m_keepsPlace = false; ///< The next index only adds rows to this one.
+    bool m_isSearching = false;
     Moment m_moment = 0;
     int m_markedRow = BlockIndex::none;
 };

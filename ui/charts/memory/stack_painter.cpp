@@ -21,6 +21,20 @@ void addStep(QPolygonF& line, double from, double to, double height)
         line << QPointF(from, height) << QPointF(to, height);
 }
 
+/// Fills the area under a line of steps. The time to fill a jagged polygon grows with the square of its
+/// edges, so this draws many short ones. They overlap, to leave no seams in a PDF.
+void fillUnderSteps(QPainter& painter, const QPolygonF& line, double floor, const QColor& color)
+{
+    constexpr qsizetype pointsInPart = 48;
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(color);
+    for (qsizetype first = 0; first < line.size(); first += pointsInPart) {
+        QPolygonF part = line.mid(first, pointsInPart + 2);
+        part << QPointF(part.last().x(), floor) << QPointF(line[first].x(), floor);
+        painter.drawPolygon(part);
+    }
+}
+
 /// Drops leading words until the rest fits: "model.layers.12", "layers.12", "12".
 QString fittedSpanLabel(const std::string& label, const QFontMetrics& metrics, int width)
 {
@@ -50,7 +64,15 @@ double StackPainter::up(ByteCount bytes) const
     return area.bottom() - std::round(std::clamp(offset, -4.0, area.height() + 4));
 }
 
-QPolygonF StackPainter::polygonOf(const BlockShape& shape) const
+void StackPainter::fillShape(const BlockShape& shape, const QColor& color) const
+{
+    for (const BlockShape::Piece& piece : shape.pieces) {
+        const QPointF topLeft(across(piece.start), up(piece.base + index.blocks[shape.block].bytes));
+        painter.fillRect(QRectF(topLeft, QPointF(across(piece.end), up(piece.base))), color);
+    }
+}
+
+void StackPainter::strokeShape(const BlockShape& shape, const QColor& color, const QPointF& offset) const
 {
     QPolygonF polygon;
     for (const BlockShape::Piece& piece : shape.pieces)
@@ -58,7 +80,9 @@ QPolygonF StackPainter::polygonOf(const BlockShape& shape) const
                 up(piece.base + index.blocks[shape.block].bytes));
     for (auto piece = shape.pieces.rbegin(); piece != shape.pieces.rend(); ++piece)
         addStep(polygon, across(piece->end), across(piece->start), up(piece->base));
-    return polygon;
+    painter.setPen(QPen(color, 1));
+    painter.setBrush(Qt::NoBrush);
+    painter.drawPolygon(polygon.translated(offset));
 }
 
 void StackPainter::paintReserved(const BlockStack& stack) const
@@ -68,43 +92,55 @@ void StackPainter::paintReserved(const BlockStack& stack) const
         if (const auto reserved = index.reservedIn(column.start, column.end))
             addStep(line, across(column.start), across(column.end), up(*reserved));
     }
-    if (line.isEmpty())
-        return;
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(colors.tint(colors.muted, 0.16));
-    painter.drawPolygon(line + QPolygonF({{line.last().x(), up(0)}, {line.first().x(), up(0)}}));
+    fillUnderSteps(painter, line, up(0), colors.tint(colors.muted, 0.16));
     painter.setPen(QPen(colors.muted, 1));
     painter.drawPolyline(line);
 }
 
 void StackPainter::paintStack(const BlockStack& stack) const
 {
-    painter.setPen(Qt::NoPen);
     // Each series covers the lower part of the one above it, which leaves no seams.
-    for (std::size_t series = index.series.size(); series-- > 0 && !stack.columns.empty();) {
-        QPolygonF outline{{across(stack.columns.front().start), up(0)}};
+    for (std::size_t series = index.series.size(); series-- > 0;) {
+        QPolygonF line;
         bool holdsAny = false;
         for (const BlockStack::Column& column : stack.columns) {
-            addStep(outline, across(column.start), across(column.end), up(column.tops[series]));
+            addStep(line, across(column.start), across(column.end), up(column.tops[series]));
             holdsAny = holdsAny || column.tops[series] > (series > 0 ? column.tops[series - 1] : 0);
         }
-        outline << QPointF(across(stack.columns.back().end), up(0));
-        painter.setBrush(colorOfSeries(index, series, colors));
         if (holdsAny)
-            painter.drawPolygon(outline);
+            fillUnderSteps(painter, line, up(0), colorOfSeries(index, series, colors));
     }
     for (const BlockShape& shape : stack.shapes) {
         const BlockIndex::Block& block = index.blocks[shape.block];
         const QColor color = colorOfSeries(index, block.series, colors);
         const auto shade = static_cast<double>(SplitMix(block.row)() % 4);
-        painter.setBrush(colors.tint(color, 0.58 + 0.08 * shade));
-        painter.setPen(QPen(color, 1));
-        painter.drawPolygon(polygonOf(shape));
+        fillShape(shape, colors.tint(color, 0.58 + 0.08 * shade));
+        // The outline of a block that jumps at every other pixel would hide it.
+        const double width = across(shape.pieces.back().end) - across(shape.pieces.front().start);
+        if (width >= 4 * static_cast<double>(shape.pieces.size()))
+            strokeShape(shape, color, {});
     }
+}
+
+void StackPainter::paintFound(const BlockStack& stack, const std::vector<ByteCount>& found) const
+{
+    QColor veil = colors.surface;
+    veil.setAlpha(175);
+    painter.fillRect(area, veil);
+    QPolygonF line;
+    for (std::size_t column = 0; column < found.size(); ++column) {
+        const double height = std::min(up(found[column]), found[column] > 0 ? up(0) - 1 : up(0));
+        addStep(line, across(stack.columns[column].start), across(stack.columns[column].end), height);
+    }
+    fillUnderSteps(painter, line, up(0), colors.accent);
 }
 
 void StackPainter::paintBands() const
 {
+    painter.setFont(textFont(11, QFont::Medium));
+    painter.setPen(colors.muted);
+    const double ticksTop = area.bottom() + 7 + static_cast<double>(index.bands.size()) * bandHeight;
+    painter.drawText(QRectF(2, ticksTop, area.left(), bandHeight), Qt::AlignTop, "Event");
     painter.setFont(textFont(10));
     painter.setPen(colors.text);
     for (std::size_t band = 0; band < index.bands.size(); ++band) {
@@ -135,18 +171,15 @@ void StackPainter::paintBands() const
     }
 }
 
-void StackPainter::paintOutline(const BlockShape& shape, double width) const
+void StackPainter::paintOutline(const BlockShape& shape, bool isBold) const
 {
-    // A wide pen is slow on a jagged outline, so a thin one goes round it several times.
-    const QPolygonF polygon = polygonOf(shape);
     QColor wash = colors.text;
-    wash.setAlpha(qRound(35 * width));
-    painter.setPen(QPen(colors.text, 1));
-    painter.setBrush(wash);
-    painter.drawPolygon(polygon);
-    painter.setBrush(Qt::NoBrush);
-    for (int offset = 1; offset < width; ++offset)
-        painter.drawPolygon(polygon.translated(-offset, -offset));
+    wash.setAlpha(isBold ? 70 : 35);
+    fillShape(shape, wash);
+    strokeShape(shape, colors.text, {});
+    // A wide pen is slow on a jagged outline, so a thin one goes round twice.
+    if (isBold)
+        strokeShape(shape, colors.text, {-1, -1});
 }
 
 void StackPainter::paintMoment(Moment moment) const

@@ -21,13 +21,18 @@ struct StackPainter {
 
     void paintReserved(const BlockStack& stack) const;
     void paintStack(const BlockStack& stack) const;
+    /// Fades what is painted so far, and draws these bytes for each column.
+    void paintFound(const BlockStack& stack, const std::vector<ByteCount>& found) const;
+    /// Also the title of the axis under them.
     void paintBands() const;
-    void paintOutline(const BlockShape& shape, double width) const;
+    void paintOutline(const BlockShape& shape, bool isBold) const;
     void paintMoment(Moment moment) const;
 
+private:
     double across(Moment moment) const;
     double up(ByteCount bytes) const;
-    QPolygonF polygonOf(const BlockShape& shape) const;
+    void fillShape(const BlockShape& shape, const QColor& color) const;
+    void strokeShape(const BlockShape& shape, const QColor& color, const QPointF& offset) const;
 };
 
 } // namespace tensorbench::ui

@@ -56,15 +56,17 @@ QString TimelinePlot::usage() const
 
 void TimelinePlot::showIndex(std::shared_ptr<const BlockIndex> index, const QString& whyEmpty)
 {
-    // Each series has an empty graph, which the legend hides and shows. The last is for what is reserved.
+    // Each series has an empty graph, which the legend hides and shows. Two more are for "Found" and
+    // "Reserved".
     if (!std::ranges::equal(index->series, m_index->series, {}, &BlockIndex::Series::name,
                             &BlockIndex::Series::name))
         plot().clearGraphs();
     m_index = std::move(index);
-    while (plot().graphCount() <= std::ssize(m_index->series))
+    while (plot().graphCount() < std::ssize(m_index->series) + 2)
         plot().addGraph();
     m_window.reset();
     m_stack = {};
+    m_isFound.clear();
     m_marked = m_hovered = {};
     m_wholeRanges = wholeTimeline(*m_index);
 
@@ -89,7 +91,7 @@ void TimelinePlot::restyle()
     const Theme& palette = colors();
     std::vector<Plot::LegendEntry> legend;
     const auto count = static_cast<int>(m_index->series.size());
-    legend.reserve(count + 1);
+    legend.reserve(count + 2);
     for (int series = 0; series < count; ++series) {
         legend.push_back({.name = toQt(m_index->series[series].name),
                           .color = colorOfSeries(*m_index, series, palette),
@@ -97,7 +99,9 @@ void TimelinePlot::restyle()
     }
     if (!m_index->reservations.empty())
         legend.push_back(
-            {.name = "Reserved", .color = palette.muted, .isLine = true, .plottable = plot().graph(count)});
+            {.name = "Reserved", .color = palette.muted, .isLine = true, .plottable = plot().graph()});
+    if (!m_isFound.empty())
+        legend.push_back({.name = "Found", .color = palette.accent, .plottable = plot().graph(count)});
     plot().setLegend(std::move(legend));
     plot().setColors(palette);
     plot().replot(QCustomPlot::rpQueuedReplot);
@@ -116,6 +120,12 @@ void TimelinePlot::setMoment(Moment moment)
 void TimelinePlot::markBlock(int block)
 {
     outline(m_marked, block);
+}
+
+void TimelinePlot::showFound(std::vector<bool> isFound)
+{
+    m_isFound = std::move(isFound);
+    restyle();
 }
 
 void TimelinePlot::outline(BlockShape& shape, int block)
@@ -148,10 +158,17 @@ void TimelinePlot::zoomToMarkedBlock()
     restack();
     if (m_marked.pieces.empty())
         return;
-    const auto [lowest, highest] = std::ranges::minmax(m_marked.pieces, {}, &BlockShape::Piece::base);
-    const auto bytes = static_cast<double>(block.bytes);
-    showRanges({start - margin, static_cast<double>(lowest.base) - 4 * bytes},
-               {end + margin, static_cast<double>(highest.base) + 5 * bytes});
+    const double reach = 10 * static_cast<double>(block.bytes);
+    const double height = markedHeight().value_or(static_cast<double>(m_marked.pieces.front().base));
+    showRanges({start - margin, height - reach}, {end + margin, height + reach});
+}
+
+std::optional<double> TimelinePlot::markedHeight() const
+{
+    const auto piece = std::ranges::upper_bound(m_marked.pieces, m_moment, {}, &BlockShape::Piece::end);
+    if (piece == m_marked.pieces.end() || piece->start > m_moment)
+        return std::nullopt;
+    return static_cast<double>(piece->base) + static_cast<double>(m_index->blocks[m_marked.block].bytes) / 2;
 }
 
 QPoint TimelinePlot::positionOf(Moment moment, double bytes) const
@@ -204,12 +221,28 @@ void TimelinePlot::showEvents(double start, double end)
 
 void TimelinePlot::zoomBy(double factor, const QPointF& centre)
 {
-    // Time needs far more magnification than size, so zooming in leaves the sizes as they are.
+    // Time needs far more magnification than size, so sizes are magnified only once single events show.
     const QRectF view = rangesOnView();
-    const double pivot = plot().xAxis->pixelToCoord(centre.x());
-    const double growth = factor < 1 ? view.height() * (1 / factor - 1) / 2 : 0;
-    showRanges({pivot + (view.left() - pivot) / factor, view.top() - growth},
-               {pivot + (view.right() - pivot) / factor, view.bottom() + growth});
+    const double sizeFactor = factor < 1 || view.width() <= plot().axisRect()->width() ? factor : 1;
+    const QPointF pivot(plot().xAxis->pixelToCoord(centre.x()), plot().yAxis->pixelToCoord(centre.y()));
+    const auto moved = [&](const QPointF& corner) {
+        return pivot + QPointF((corner - pivot).x() / factor, (corner - pivot).y() / sizeFactor);
+    };
+    showRanges(moved(view.topLeft()), moved(view.bottomRight()));
+}
+
+/// Keeps the chosen moment in place, and its marked block or else the top of its stack.
+void TimelinePlot::zoomAtMoment(double factor)
+{
+    restack();
+    const QRectF area = plot().axisRect()->rect();
+    const auto column = std::ranges::upper_bound(m_stack.columns, m_moment, {}, &BlockStack::Column::end);
+    if (column == m_stack.columns.end() || column->start > m_moment)
+        return zoomBy(factor, area.center());
+    const double height =
+        plot().yAxis->coordToPixel(markedHeight().value_or(static_cast<double>(column->tops.back())));
+    zoomBy(factor, {plot().xAxis->coordToPixel(static_cast<double>(m_moment) + 0.5),
+                    height >= area.top() && height <= area.bottom() ? height : area.center().y()});
 }
 
 void TimelinePlot::restack()
@@ -254,6 +287,8 @@ void TimelinePlot::paintTimeline(QPainter& painter)
     if (plot().graph()->visible())
         timeline.paintReserved(m_stack);
     timeline.paintStack(m_stack);
+    if (!m_isFound.empty() && plot().graph(plot().graphCount() - 2)->visible())
+        timeline.paintFound(m_stack, mostOfBlocks(*m_index, m_stack, m_window->hidden, m_isFound));
     painter.setClipping(false);
     timeline.paintBands();
 }
@@ -263,8 +298,8 @@ void TimelinePlot::paintMarks(QPainter& painter) const
     if (m_index->blocks.empty())
         return;
     const StackPainter timeline = painterOn(painter);
-    timeline.paintOutline(m_hovered, 1);
-    timeline.paintOutline(m_marked, 2);
+    timeline.paintOutline(m_hovered, false);
+    timeline.paintOutline(m_marked, true);
     painter.setClipping(false);
     timeline.paintMoment(m_moment);
 }
@@ -287,7 +322,10 @@ TimelinePlot::Spot TimelinePlot::spotAt(const QPoint& position)
         return {};
     const int block =
         blockAtHeight(*m_index, column->fullest, plot().yAxis->pixelToCoord(position.y()), m_window->hidden);
-    return {.column = &*column, .block = block};
+    // A block that is too thin to see would be picked by chance.
+    const bool isSeen = block != BlockIndex::none &&
+                        3 * static_cast<double>(m_index->blocks[block].bytes) >= m_window->leastBytes;
+    return {.column = &*column, .block = isSeen ? block : BlockIndex::none};
 }
 
 QString TimelinePlot::describeSpot(const Spot& spot) const
@@ -346,7 +384,6 @@ void TimelinePlot::keyPressEvent(QKeyEvent* event)
 {
     if (m_index->blocks.empty())
         return event->ignore();
-    const bool momentIsOnView = plot().xAxis->range().contains(static_cast<double>(m_moment) + 0.5);
     switch (event->key()) {
     case Qt::Key_Left:
     case Qt::Key_Right:
@@ -365,13 +402,9 @@ void TimelinePlot::keyPressEvent(QKeyEvent* event)
         return zoomToMarkedBlock();
     case Qt::Key_Plus:
     case Qt::Key_Equal:
-        if (!momentIsOnView)
-            break;
-        return zoomBy(2, {plot().xAxis->coordToPixel(static_cast<double>(m_moment) + 0.5), 0});
+        return zoomAtMoment(2);
     case Qt::Key_Minus:
-        if (!momentIsOnView)
-            break;
-        return zoomBy(0.5, {plot().xAxis->coordToPixel(static_cast<double>(m_moment) + 0.5), 0});
+        return zoomAtMoment(0.5);
     default:
         break;
     }

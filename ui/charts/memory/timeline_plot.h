@@ -20,6 +20,8 @@ public:
     /// Pans to the moment if it is out of view.
     void setMoment(Moment moment);
     void markBlock(int block);
+    /// Draws the total of these blocks over the faded stack. An empty list ends that.
+    void showFound(std::vector<bool> isFound);
     void zoomToMarkedBlock();
     /// Where this moment and height are drawn.
     QPoint positionOf(Moment moment, double bytes) const;
@@ -61,12 +63,16 @@ private:
     void outline(BlockShape& shape, int block);
     void redrawMarks();
     void showEvents(double start, double end);
+    /// The middle of the marked block at the chosen moment, if it is alive and not hidden.
+    std::optional<double> markedHeight() const;
+    void zoomAtMoment(double factor);
     void stepMoment(int direction, bool byEvent);
 
     std::shared_ptr<const BlockIndex> m_index = std::make_shared<BlockIndex>();
     QRectF m_wholeRanges{0, 0, 1, 1};
     std::optional<StackWindow> m_window; ///< What the stack was laid out for.
     BlockStack m_stack;
+    std::vector<bool> m_isFound;
     BlockShape m_marked;
     BlockShape m_hovered;
     Moment m_moment = 0;
