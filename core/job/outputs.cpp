@@ -62,6 +62,8 @@ bool matchesKind(const fs::path& file, const std::string& kind)
         return head.starts_with("%PDF") && has("/Creator (\xFE\xFF\0T\0e\0n\0s\0o\0r\0b\0e\0n\0c\0h"sv);
     if (kind == "csv")
         return head.starts_with(file.filename() == runCsvName ? runCsvHeader : summaryCsvHeader);
+    if (kind == "snapshot") // A recorded snapshot lacks this first key.
+        return head.starts_with("\x80\x02}(X\x0B\0\0\0tensorbench"sv);
     if (kind == "tree") {
         Names keys = documentKeys(file);
         keys.erase("complex_values");

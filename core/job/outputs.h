@@ -21,8 +21,8 @@ public:
     using BadInput::BadInput;
 };
 
-/// Judges by content. The kinds are report, pdf, job, csv, tree, result, sample, timings and script_timings.
-/// No file is of any other kind.
+/// Judges by content. The kinds are report, pdf, job, csv, snapshot, tree, result, sample, timings and
+/// script_timings. No file is of any other kind.
 bool isEarlierOutput(const std::filesystem::path& file, const std::string& kind);
 
 /// The outputs that a job's parameters name. A preview, such as a dry run, has none.

@@ -17,7 +17,7 @@ tensorbench_library(networks TORCH
     LINK models)
 
 tensorbench_library(memory_torch TORCH
-    SOURCES native/builtin_steps.cpp native/meta_kernels.cpp native/recorder.cpp
+    SOURCES native/block_observer.cpp native/builtin_steps.cpp native/meta_kernels.cpp native/recorder.cpp
     LINK networks ${CMAKE_DL_LIBS})
 
 tensorbench_library(engines TORCH

@@ -65,7 +65,9 @@ Question questionOf(const Job& job)
                       .batches = listOf<std::int64_t>(job, "batches"),
                       .ceiling = job.get<std::int64_t>("max_batch"),
                       .globalBatch = job.find<std::int64_t>("global_batch"),
-                      .wantsAdvice = job.get<bool>("advice")};
+                      .wantsAdvice = job.get<bool>("advice"),
+                      .wantsExplanation = !job.get<bool>("text_only"),
+                      .snapshotPath = job.find<std::string>("save_snapshot").value_or("")};
     const auto gpus = job.get<std::int64_t>("gpus");
     if (const std::int64_t total = question.globalBatch.value_or(0); total % gpus != 0)
         badInput("A global batch of {} does not divide among {} GPUs. Use {}.", total, gpus,

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/batch/study.h"
 
+#include "core/base/atomic_output.h"
 #include "core/base/errors.h"
 #include "core/base/stopwatch.h"
 #include "core/base/units.h"
 #include "core/memory/recipes/recipe.h"
 #include "core/memory/recipes/speed.h"
+#include "core/memory/snapshot/write_snapshot.h"
 #include "plugins/batch/study_report.h"
 
 #include <fmt/format.h>
@@ -53,6 +55,22 @@ private:
                       "there is nothing to predict from.");
         if (m_question.mode != Mode::Predict)
             measure();
+        if (!m_question.snapshotPath.empty())
+            saveSnapshot();
+    }
+
+    void saveSnapshot()
+    {
+        if (!m_forecast)
+            makeForecast();
+        if (!m_forecast)
+            runFailed(
+                "The step cannot be traced or run here, so there is no prediction for --save-snapshot.");
+        m_forecast->check(m_decidingBatch);
+        const std::string subject = fmt::format("batch {} on {}", m_decidingBatch, m_target.name);
+        writeFileAtomically(m_question.snapshotPath, snapshotPickle(m_forecast->trace(m_decidingBatch),
+                                                                    m_target, "Predicted for " + subject));
+        m_job.log(fmt::format("Saved the prediction for {} to {}.", subject, m_question.snapshotPath));
     }
 
     /// Keeps the search to the sizes that make_batch can give.
@@ -289,7 +307,7 @@ private:
     {
         Conclusion conclusion{
             .result = result, .source = source, .checkpointing = m_question.settings.checkpointing};
-        const std::int64_t batch = result.decidingBatch();
+        const std::int64_t batch = m_decidingBatch = result.decidingBatch();
         const Trial* trial = source == Source::Measured ? &m_trials.at(batch) : nullptr;
         if (trial && trial->secondsPerStep) {
             conclusion.usage = trial->usage;
@@ -307,7 +325,10 @@ private:
         }
         if (const bool isMeasured = trial && trial->trace; isMeasured || m_forecast) {
             const Trace trace = isMeasured ? *trial->trace : m_forecast->trace(batch);
-            m_report.explain(trace, batch, isMeasured ? Source::Measured : Source::Predicted);
+            if (m_question.wantsExplanation)
+                m_report.explain(isMeasured && m_forecast ? describedLike(trace, m_forecast->trace(batch))
+                                                          : trace,
+                                 batch, isMeasured ? Source::Measured : Source::Predicted);
             // A script is free to ignore config["grad_checkpoint"], and some models have none.
             conclusion.checkpointing = std::ranges::count(trace.spans, Phase::Recompute, &Span::phase) > 0;
         }
@@ -369,6 +390,7 @@ private:
     StudyReport m_report;
     std::optional<Forecast> m_forecast;
     std::int64_t m_predictedMax = 0;
+    std::int64_t m_decidingBatch = 0; ///< Of the latest conclusion.
     std::int64_t m_smallestBatch = 1;
     std::optional<std::int64_t> m_largestBatch; ///< The most samples that a script's make_batch gives.
     bool m_hasSwept = false;

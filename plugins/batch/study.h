@@ -25,6 +25,8 @@ struct Question {
     std::function<double(const Trace&)> expectedSeconds{};
     std::optional<ConfiguredRun> config{};
     PastedModel pastedModel{};
+    bool wantsExplanation = true; ///< The timeline, layers and tensors of the step at the answer.
+    std::string snapshotPath{};   ///< Empty where no snapshot is wanted.
 };
 
 /// Finds the batch size, explains it, and reports to the job as it goes.

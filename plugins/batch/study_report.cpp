@@ -3,8 +3,10 @@
 
 #include "core/base/units.h"
 #include "core/memory/recipes/recipe.h"
+#include "core/memory/trace/block_timeline.h"
 #include "core/memory/trace/breakdown.h"
 #include "plugins/batch/assumptions.h"
+#include "plugins/common/timeline_report.h"
 
 #include <fmt/ranges.h>
 
@@ -191,48 +193,51 @@ void StudyReport::sequence(std::int64_t seq, std::int64_t maxBatch)
 void StudyReport::explain(const Trace& trace, std::int64_t batch, Source source) const
 {
     const std::string subject = fmt::format("at batch {} ({})", batch, sourceName(source));
-    showTimeline(trace, subject);
+    const Target& target = m_question.target;
+    const Descriptions descriptions = describeBlocks(trace);
+    // A real run's trace already has the allocator's rounding and cuBLAS's workspaces.
+    const auto history = target.isGpu() && source == Source::Predicted
+                             ? std::optional(historyOn(target, trace))
+                             : std::nullopt;
+    showMoments(trace);
+    sendTimeline(m_job, blockTimelineOf(trace, descriptions, history ? &*history : nullptr),
+                 {.id = "timeline",
+                  .title = "Memory through a step",
+                  .subtitle = subject,
+                  .framesTitle = "Module",
+                  .guides = Json::array({limitGuide(target)})});
     showLayers(trace, subject);
-    showPeakTensors(trace, subject);
+    showPeakTensors(trace, descriptions, subject);
 }
 
-void StudyReport::showPeakTensors(const Trace& trace, const std::string& subject) const
+void StudyReport::showPeakTensors(const Trace& trace, const Descriptions& descriptions,
+                                  const std::string& subject) const
 {
     constexpr std::size_t count = 25;
-    constexpr std::array roles{"weights", "gradients", "optimizer", "activations", "temporaries"};
     m_job.table("peak_tensors", "The largest tensors at the peak, " + subject,
-                {{"name", "", "Tensor"}, {"role", "", "Role"}, {"bytes", "B", "Size"}});
+                {{"name", "", "Tensor"},
+                 {"role", "", "Role"},
+                 {"bytes", "B", "Size"},
+                 {"shape", "", "Shape"},
+                 {"dtype", "", "Type"}});
     Json rows = Json::array();
-    for (const NamedBlock& block : largestAtPeak(trace, count))
-        rows.push_back({block.name, roles.at(static_cast<std::size_t>(block.role)), block.bytes});
+    for (const auto& [description, role, bytes] : largestAtPeak(trace, descriptions, count))
+        rows.push_back(
+            {description.title(), roleName(role), bytes, description.shapeText(), description.dtype});
     m_job.rows("peak_tensors", std::move(rows));
 }
 
-void StudyReport::showTimeline(const Trace& trace, const std::string& subject) const
+void StudyReport::showMoments(const Trace& trace) const
 {
     constexpr std::size_t points = 300;
     Json rows = Json::array();
-    Json guides = Json::array();
-    std::vector<Phase> unmarked{Phase::Backward, Phase::Optimizer};
-    for (const Moment& moment : timelineOf(trace, points)) {
+    for (const Moment& moment : timelineOf(trace, points))
         rows.push_back(withRoleCells({moment.event, phaseName(moment.phase), moment.total()}, moment));
-        if (std::erase(unmarked, moment.phase) > 0)
-            guides.push_back({{"label", phaseName(moment.phase)}, {"x", moment.event}});
-    }
     m_job.table("timeline", "Timeline",
                 withRoleColumns({{"event", "", "Allocations and releases"},
                                  {"phase", "", "Phase"},
                                  {"total_bytes", "B", "Total"}}));
     m_job.rows("timeline", std::move(rows));
-    std::vector<std::string> plotted = withRoleNames({});
-    plotted.emplace_back("total_bytes");
-    m_job.chart({.id = "timeline",
-                 .kind = "line",
-                 .title = "One step " + subject,
-                 .table = "timeline",
-                 .x = "event",
-                 .y = plotted,
-                 .options = {{"y_title", "Memory"}, {"guides", guides}}});
 }
 
 void StudyReport::showLayers(const Trace& trace, const std::string& subject) const
@@ -246,13 +251,14 @@ void StudyReport::showLayers(const Trace& trace, const std::string& subject) con
     for (const LayerUse& layer : layersOf(trace))
         rows.push_back({layer.name, layer.weights, layer.activations, layer.temporaries});
     m_job.rows("layers", std::move(rows));
-    m_job.chart({.id = "layers",
-                 .kind = "stacked",
-                 .title = "The layers that hold most " + subject,
-                 .table = "layers",
-                 .x = "layer",
-                 .y = {"weights_bytes", "activations_bytes", "temporaries_bytes"},
-                 .options = {{"limit", 10}, {"horizontal", true}, {"y_title", "Memory"}}});
+    m_job.chart(
+        {.id = "layers",
+         .kind = "stacked",
+         .title = "The layers that hold most",
+         .table = "layers",
+         .x = "layer",
+         .y = {"weights_bytes", "activations_bytes", "temporaries_bytes"},
+         .options = {{"limit", 10}, {"horizontal", true}, {"y_title", "Memory"}, {"subtitle", subject}}});
 }
 
 void StudyReport::conclude(const Conclusion& conclusion) const

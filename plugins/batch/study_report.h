@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/memory/trace/description.h"
 #include "plugins/batch/conclusion.h"
 
 namespace tensorbench::memory {
@@ -22,9 +23,10 @@ private:
     void addRow(const Trial& trial, Source source) const;
     void addBreakdown(std::int64_t batch, const Trace& trace, Source source);
     void showThroughput() const;
-    void showTimeline(const Trace& trace, const std::string& subject) const;
+    void showMoments(const Trace& trace) const;
     void showLayers(const Trace& trace, const std::string& subject) const;
-    void showPeakTensors(const Trace& trace, const std::string& subject) const;
+    void showPeakTensors(const Trace& trace, const Descriptions& descriptions,
+                         const std::string& subject) const;
     void showRemedies(const Conclusion& conclusion) const;
     void showFigures(const Conclusion& conclusion) const;
     void showAdvice(const Conclusion& conclusion) const;

@@ -13,7 +13,8 @@ modules:
   - {name: batch_command, when: [command]}
   - {name: batch, torch: true}
 print_tables: [trials, breakdown, remedies, unmodelled]
-preview: {mode: predict}
+without_export: {text_only: true}
+preview: {mode: predict, save_snapshot: ""}
 
 parameters:
   - name: model
@@ -234,6 +235,19 @@ parameters:
     advanced: true
     needs: [not command]
     help: key=value settings for the model's config. Dotted keys reach into nested ones.
+  - name: save_snapshot
+    type: path
+    label: Save snapshot as
+    output: true
+    replaces: snapshot
+    advanced: true
+    needs: [not command]
+    help: Write the prediction for the largest batch to this .pickle file, as torch.cuda.memory._dump_snapshot() would.
+  - name: text_only
+    type: flag
+    label: Text only
+    advanced: true
+    help: Leave out the step's timeline, layers and tensors, which a terminal does not show.
   - name: not_from_config
     type: choice
     label: Not from the config

@@ -165,4 +165,5 @@ def test_generation_bounds_any_split_into_prompt_and_answer(predict):
 def test_the_peak_names_its_tensors(predict):
     largest = rows(predict(LLAMA, "--lora 8"), "peak_tensors")
     assert largest[0]["bytes"] == BATCH * SEQ * 1024 * 4
-    assert {"name": "model.embed_tokens.weight", "role": "weights", "bytes": 1024 * 64 * 4} in largest
+    table = {"name": "model.embed_tokens.weight", "role": "weights", "bytes": 1024 * 64 * 4}
+    assert table | {"shape": "[1024, 64]", "dtype": "float32"} in largest

@@ -4,7 +4,7 @@
 #include "core/formats/bytes.h"
 #include "core/formats/checkpoints/tensor_stream.h"
 #include "core/formats/checkpoints/zip_writer.h"
-#include "core/formats/pickle/pickle_opcodes.h"
+#include "core/formats/pickle/pickle_writer.h"
 
 #include <charconv>
 
@@ -40,7 +40,7 @@ StoragePlan planStorages(const std::vector<TensorToWrite>& tensors)
 }
 
 /// Writes protocol 2, in the few instructions that torch.load(weights_only=True) accepts.
-class CheckpointPickler {
+class CheckpointPickler : pickle::Writer {
 public:
     CheckpointPickler(const std::vector<TensorToWrite>& tensors, const StoragePlan& plan,
                       const PythonTypes& types)
@@ -57,40 +57,15 @@ public:
             if (!m_weights->is_object())
                 *m_weights = Json::object();
         }
-        emit(Opcode::Proto);
-        m_out += '\2';
         writeValue(values, "");
-        emit(Opcode::Stop);
-        return std::move(m_out);
+        return finish();
     }
 
 private:
-    using Opcode = pickle::Opcode;
-
-    void emit(Opcode opcode) { m_out += static_cast<char>(opcode); }
     void writeGlobal(std::string_view module, std::string_view name)
     {
         emit(Opcode::Global);
         m_out += fmt::format("{}\n{}\n", module, name);
-    }
-    void writeString(std::string_view text)
-    {
-        emit(Opcode::BinUnicode);
-        appendLittleEndian(m_out, static_cast<std::uint32_t>(text.size()));
-        m_out += text;
-    }
-    template <typename Integer>
-    void writeInteger(Integer number)
-    {
-        if (std::in_range<std::int32_t>(number)) {
-            emit(Opcode::BinInt);
-            appendLittleEndian(m_out, static_cast<std::int32_t>(number));
-            return;
-        }
-        emit(Opcode::Long1);
-        m_out += static_cast<char>(sizeof number + 1);
-        appendLittleEndian(m_out, number);
-        m_out += std::cmp_less(number, 0) ? '\xff' : '\0';
     }
     void writeSizes(const std::vector<std::int64_t>& sizes)
     {
@@ -188,7 +163,6 @@ private:
     const StoragePlan& m_plan;
     const PythonTypes& m_types;
     Json* m_weights = nullptr; ///< The dict that the tensors join.
-    std::string m_out;
 };
 
 } // namespace

@@ -28,6 +28,8 @@ public:
     /// As torch.cuda.empty_cache() does.
     void releaseFreeSegments();
 
+    std::int64_t allocated() const { return m_allocated; }
+    std::int64_t reserved() const { return m_reserved; }
     std::int64_t peakAllocated() const { return m_peakAllocated; }
     std::int64_t peakReserved() const { return m_peakReserved; }
 

@@ -7,9 +7,7 @@ namespace tensorbench::memory {
 
 ExpandableAllocator::ExpandableAllocator(std::int64_t capacity) : m_capacity(capacity)
 {
-    // The small pool lies below zero and the large one above, so their addresses never meet.
-    constexpr Address lowest = INT64_MIN / 2;
-    m_pools = {Pool{2 << 20, lowest, lowest, lowest}, Pool{20 << 20}};
+    m_pools = {Pool{2 << 20, smallPoolStart, smallPoolStart, smallPoolStart}, Pool{20 << 20}};
 }
 
 ExpandableAllocator::Address ExpandableAllocator::allocate(std::int64_t bytes)

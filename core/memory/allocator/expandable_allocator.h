@@ -14,6 +14,8 @@ namespace tensorbench::memory {
 class ExpandableAllocator {
 public:
     using Address = std::int64_t;
+    /// The small pool lies below zero and the large one above, so their addresses never meet.
+    static constexpr Address smallPoolStart = INT64_MIN / 2;
 
     /// Allocation continues past `capacity`, so that peakReserved() gives the amount needed.
     explicit ExpandableAllocator(std::int64_t capacity);
@@ -23,6 +25,8 @@ public:
     /// Later blocks would map the same pages again, so the peaks do not change.
     void releaseFreeSegments() {}
 
+    std::int64_t pageBytes(Address address) const { return m_pools.at(address < 0 ? 0 : 1).page; }
+    std::int64_t allocated() const { return m_allocated; }
     std::int64_t peakAllocated() const { return m_peakAllocated; }
     std::int64_t peakReserved() const;
     /// What stays mapped now if every free page is unmapped.

@@ -4,45 +4,12 @@
 #include "core/base/machine.h"
 #include "core/memory/allocator/caching_allocator.h"
 #include "core/memory/allocator/expandable_allocator.h"
-#include "core/memory/trace/breakdown.h"
+#include "core/memory/allocator/replay.h"
 
 #include <algorithm>
-#include <set>
 
 namespace tensorbench::memory {
 namespace {
-
-std::int64_t cublasWorkspaceBytes(double capability)
-{
-    return capability >= 9 ? 32 << 20 : 8'519'680;
-}
-
-template <typename Allocator>
-Usage replayOnGpu(const Target& target, const Trace& trace, const std::vector<Block>& blocks,
-                  Allocator allocator)
-{
-    // The backward pass runs on a thread of its own, and each thread has a cuBLAS handle.
-    std::set<Phase> lackingWorkspace{Phase::Forward, Phase::Backward};
-    const auto enter = [&](std::size_t index) {
-        const Span& span = trace.spans[index];
-        if (lackingWorkspace.erase(span.phase) > 0)
-            allocator.allocate(cublasWorkspaceBytes(target.capability));
-        if (span.phase == Phase::Build && span.layer == loadSpan && trace.preallocatedBytes > 0)
-            allocator.free(allocator.allocate(trace.preallocatedBytes));
-        if (span.phase == Phase::Build && span.layer == emptyCacheSpan)
-            allocator.releaseFreeSegments();
-    };
-    std::vector<typename Allocator::Address> addresses(blocks.size());
-    walk(trace, enter, [&](std::size_t, std::size_t event, std::size_t block) {
-        if (!reachesCard(trace, blocks[block]))
-            return;
-        if (trace.events[event] > 0)
-            addresses[block] = allocator.allocate(blocks[block].bytes);
-        else
-            allocator.free(addresses[block]);
-    });
-    return {allocator.peakAllocated(), allocator.peakReserved()};
-}
 
 /// One small tensor that lands in the segment of a weight's freed 16-bit copy keeps all of it reserved.
 std::int64_t roomForLoading(const Trace& trace, const std::vector<Block>& blocks)
@@ -75,9 +42,8 @@ Usage usageOnGpu(const Target& target, const Trace& trace)
     // The allocator gives back its free segments only when it runs out, so the replay must run out sooner.
     const std::int64_t capacity = target.tensorLimit() - spare;
     const auto replay = [&](auto allocator) {
-        Usage usage = replayOnGpu(target, trace, blocks, std::move(allocator));
-        usage.spare = spare;
-        return usage;
+        replayCalls(target, trace, blocks, allocator, [](const AllocatorCall&) {});
+        return Usage{allocator.peakAllocated(), allocator.peakReserved(), spare};
     };
     if (trace.hasExpandableSegments)
         return replay(ExpandableAllocator(capacity));

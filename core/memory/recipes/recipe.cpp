@@ -22,7 +22,7 @@ Trace withoutHostBlocks(Trace trace)
             if (!reachesCard(trace, blocks[block]))
                 return;
             if (trace.events[event] > 0)
-                renumbered[block] = writer.allocate(blocks[block].bytes, trace.labelOf(block));
+                renumbered[block] = writer.copy(block, blocks[block].bytes);
             else
                 writer.free(renumbered[block]);
         });

@@ -2,6 +2,7 @@
 #include "core/memory/recipes/sharding.h"
 
 #include "core/memory/trace/breakdown.h"
+#include "core/memory/trace/description.h"
 
 #include <algorithm>
 #include <map>
@@ -10,18 +11,6 @@
 
 namespace tensorbench::memory {
 namespace {
-
-/// "model.layers.3" for "model.layers.3.mlp". Empty for a name outside any numbered list.
-std::string_view unitOf(std::string_view name)
-{
-    for (std::size_t start = 0; start < name.size();) {
-        const std::size_t end = std::min(name.find('.', start), name.size());
-        if (name.find_first_not_of("0123456789", start) >= end)
-            return name.substr(0, end);
-        start = end + 1;
-    }
-    return {};
-}
 
 /// The sizes of the first step's gradients, in the order in which they become ready.
 std::vector<std::int64_t> gradientSizes(const Trace& trace, const std::vector<Block>& blocks)
@@ -47,7 +36,7 @@ public:
           m_renumbered(m_blocks.size())
     {
         for (const auto& [name, bytes] : trace.parameterBytes) {
-            m_unitBytes[unitOf(name)] += bytes;
+            m_unitBytes[layerOf(name)] += bytes;
             m_parameterBytes += bytes;
         }
         // The trace is then of 16-bit weights, and the shards are in fp32.
@@ -87,6 +76,35 @@ private:
 
     std::int64_t shardOf(std::int64_t bytes) const { return (bytes + m_settings.gpus - 1) / m_settings.gpus; }
 
+    /// A block that a single GPU does not have.
+    std::int64_t add(std::int64_t bytes, std::string_view label, std::string_view unit = {},
+                     const char* operatorName = "")
+    {
+        const std::int64_t block = m_writer.allocate(bytes, label);
+        m_writer.revise([added = Description{std::string(label), std::string(unit), operatorName}](
+                            Description& description) { description = added; });
+        return block;
+    }
+
+    /// FSDP2 splits a tensor's rows. ZeRO-2 splits a flat buffer, so its shards have no shape.
+    std::int64_t addShard(std::size_t block, std::int64_t widening)
+    {
+        const std::int64_t shard = m_writer.copy(block, shardOf(m_blocks[block].bytes * widening));
+        const std::int64_t parts = m_settings.shardsWeights() ? m_settings.gpus : 0;
+        m_writer.revise([parts, widening](Description& description) {
+            if (widening > 1 && description.elementBytes == 2) {
+                description.dtype = "float32";
+                description.elementBytes = 4;
+            }
+            auto& shape = description.shape;
+            if (parts > 0 && shape && !shape->empty() && shape->front() % parts == 0)
+                shape->front() /= parts;
+            else
+                shape.reset();
+        });
+        return shard;
+    }
+
     void release(Held& block)
     {
         if (block)
@@ -96,7 +114,7 @@ private:
     Held gather(std::string_view unit)
     {
         const std::int64_t bytes = m_settings.shardsWeights() ? m_unitBytes[unit] : 0;
-        return bytes > 0 ? Held(m_writer.allocate(bytes, gatheredLabel)) : std::nullopt;
+        return bytes > 0 ? Held(add(bytes, gatheredLabel, unit, "all_gather")) : std::nullopt;
     }
 
     void enter(const Span& span)
@@ -107,7 +125,7 @@ private:
         m_writer.enter(span);
         if (std::exchange(m_phase, phase) != phase)
             beginPhase();
-        const std::string_view unit = unitOf(span.layer);
+        const std::string_view unit = layerOf(span.layer);
         if (phase == Phase::Forward && unit != m_unit)
             forwardInto(unit);
         else if (span.phase == Phase::Recompute)
@@ -148,18 +166,17 @@ private:
         if (m_settings.shardsWeights()) {
             // Buffers, such as a quantised layer's scales, stay whole.
             if (const std::int64_t buffers = m_builtBytes - m_parameterBytes; buffers > 0)
-                m_writer.allocate(buffers - shardOf(buffers), "buffers");
+                add(buffers - shardOf(buffers), "buffers");
         } else if (!m_settings.shardsOptimizer()) {
             constexpr std::int64_t fullBucket = 25 << 20;
             std::int64_t bucket = 0;
             for (const std::int64_t& bytes : m_gradients) {
                 bucket += bytes;
                 if (bucket >= fullBucket || &bytes == &m_gradients.back())
-                    m_writer.allocate(std::exchange(bucket, 0), bucketLabel);
+                    add(std::exchange(bucket, 0), bucketLabel);
             }
         } else if (m_updateWidening > 1 && !m_gradients.empty()) {
-            m_writer.allocate(shardOf(2 * std::reduce(m_gradients.begin(), m_gradients.end())),
-                              "master weights");
+            add(shardOf(2 * std::reduce(m_gradients.begin(), m_gradients.end())), "master weights");
         }
     }
 
@@ -204,26 +221,28 @@ private:
         if (bytes == 0)
             return;
         release(m_outgoing);
-        m_outgoing = m_writer.allocate(bytes * m_updateWidening, "reduce_scatter");
+        m_outgoing = add(bytes * m_updateWidening, "reduce_scatter",
+                         layerOf(m_trace.labelOf(gradients.front())), "reduce_scatter");
         for (const std::size_t block : gradients)
             m_writer.free(m_renumbered[block]);
         for (const std::size_t block : std::exchange(gradients, {}))
-            m_renumbered[block] =
-                m_writer.allocate(shardOf(m_blocks[block].bytes * m_updateWidening), m_trace.labelOf(block));
+            m_renumbered[block] = addShard(block, m_updateWidening);
     }
 
     void allocate(std::size_t block)
     {
-        std::int64_t bytes = m_blocks[block].bytes;
-        if (m_blocks[block].role == Role::Weights)
-            m_builtBytes += bytes;
-        if (m_blocks[block].role == Role::Weights && m_settings.shardsWeights())
-            bytes = shardOf(bytes * m_weightWidening);
-        else if (m_phase == Phase::Optimizer && m_settings.shardsOptimizer())
-            bytes = shardOf(bytes * m_updateWidening);
-        else if (m_blocks[block].role == Role::Gradients && m_settings.shardsOptimizer())
-            (m_unit.empty() ? m_rootUnreduced : m_unreduced).push_back(block);
-        m_renumbered[block] = m_writer.allocate(bytes, m_trace.labelOf(block));
+        const Role role = m_blocks[block].role;
+        if (role == Role::Weights)
+            m_builtBytes += m_blocks[block].bytes;
+        if (role == Role::Weights && m_settings.shardsWeights()) {
+            m_renumbered[block] = addShard(block, m_weightWidening);
+        } else if (m_phase == Phase::Optimizer && m_settings.shardsOptimizer()) {
+            m_renumbered[block] = addShard(block, m_updateWidening);
+        } else {
+            if (role == Role::Gradients && m_settings.shardsOptimizer())
+                (m_unit.empty() ? m_rootUnreduced : m_unreduced).push_back(block);
+            m_renumbered[block] = m_writer.copy(block, m_blocks[block].bytes);
+        }
     }
 
     /// Without checkpointing, only the release of a layer's activations shows that its backward pass runs.
@@ -231,14 +250,15 @@ private:
     {
         const Span& origin = m_trace.spans[m_blocks[block].span];
         const bool isActivation = m_phase == Phase::Backward && origin.phase == Phase::Forward;
-        if (isActivation && m_holdsCheckpoints && !unitOf(origin.layer).empty()) {
+        if (isActivation && m_holdsCheckpoints && !layerOf(origin.layer).empty()) {
             m_heldCheckpoints.push_back(m_renumbered[block]);
-            m_heldCheckpoints.push_back(m_writer.allocate(m_blocks[block].bytes, "gradient of a checkpoint"));
+            m_heldCheckpoints.push_back(
+                add(m_blocks[block].bytes, "gradient of a checkpoint", layerOf(origin.layer)));
         } else {
             m_writer.free(m_renumbered[block]);
         }
         if (isActivation)
-            backwardInto(unitOf(origin.layer));
+            backwardInto(layerOf(origin.layer));
     }
 
     const Trace& m_trace;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/memory/trace/breakdown.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -73,14 +71,6 @@ void forEachMoment(const Trace& trace, Visit visit)
                 });
 }
 
-std::size_t lastStepSpan(const Trace& trace)
-{
-    std::size_t span = trace.spans.size() - 1;
-    while (span > 0 && trace.spans[span].phase != Phase::Input)
-        --span;
-    return span;
-}
-
 /// The innermost layer that ran, or else the module that the parameter's name implies.
 std::string ownerOf(const std::string& parameter, const std::map<std::string, LayerUse>& layers)
 {
@@ -92,6 +82,12 @@ std::string ownerOf(const std::string& parameter, const std::map<std::string, La
 }
 
 } // namespace
+
+std::string_view roleName(Role role)
+{
+    constexpr std::array names{"weights", "gradients", "optimizer", "activations", "temporaries"};
+    return names.at(static_cast<std::size_t>(role));
+}
 
 std::vector<Block> classifyBlocks(const Trace& trace)
 {
@@ -125,6 +121,14 @@ std::int64_t Moment::total() const
     return std::accumulate(bytes.begin(), bytes.end(), std::int64_t{0});
 }
 
+std::size_t lastStepSpan(const Trace& trace)
+{
+    std::size_t span = trace.spans.size() - 1;
+    while (span > 0 && trace.spans[span].phase != Phase::Input)
+        --span;
+    return span;
+}
+
 Moment peakOf(const Trace& trace)
 {
     Moment peak;
@@ -152,7 +156,8 @@ std::vector<Moment> timelineOf(const Trace& trace, std::size_t points)
     return timeline;
 }
 
-std::vector<NamedBlock> largestAtPeak(const Trace& trace, std::size_t count)
+std::vector<DescribedBlock> largestAtPeak(const Trace& trace, const Descriptions& descriptions,
+                                          std::size_t count)
 {
     const std::vector<Block> blocks = classifyBlocks(trace);
     const std::size_t peak = peakOf(trace).event;
@@ -161,21 +166,19 @@ std::vector<NamedBlock> largestAtPeak(const Trace& trace, std::size_t count)
         if (event <= peak)
             isAlive[block] = change > 0;
     });
-    std::vector<NamedBlock> alive;
+    std::vector<DescribedBlock> alive;
     for (std::size_t block = 0; block < blocks.size(); ++block) {
-        if (!isAlive[block])
-            continue;
-        const Span& origin = trace.spans[blocks[block].span];
-        const std::string place = origin.layer.empty() ? phaseName(origin.phase) : origin.layer;
-        const std::string label(trace.labelOf(block));
-        const bool namesOperator = blocks[block].role >= Role::Activations;
-        alive.push_back({label.empty()   ? place
-                         : namesOperator ? fmt::format("{}: {}", place, label)
-                                         : label,
-                         blocks[block].role, blocks[block].bytes});
+        if (isAlive[block])
+            alive.push_back({descriptions[block], blocks[block].role, blocks[block].bytes});
     }
-    std::ranges::stable_sort(alive, std::greater{}, &NamedBlock::bytes);
-    alive.resize(std::min(alive.size(), count));
+    const auto end = alive.begin() + static_cast<std::ptrdiff_t>(std::min(alive.size(), count));
+    std::ranges::partial_sort(alive, end, [](const DescribedBlock& a, const DescribedBlock& b) {
+        if (a.bytes != b.bytes)
+            return a.bytes > b.bytes;
+        return a.role != b.role ? a.role < b.role
+                                : comesNaturallyBefore(a.description.title(), b.description.title());
+    });
+    alive.erase(end, alive.end());
     return alive;
 }
 
@@ -204,6 +207,7 @@ std::vector<LayerUse> layersOf(const Trace& trace)
         layer.name = name.empty() ? "loss and the rest" : name;
         sorted.push_back(layer);
     }
+    std::ranges::sort(sorted, comesNaturallyBefore, &LayerUse::name);
     std::ranges::stable_sort(sorted, std::greater{}, &LayerUse::total);
     return sorted;
 }
@@ -223,7 +227,7 @@ Trace withResidentGradients(const Trace& trace)
         [&](std::size_t, std::size_t event, std::size_t block) {
             const bool allocates = trace.events[event] > 0;
             if (allocates)
-                renumbered[block] = writer.allocate(blocks[block].bytes, trace.labelOf(block));
+                renumbered[block] = writer.copy(block, blocks[block].bytes);
             // The first step's gradients stay for good. Later ones are added to them and freed at once.
             if (blocks[block].role == Role::Gradients ? allocates && blocks[block].span >= secondStep
                                                       : !allocates)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/memory/trace/trace.h"
+#include "core/memory/trace/description.h"
 
 #include <array>
 
@@ -10,6 +10,8 @@
 namespace tensorbench::memory {
 
 enum class Role : std::uint8_t { Weights, Gradients, OptimizerState, Activations, Temporaries };
+
+std::string_view roleName(Role role);
 
 struct Block {
     std::int64_t bytes = 0;
@@ -33,18 +35,22 @@ struct Moment {
     std::int64_t total() const;
 };
 
+/// The span with which the last step begins.
+std::size_t lastStepSpan(const Trace& trace);
+
 Moment peakOf(const Trace& trace);
 /// The last step in about `points` moments, with its peak among them. Events count from the step's start.
 std::vector<Moment> timelineOf(const Trace& trace, std::size_t points);
 
-struct NamedBlock {
-    std::string name;
+struct DescribedBlock {
+    Description description;
     Role role = Role::Temporaries;
     std::int64_t bytes = 0;
 };
 
-/// The largest blocks that are alive at the peak, largest first.
-std::vector<NamedBlock> largestAtPeak(const Trace& trace, std::size_t count);
+/// The largest blocks that are alive at the peak, largest first, then by role and in natural order.
+std::vector<DescribedBlock> largestAtPeak(const Trace& trace, const Descriptions& descriptions,
+                                          std::size_t count);
 
 struct LayerUse {
     std::string name;
@@ -55,7 +61,7 @@ struct LayerUse {
     std::int64_t total() const { return weights + activations + temporaries; }
 };
 
-/// The layers of the last step, largest first.
+/// The layers of the last step, largest first, then in natural order.
 std::vector<LayerUse> layersOf(const Trace& trace);
 
 /// The same steps as later micro-batches of an accumulation, which find the gradients already there.

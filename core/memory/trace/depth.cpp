@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/memory/trace/depth.h"
 
+#include "core/memory/trace/description.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -164,6 +166,34 @@ public:
         return trace;
     }
 
+    /// Descriptions have tokens of their own, so that they cannot change how the events are extended.
+    std::vector<Token> encodeDescriptions(Descriptions descriptions, std::int64_t depth)
+    {
+        start(depth);
+        std::vector<Token> tokens;
+        for (Description& description : descriptions) {
+            const auto [pattern, layer] = parse(std::exchange(description.module, {}));
+            const std::size_t name = parse(std::exchange(description.name, {})).first;
+            tokens.push_back(
+                {Token::Allocate, m_described.numberOf({pattern, name, description}), 0, stepTo(layer)});
+        }
+        return tokens;
+    }
+
+    Descriptions decodeDescriptions(const std::vector<Token>& tokens, std::int64_t depth)
+    {
+        start(depth);
+        Descriptions descriptions;
+        for (const Token& token : tokens) {
+            const auto& [pattern, name, rest] = m_described[token.subject];
+            Description& description = descriptions.emplace_back(rest);
+            description.module = nameOf(pattern, token.layer);
+            description.name =
+                nameOf(name, {m_patterns[name].isInStack ? LayerStep::FromPrevious : LayerStep::None});
+        }
+        return descriptions;
+    }
+
 private:
     void start(std::int64_t depth)
     {
@@ -232,6 +262,8 @@ private:
     std::string m_prefix;
     Numbering<Pattern> m_patterns;
     Numbering<BlockKind> m_kinds;
+    /// The patterns of a module and a name, and the rest of a description.
+    Numbering<std::tuple<std::size_t, std::size_t, Description>> m_described;
     std::vector<bool> m_countsFromNewest;
     std::int64_t m_lastLayer = 0, m_previousLayer = 0;
 };
@@ -265,6 +297,26 @@ std::optional<std::vector<Token>> repeatInsertions(const std::vector<Token>& sho
     }
 }
 
+/// Gives no descriptions unless each name comes out as its block's label in the whole trace.
+Describer deepenedDescriber(const Trace& shallow, const Trace& deeper, const Trace& whole, std::int64_t depth,
+                            const Repetition& model)
+{
+    return describerFrom([shallow = shallow.describer, deeper = deeper.describer, labels = whole.labels,
+                          depth, model] {
+        TraceCodec codec(model.stack);
+        const auto before = codec.encodeDescriptions(recordedBy(shallow), depth);
+        const auto after = codec.encodeDescriptions(recordedBy(deeper), depth + model.period);
+        const auto tokens = repeatInsertions(before, after, (model.layers - depth) / model.period);
+        Descriptions descriptions = tokens ? codec.decodeDescriptions(*tokens, model.layers) : Descriptions();
+        const auto agrees = [](const Description& description, const std::string& label) {
+            return description.name.empty() || label.empty() || description.name == label;
+        };
+        if (!std::ranges::equal(descriptions, *labels, agrees))
+            descriptions.clear();
+        return descriptions;
+    });
+}
+
 } // namespace
 
 std::optional<Trace> deepen(const Trace& shallow, const Trace& deeper, std::int64_t depth,
@@ -277,6 +329,7 @@ std::optional<Trace> deepen(const Trace& shallow, const Trace& deeper, std::int6
     const auto tokens = repeatInsertions(before.tokens, after.tokens, periods);
     std::optional<Trace> trace = tokens ? codec.decode(*tokens, shallow, model.layers) : std::nullopt;
     if (trace) {
+        trace->describer = deepenedDescriber(shallow, deeper, *trace, depth, model);
         trace->work = extrapolate(shallow.work, deeper.work, static_cast<double>(periods));
         trace->preallocatedBytes += (deeper.preallocatedBytes - shallow.preallocatedBytes) * periods;
         requireCountable(trace->turnover());

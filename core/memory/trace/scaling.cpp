@@ -2,6 +2,7 @@
 #include "core/memory/trace/scaling.h"
 
 #include "core/memory/trace/breakdown.h"
+#include "core/memory/trace/description.h"
 
 #include <algorithm>
 #include <cmath>
@@ -89,6 +90,32 @@ Trace stretched(std::vector<Anchor> anchors, long double batch)
     });
 }
 
+/// Each size follows the line through two batch sizes. describeBlocks() drops a shape that then misses its
+/// block's size.
+void scaleShape(Description& near, const Description& far, long double position)
+{
+    if (!near.shape || !far.shape || near.shape->size() != far.shape->size()) {
+        near.shape.reset();
+        return;
+    }
+    for (std::size_t axis = 0; axis < near.shape->size(); ++axis) {
+        std::int64_t& size = (*near.shape)[axis];
+        size += std::llround(static_cast<long double>((*far.shape)[axis] - size) * position);
+    }
+}
+
+Describer scaledDescriber(const Anchor& near, const Anchor& far, long double batch)
+{
+    return describerFrom([near = near.trace->describer, far = far.trace->describer,
+                          position = (batch - near.batch) / (far.batch - near.batch)] {
+        Descriptions descriptions = recordedBy(near), others = recordedBy(far);
+        others.resize(descriptions.size());
+        for (std::size_t block = 0; block < descriptions.size(); ++block)
+            scaleShape(descriptions[block], others[block], position);
+        return descriptions;
+    });
+}
+
 } // namespace
 
 Trace scaleTrace(const TracesByBatch& known, std::int64_t batch)
@@ -107,6 +134,8 @@ Trace scaleTrace(const TracesByBatch& known, std::int64_t batch)
         return interpolate(alike, size, [&](const Trace& trace) { return trace.events[event]; });
     };
     Trace trace = alike.size() > 1 ? resized(nearest, blockSize) : stretched(anchors, size);
+    if (alike.size() > 1)
+        trace.describer = scaledDescriber(alike[0], alike[1], size);
     const auto growth = static_cast<double>(size / anchors[0].batch);
     if (anchors.size() > 1)
         trace.work = extrapolate(

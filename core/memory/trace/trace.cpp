@@ -3,6 +3,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/units.h"
+#include "core/memory/trace/description.h"
 
 #include <algorithm>
 #include <array>
@@ -80,7 +81,7 @@ double Trace::turnover() const
     return bytes;
 }
 
-TraceWriter::TraceWriter(const Trace& original)
+TraceWriter::TraceWriter(const Trace& original) : m_original(original)
 {
     m_trace.parameterBytes = original.parameterBytes;
     m_trace.work = original.work;
@@ -96,8 +97,31 @@ std::int64_t TraceWriter::allocate(std::int64_t bytes, std::string_view label)
     return std::ssize(m_labels) - 1;
 }
 
+std::int64_t TraceWriter::copy(std::size_t block, std::int64_t bytes)
+{
+    m_copies.emplace_back(m_labels.size(), block);
+    return allocate(bytes, m_original.labelOf(block));
+}
+
+void TraceWriter::revise(Revision revision)
+{
+    m_revisions.emplace_back(m_labels.size() - 1, std::move(revision));
+}
+
 Trace TraceWriter::finish() &&
 {
+    m_trace.describer = describerFrom([original = m_original.describer, count = m_labels.size(),
+                                       copies = std::move(m_copies), revisions = std::move(m_revisions)] {
+        const Descriptions known = recordedBy(original);
+        Descriptions descriptions(count);
+        for (const auto& [block, source] : copies) {
+            if (source < known.size())
+                descriptions[block] = known[source];
+        }
+        for (const auto& [block, revision] : revisions)
+            revision(descriptions[block]);
+        return descriptions;
+    });
     m_trace.labels = std::make_shared<const std::vector<std::string>>(std::move(m_labels));
     return std::move(m_trace);
 }
@@ -137,6 +161,8 @@ Trace traceFromJson(const Json& document)
     document.at("parameter_bytes").get_to(trace.parameterBytes);
     trace.labels = std::make_shared<const std::vector<std::string>>(
         document.value("labels", std::vector<std::string>()));
+    if (document.contains("descriptions"))
+        trace.describer = describerOfText(document.at("descriptions"));
     if (document.contains("work")) {
         for (const auto& [name, member] : workMembers)
             trace.work.*member = document.at("work").value(name, 0.0);

@@ -4,6 +4,7 @@
 #include <tensorbench/plugin.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -43,6 +44,10 @@ struct Work {
 /// The work at `position` on the line through `zero` and `one`.
 Work extrapolate(const Work& zero, const Work& one, double position);
 
+struct Description;
+/// Tells what each block holds, and may be null. description.h has the details.
+using Describer = std::shared_ptr<const std::function<std::vector<Description>()>>;
+
 /// Every allocation and release of tensor memory while a model is built and takes two steps.
 struct Trace {
     /// A positive event allocates that many bytes as the next block. A negative one frees block `~event`.
@@ -51,6 +56,7 @@ struct Trace {
     std::vector<std::pair<std::string, std::int64_t>> parameterBytes;
     /// For each block, its parameter's name or the operator that made it. Copies of a trace share them.
     std::shared_ptr<const std::vector<std::string>> labels;
+    Describer describer;
     Work work;
     std::int64_t preallocatedBytes = 0; ///< Reserved and freed as the load span begins.
     bool hasExpandableSegments = false;
@@ -71,18 +77,27 @@ struct Trace {
 /// Writes a trace event by event, in the place of another.
 class TraceWriter {
 public:
-    /// Takes over all but the events, spans and labels.
+    using Revision = std::function<void(Description&)>;
+
+    /// Takes over all but the events, spans, labels and descriptions. The original must outlive the writer.
     explicit TraceWriter(const Trace& original);
 
     void enter(const Span& span) { m_trace.enter(span.phase, span.layer); }
     /// Returns the new block.
     std::int64_t allocate(std::int64_t bytes, std::string_view label);
+    /// A new block with the label and the description of one of the original's.
+    std::int64_t copy(std::size_t block, std::int64_t bytes);
+    /// Changes the newest block's description, if that is ever asked for.
+    void revise(Revision revision);
     void free(std::int64_t block) { m_trace.events.push_back(~block); }
     Trace finish() &&;
 
 private:
+    const Trace& m_original;
     Trace m_trace;
     std::vector<std::string> m_labels;
+    std::vector<std::pair<std::size_t, std::size_t>> m_copies; ///< A new block, and the original's.
+    std::vector<std::pair<std::size_t, Revision>> m_revisions;
 };
 
 /// Calls `enter(span)` as each span but the first begins, and `visit(span, event, block)` for each event.
@@ -105,6 +120,7 @@ bool sameStructure(const Trace& a, const Trace& b);
 /// Throws BadInput for a turnover that 64 bits cannot count.
 void requireCountable(double turnover);
 
+/// Leaves out the descriptions.
 Json toJson(const Trace& trace);
 /// Throws unless the document is a consistent trace.
 Trace traceFromJson(const Json& document);

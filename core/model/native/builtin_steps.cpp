@@ -3,6 +3,7 @@
 
 #include "core/base/stopwatch.h"
 #include "core/memory/allocator/cuda_rules.h"
+#include "core/model/native/block_observer.h"
 #include "core/model/native/meta_kernels.h"
 #include "core/model/native/optimizer.h"
 #include "core/model/native/recorder.h"
@@ -50,8 +51,29 @@ std::string moduleOfPart(const ModelConfig& config, const std::string& part)
     return part == "head" ? "lm_head" : part;
 }
 
+/// Call it after an update, while the gradients exist. The keys of the state are those of torch.optim.
+void nameTensors(BlockObserver& observer, const Network& network, const Optimizer& optimizer,
+                 OptimizerKind kind)
+{
+    std::vector<std::string> keys;
+    if (kind == OptimizerKind::Momentum)
+        keys = {"momentum_buffer"};
+    else if (kind != OptimizerKind::Sgd)
+        keys = {"exp_avg", "exp_avg_sq"};
+    const std::vector<at::Tensor> state = optimizer.state();
+    std::size_t next = 0;
+    for (const auto& [name, value] : network.parameters()) {
+        observer.name(value, name);
+        if (!value.grad().defined())
+            continue;
+        observer.name(value.grad(), name);
+        for (const std::string& key : keys)
+            observer.name(state.at(next++), name, key);
+    }
+}
+
 /// Returns the seconds of each step.
-std::vector<double> runSteps(const Steps& steps, Recorder* recorder)
+std::vector<double> runSteps(const Steps& steps, Recorder* recorder, BlockObserver* observer = nullptr)
 {
     Phase phase = Phase::Build;
     const auto enter = [&](Phase next) {
@@ -72,8 +94,8 @@ std::vector<double> runSteps(const Steps& steps, Recorder* recorder)
     }
     Network network(steps.config, options, freshWeights(steps.seed));
     network.setTraining(true);
-    Optimizer optimizer(network.parameterValues(),
-                        {.kind = parseOptimizerKind(steps.settings.optimizer), .allAtOnce = steps.isCuda});
+    const OptimizerKind kind = parseOptimizerKind(steps.settings.optimizer);
+    Optimizer optimizer(network.parameterValues(), {.kind = kind, .allAtOnce = steps.isCuda});
 
     std::vector<double> seconds;
     for (int step = 0; step < stepsPerTrial; ++step) {
@@ -92,6 +114,8 @@ std::vector<double> runSteps(const Steps& steps, Recorder* recorder)
             }
         }
         optimizer.step();
+        if (observer)
+            nameTensors(*observer, network, optimizer, kind);
         optimizer.clearGradients();
         if (steps.device.is_cuda())
             at::accelerator::synchronizeDevice(steps.device.index());
@@ -137,6 +161,17 @@ Trace describedTrace(const Recorder& recorder, const Steps& steps)
         trace.parameterBytes.emplace_back(spec.name, spec.elements() * elementBytes);
     trace.work = workOf(trace, steps);
     return trace;
+}
+
+/// Repeats a dry run under an observer.
+Descriptions describeSteps(const ModelConfig& config, const Settings& settings, std::int64_t batch,
+                           const Target& target)
+{
+    const Simulation simulation(target);
+    Recorder recorder(c10::kMeta);
+    BlockObserver observer(recorder);
+    runSteps({config, settings, batch, c10::kMeta, target.isGpu()}, &recorder, &observer);
+    return observer.descriptions();
 }
 
 Json measureOnCpu(const Steps& steps, std::int64_t limit)
@@ -189,6 +224,7 @@ Trace traceSteps(const ModelConfig& config, const Settings& settings, std::int64
     runSteps(steps, &recorder);
     Trace trace = describedTrace(recorder, steps);
     requireCountable(trace.turnover());
+    trace.describer = describerFrom([=] { return describeSteps(config, settings, batch, target); });
     return trace;
 }
 

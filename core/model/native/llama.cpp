@@ -26,6 +26,7 @@ struct Rotation {
 
 Rotation rotationFor(const Operators& operators, const at::Tensor& x)
 {
+    const ModuleScope scope("model.rotary_emb");
     const at::Tensor halves = operators.ropeAngles(x, operators.config().headDim);
     const at::Tensor angles = at::cat({halves, halves}, -1);
     const double magnitude = operators.config().rope.attentionFactor;
@@ -37,6 +38,7 @@ at::Tensor llamaAttention(const Operators& operators, const std::string& prefix,
                           const at::Tensor& x)
 {
     const ModelConfig& config = operators.config();
+    const ModuleScope scope(prefix);
     const auto heads = [&](const std::string& kind) {
         at::Tensor split = operators.splitHeads(operators.linear(x, prefix + kind + "_proj", config.qkvBias));
         if (config.family != Family::Qwen3 || kind == "v")
@@ -55,12 +57,13 @@ at::Tensor llamaAttention(const Operators& operators, const std::string& prefix,
 
 at::Tensor llamaMlp(const Operators& operators, const std::string& prefix, const at::Tensor& x)
 {
+    const ModuleScope scope(prefix);
     const bool bias = operators.config().mlpBias;
     at::Tensor units = operators.linear(x, prefix + "gate_proj", bias);
     if (operators.worksInPlace() && operators.config().activation == Activation::Silu) {
         at::silu_(units).mul_(operators.linear(x, prefix + "up_proj", bias));
     } else {
-        units = operators.activate(units);
+        units = operators.activate(units, prefix + "act_fn");
         units = units * operators.linear(x, prefix + "up_proj", bias);
     }
     return operators.linear(units, prefix + "down_proj", bias);
@@ -80,7 +83,7 @@ at::Tensor llamaLayer(const Operators& operators, const std::string& prefix, con
 at::Tensor llamaHidden(const Operators& operators, const at::Tensor& ids)
 {
     const ModelConfig& config = operators.config();
-    at::Tensor x = at::embedding(operators.parameter(embeddingName(config.family)), ids, config.paddingToken);
+    at::Tensor x = operators.embed(ids, embeddingName(config.family), config.paddingToken);
     const Rotation rotation = rotationFor(operators, x);
     for (std::int64_t layer = 0; layer < config.layers; ++layer) {
         const std::string prefix = layerPrefix(config.family, layer);

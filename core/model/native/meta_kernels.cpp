@@ -230,6 +230,7 @@ struct CudaAttention : torch::autograd::Function<CudaAttention> {
     static std::vector<Tensor> backward(torch::autograd::AutogradContext* context,
                                         const std::vector<Tensor>& gradients)
     {
+        RECORD_FUNCTION("aten::scaled_dot_product_attention_backward", c10::ArrayRef<const c10::IValue>());
         const std::vector<Tensor> saved = context->get_saved_variables();
         const Tensor &q = saved[0], &k = saved[1], &output = saved[3];
         const Tensor copy = gradients[0].strides() == output.strides() ? Tensor() : dense(output);

@@ -56,13 +56,16 @@ const at::Tensor& Network::headWeight() const
 
 at::Tensor Network::logits(const at::Tensor& ids) const
 {
-    return Operators(*this).project(hidden(ids), headWeight());
+    const at::Tensor states = hidden(ids);
+    const ModuleScope scope("lm_head");
+    return Operators(*this).project(states, headWeight());
 }
 
 at::Tensor Network::loss(const at::Tensor& ids, const at::Tensor& targets) const
 {
     const at::Tensor scores = logits(ids);
     Operators(*this).enter("loss");
+    const ModuleScope scope("loss");
     at::Tensor loss = at::cross_entropy_loss(Operators::widened(scores).flatten(0, 1), targets.flatten());
     m_autocastCache.clear();
     return loss;

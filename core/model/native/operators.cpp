@@ -44,6 +44,7 @@ at::Tensor Operators::layer(const std::string& prefix, const LayerFunction& func
     const auto announced = [self = *this, name = prefix.substr(0, prefix.size() - 1),
                             function](const at::Tensor& x) {
         self.enter(name);
+        const ModuleScope scope(name);
         at::Tensor output = function(x);
         if (const auto& onLeave = self.m_network->options().onLeave)
             onLeave();
@@ -80,6 +81,12 @@ at::Tensor Operators::widened(const at::Tensor& x)
     return x.scalar_type() == at::kDouble ? x : x.to(at::kFloat);
 }
 
+at::Tensor Operators::embed(const at::Tensor& ids, const std::string& table, std::int64_t paddingToken) const
+{
+    const ModuleScope scope(std::string_view(table).substr(0, table.rfind('.')));
+    return at::embedding(parameter(table), ids, paddingToken);
+}
+
 at::Tensor Operators::project(const at::Tensor& x, const at::Tensor& weight) const
 {
     if (worksInPlace())
@@ -89,6 +96,7 @@ at::Tensor Operators::project(const at::Tensor& x, const at::Tensor& weight) con
 
 at::Tensor Operators::linear(const at::Tensor& x, const std::string& module, bool hasBias) const
 {
+    const ModuleScope scope(module);
     if (!hasBias)
         return project(x, parameter(module + ".weight"));
     if (worksInPlace())
@@ -100,6 +108,7 @@ at::Tensor Operators::linear(const at::Tensor& x, const std::string& module, boo
 
 at::Tensor Operators::conv1d(const at::Tensor& x, const std::string& module) const
 {
+    const ModuleScope scope(module);
     if (worksInPlace())
         return scoringLinear(lowered(x), lowered(parameter(module + ".weight")).t(),
                              lowered(parameter(module + ".bias")));
@@ -110,6 +119,7 @@ at::Tensor Operators::conv1d(const at::Tensor& x, const std::string& module) con
 
 at::Tensor Operators::rmsNorm(const at::Tensor& x, const std::string& module) const
 {
+    const ModuleScope scope(module);
     if (worksInPlace()) {
         const at::Tensor meanSquare = at::linalg_vector_norm(x, 2, -1, true).square_().div_(x.size(-1));
         return (x * meanSquare.add_(config().normEps).rsqrt_()).mul_(parameter(module + ".weight"));
@@ -122,12 +132,14 @@ at::Tensor Operators::rmsNorm(const at::Tensor& x, const std::string& module) co
 
 at::Tensor Operators::layerNorm(const at::Tensor& x, const std::string& module) const
 {
+    const ModuleScope scope(module);
     return at::layer_norm(x, {x.size(-1)}, parameter(module + ".weight"), parameter(module + ".bias"),
                           config().normEps);
 }
 
-at::Tensor Operators::activate(const at::Tensor& x) const
+at::Tensor Operators::activate(const at::Tensor& x, const std::string& module) const
 {
+    const ModuleScope scope(module);
     switch (config().activation) {
     case Activation::Silu:
         return at::silu(x);
@@ -145,8 +157,9 @@ at::Tensor Operators::activate(const at::Tensor& x) const
     return at::gelu(x, "tanh");
 }
 
-at::Tensor Operators::dropout(const at::Tensor& x, double probability) const
+at::Tensor Operators::dropout(const at::Tensor& x, const std::string& module, double probability) const
 {
+    const ModuleScope scope(module);
     if (runsOnCuda() && m_network->training() && probability > 0)
         return std::get<0>(at::native_dropout(x, probability, true));
     return at::dropout(x, probability, m_network->training());

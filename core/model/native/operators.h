@@ -4,7 +4,23 @@
 #include "core/model/native/checkpointing.h"
 #include "core/model/native/network.h"
 
+#include <ATen/record_function.h>
+
 namespace tensorbench {
+
+/// Tells LibTorch's observers, if there are any, which module of transformers the operators belong to.
+class ModuleScope {
+public:
+    /// The path may end in a dot, as a prefix does.
+    explicit ModuleScope(std::string_view path)
+    {
+        if (m_record.isActive())
+            m_record.before(std::string(path.substr(0, path.size() - (path.ends_with('.') ? 1 : 0))));
+    }
+
+private:
+    at::RecordFunction m_record{at::RecordScope::USER_SCOPE};
+};
 
 /// The steps that the families' forward passes are made of. They follow transformers operator for
 /// operator, so that a training step needs the same memory. A `module` is a parameter's name without its
@@ -26,14 +42,16 @@ public:
     /// At least float32.
     static at::Tensor widened(const at::Tensor& x);
 
+    /// `table` is the name of a parameter.
+    at::Tensor embed(const at::Tensor& ids, const std::string& table, std::int64_t paddingToken = -1) const;
     at::Tensor project(const at::Tensor& x, const at::Tensor& weight) const;
     at::Tensor linear(const at::Tensor& x, const std::string& module, bool hasBias = false) const;
     /// GPT-2's linear layer, whose matrix is [inputs, outputs].
     at::Tensor conv1d(const at::Tensor& x, const std::string& module) const;
     at::Tensor rmsNorm(const at::Tensor& x, const std::string& module) const;
     at::Tensor layerNorm(const at::Tensor& x, const std::string& module) const;
-    at::Tensor activate(const at::Tensor& x) const;
-    at::Tensor dropout(const at::Tensor& x, double probability) const;
+    at::Tensor activate(const at::Tensor& x, const std::string& module) const;
+    at::Tensor dropout(const at::Tensor& x, const std::string& module, double probability) const;
 
     /// [batch, length, heads × size] to [batch, heads, length, size].
     at::Tensor splitHeads(const at::Tensor& x) const;

@@ -117,6 +117,21 @@ void Recorder::label(const c10::DataPtr& memory, const std::string& name)
     }
 }
 
+std::size_t Recorder::blockCount() const
+{
+    const std::scoped_lock lock(ledgerMutex);
+    return static_cast<std::size_t>(m_ledger->blocks);
+}
+
+std::optional<std::size_t> Recorder::blockOf(const c10::DataPtr& memory) const
+{
+    const std::scoped_lock lock(ledgerMutex);
+    const auto entry = m_ledger->alive.find(memory.get_context());
+    if (entry == m_ledger->alive.end())
+        return std::nullopt;
+    return static_cast<std::size_t>(entry->second.block);
+}
+
 void Recorder::close()
 {
     const std::scoped_lock lock(ledgerMutex);

@@ -24,6 +24,10 @@ public:
     void enter(Phase phase, const std::string& layer = {});
     /// Names the block that holds this memory.
     void label(const c10::DataPtr& memory, const std::string& name);
+    /// How many blocks have been allocated so far.
+    std::size_t blockCount() const;
+    /// The living block that holds this memory.
+    std::optional<std::size_t> blockOf(const c10::DataPtr& memory) const;
     /// Ends the trace, so that it leaves out the release of what the steps kept.
     void close();
     Trace trace() const;

@@ -30,6 +30,7 @@ at::Tensor recur(const at::Tensor& keep, const at::Tensor& inflow)
 
 at::Tensor liquidBasis(const Operators& operators, const std::string& prefix, const at::Tensor& x)
 {
+    const ModuleScope scope(prefix);
     const at::Tensor& basis = operators.parameter(prefix + "w");
     const at::Tensor& gain = operators.parameter(prefix + "gn.weight");
     const at::Tensor projected = operators.project(x, basis).to(gain.scalar_type());
@@ -62,7 +63,7 @@ at::Tensor runLiquidBlock(const Operators& operators, const std::string& prefix,
 at::Tensor tinyLiquidHidden(const Operators& operators, const at::Tensor& ids)
 {
     const ModelConfig& config = operators.config();
-    at::Tensor x = at::embedding(operators.parameter(embeddingName(config.family)), ids);
+    at::Tensor x = operators.embed(ids, embeddingName(config.family));
     x = rotatePairs(operators, x + operators.parameter("persona_emb.weight").select(0, 0));
     for (std::int64_t layer = 0; layer < config.layers; ++layer)
         x = runLiquidBlock(operators, layerPrefix(config.family, layer), x);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <utility>
 
 namespace tensorbench::models {
 
@@ -45,7 +46,9 @@ void PythonSteps::describe(const Json& description)
     m_facts.mostTokens = description.value("most_tokens", 0);
     m_facts.hasFusedExperts = description.value("has_fused_experts", false);
     m_facts.samplesAreTokens = m_facts.imageSize == 0 && m_facts.audioFrames == 0;
-    if (const Json found = description.value("repetition", Json()); !found.is_null()) {
+    if (const Json found = description.value("repetition", Json()); found.contains("fault")) {
+        m_cutFault = found.at("fault");
+    } else if (!found.is_null()) {
         m_repetition = {found.at("stack"), found.at("layers"), found.at("period")};
         m_fewestLayers = found.at("fewest");
     }
@@ -63,6 +66,9 @@ PythonProcess& PythonSteps::tracer()
 
 Trace PythonSteps::dryRun(const Settings& settings, std::int64_t batch, const Target& target)
 {
+    if (const std::string fault = std::exchange(m_cutFault, {}); !fault.empty())
+        m_launch.context.log(
+            fmt::format("The model cannot be cut to fewer layers ({}), so all are traced.", fault));
     const Json whole = traceRequest(settings, batch, target);
     const auto cutTo = [&](std::int64_t depth) {
         Json request = whole;

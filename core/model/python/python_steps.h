@@ -40,6 +40,7 @@ private:
     std::int64_t m_ranks;
     std::optional<memory::Repetition> m_repetition;
     std::int64_t m_fewestLayers = 0; ///< That stand for all of the repetition's.
+    std::string m_cutFault;          ///< Why repeating layers cannot be left out, until that is logged.
     std::optional<PythonProcess> m_tracer, m_runner;
     memory::StepFacts m_facts;
     std::int64_t m_surveyedBatch = 0; ///< The largest size whose batches were surveyed.

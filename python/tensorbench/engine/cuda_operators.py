@@ -17,7 +17,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from .cuda_rules import RULES, fused_attention_for
-from .trace import WORK
+from .trace import WORK, standing_for
 
 aten = torch.ops.aten
 
@@ -120,6 +120,7 @@ class FusedAttention(torch.autograd.Function):
     """Allocates what a fused kernel does. core/model/native/meta_kernels.cpp has the native counterpart."""
 
     @staticmethod
+    @standing_for("scaled_dot_product_attention")
     def forward(
         context: Any,
         rule: dict[str, Any],
@@ -139,6 +140,7 @@ class FusedAttention(torch.autograd.Function):
         return output
 
     @staticmethod
+    @standing_for("scaled_dot_product_attention_backward")
     def backward(context: Any, gradient: Tensor) -> Any:
         bias, q, k, v, output, _ = context.saved_tensors
         rule = context.rule
@@ -175,12 +177,14 @@ class FusedRmsNorm(torch.autograd.Function):
     """Keeps only its input and one statistic for each row."""
 
     @staticmethod
+    @standing_for("rms_norm")
     def forward(context: Any, x: Tensor, weight: Tensor | None, dimensions: int) -> Any:
         output = x.new_empty(x.shape)
         context.save_for_backward(x, weight, floats(x, *x.shape[:-dimensions]))
         return output
 
     @staticmethod
+    @standing_for("rms_norm_backward")
     def backward(context: Any, gradient: Tensor) -> Any:
         x, weight, _ = context.saved_tensors
         return x.new_empty(x.shape), torch.empty_like(weight) if context.needs_input_grad[1] else None, None

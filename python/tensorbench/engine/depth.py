@@ -58,7 +58,7 @@ def layout(model: Any, stack: str) -> tuple[list[Any], list[Any]]:
 
 def find_repetition(model: Any, construct_cut: Callable[[int], Any]) -> dict[str, Any] | None:
     """For a model whose layers repeat: the list that holds them, their number, the period, and the fewest
-    layers that stand for all. Nothing where the layers differ, or where a cut changes the others."""
+    layers that stand for all. Nothing where the layers differ, and only a `fault` where a cut fails."""
     count = getattr(model.config.get_text_config(), "num_hidden_layers", None)
     lists = [
         (name, x) for name, x in model.named_modules() if isinstance(x, nn.ModuleList) and len(x) == count
@@ -79,7 +79,7 @@ def find_repetition(model: Any, construct_cut: Callable[[int], Any]) -> dict[str
         return None
     try:
         if layout(construct_cut(fewest + period), stack) != (layers[: fewest + period], rest):
-            return None
-    except Exception:  # Some configs derive their depth from other keys, or refuse a smaller one.
-        return None
+            return {"fault": "that changes the rest of it"}
+    except Exception as error:  # Some configs derive their depth from other keys, or refuse a smaller one.
+        return {"fault": f"{type(error).__name__}: {error}".partition("\n")[0]}
     return {"stack": stack, "layers": count, "period": period, "fewest": fewest}

@@ -19,11 +19,12 @@ from torch.utils import swap_tensors
 from torch.utils._python_dispatch import TorchDispatchMode, is_traceable_wrapper_subclass_type
 
 from . import cuda_operators
+from .backward_modules import BackwardModules
 from .known_values import KnownValues
 from .operator_cache import OperatorCache
 from .operator_work import count_work
 from .steps import Steps
-from .trace import Trace
+from .trace import KERNELS, Description, Trace
 
 aten = torch.ops.aten
 DEVICE = torch.ops.prim.device.default
@@ -116,6 +117,7 @@ class Storages(TorchDispatchMode):
         super().__init__()
         self.steps, self.trace, self.cache, self.for_gpu = steps, trace, cache, for_gpu
         self.values = KnownValues()
+        self.backward_modules = BackwardModules()
         self.watched: dict[int, weakref.ref[torch.UntypedStorage]] = {}
         self.reads_in_build = 0
         self.is_hidden = False
@@ -133,6 +135,7 @@ class Storages(TorchDispatchMode):
             return func(*args, **kwargs)
         if any(map(is_traceable_wrapper_subclass_type, types)):
             return NotImplemented  # A DTensor first turns the call into calls on its shard.
+        self.backward_modules.follow(self.steps.paths[-1] if self.steps.paths else "")
         is_opaque = not self.for_gpu and func in OPAQUE_ON_CPU
         if is_opaque and not (self.steps.source.is_library and embeds_patches(func, args)):
             raise Untraceable(
@@ -152,7 +155,7 @@ class Storages(TorchDispatchMode):
         ]
         label = func.overloadpacket.__name__
         for output in outputs:
-            self.note(output.untyped_storage(), label)
+            self.note(output, label)
         is_library = self.steps.source.is_library
         # A library's model is built on the meta device, and reads values only in its forward pass.
         if not (is_library and self.steps.phase in ("build", "optimizer")):
@@ -162,7 +165,7 @@ class Storages(TorchDispatchMode):
             count_work(func, args, inputs, outputs)
         if self.for_gpu and (sizes := cuda_operators.scratch_bytes(func, args, outputs)):
             for index, size in enumerate(sizes):
-                self.trace.allocate(("scratch", index), size, label)
+                self.trace.allocate(("scratch", index), size, label, self.describe(label))
             for index in range(len(sizes)):
                 self.trace.free(("scratch", index))
         return result
@@ -183,10 +186,17 @@ class Storages(TorchDispatchMode):
                     return 1.0
         raise Untraceable(f"it depends on a tensor's values, in {func}") from None
 
-    def note(self, storage: torch.UntypedStorage, label: str) -> None:
+    def describe(self, operator: str, dtype: Any = None, shape: Any = None) -> Description:
+        module = self.steps.paths[-1] if self.steps.paths else self.backward_modules.running()
+        return Description("", module, KERNELS[-1] if KERNELS else operator, dtype, shape)
+
+    def note(self, tensor: Tensor, label: str) -> None:
+        storage = tensor.untyped_storage()
         if (key := id(storage)) not in self.watched:
             self.watched[key] = weakref.ref(storage, lambda _: self.release(key))
-            self.trace.allocate(key, storage.nbytes(), label)
+            self.trace.allocate(
+                key, storage.nbytes(), label, self.describe(label, tensor.dtype, tensor.shape)
+            )
 
     def release(self, key: int) -> None:
         del self.watched[key]
@@ -198,7 +208,7 @@ class Storages(TorchDispatchMode):
 
         def resize(storage: torch.UntypedStorage, size: int) -> Any:
             if id(storage) in self.watched and size != storage.nbytes():
-                self.trace.allocate(id(storage), size, "all_gather")
+                self.trace.allocate(id(storage), size, "all_gather", self.describe("all_gather"))
             return original(storage, size)
 
         return mock.patch.object(torch.UntypedStorage, "resize_", resize)
@@ -215,9 +225,14 @@ class Storages(TorchDispatchMode):
 
         return call
 
-    def label(self, tensor: Any, name: str) -> None:
+    def label(self, tensor: Any, name: str, suffix: str = "") -> None:
         if isinstance(tensor := getattr(tensor, "_local_tensor", tensor), Tensor):
-            self.trace.relabel(id(tensor.untyped_storage()), name)
+            storage = tensor.untyped_storage()
+            # A gradient may be the transpose of what its operator made, and a weight a part of a flat buffer.
+            whole = (
+                {"dtype": tensor.dtype, "shape": tensor.shape} if tensor.nbytes == storage.nbytes() else {}
+            )
+            self.trace.relabel(id(storage), name + suffix, module=name.rpartition(".")[0], **whole)
 
     def label_weights(self) -> None:
         for path, module in self.steps.instance.modules().items():
@@ -228,4 +243,4 @@ class Storages(TorchDispatchMode):
         for name, parameter in self.steps.instance.named_parameters().items():
             self.label(parameter.grad, name)
             for key, tensor in optimizer.state.get(parameter, {}).items():
-                self.label(tensor, f"{name} {key}")
+                self.label(tensor, name, f" {key}")

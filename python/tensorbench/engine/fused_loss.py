@@ -12,13 +12,14 @@ from torch import Tensor, nn
 
 from .layers import head_of
 from .recipe import RecipeError
-from .trace import WORK
+from .trace import WORK, standing_for
 
 
 class FusedLoss(torch.autograd.Function):
     """Makes the logits for a few rows at a time, and both gradients along with the loss."""
 
     @staticmethod
+    @standing_for("fused_linear_cross_entropy")
     def forward(context: Any, hidden: Tensor, weight: Tensor, dtype: torch.dtype) -> Tensor:
         (vocabulary, width), rows = weight.shape, hidden.shape[:-1].numel()
         # A chunk of logits is about as large as the hidden states.

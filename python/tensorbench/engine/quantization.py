@@ -14,12 +14,13 @@ from torch.nn.utils import parametrize
 
 from .layers import inner_linear_layers
 from .recipe import Recipe, RecipeError
-from .trace import WORK
+from .trace import WORK, standing_for
 
 #: Weights for each scale in nf4, and scales for each second scale with double quantisation.
 BLOCK, NESTED_BLOCK = 64, 256
 
 
+@standing_for("quantize")
 def pack(layer: nn.Module, weight: Tensor, kind: str) -> nn.Parameter:
     """Gives the layer the scales for this weight, and returns the packed weight."""
 
@@ -50,6 +51,7 @@ class PackedLinear(nn.Linear):
         self.weight, self.bias = original.weight, original.bias
         self.kind, self.compute_type = recipe.quantize, recipe.compute_type
 
+    @standing_for("dequantize")
     def unpacked(self, dtype: torch.dtype) -> Tensor:
         return self.weight.new_zeros(self.out_features, self.in_features, dtype=dtype)
 
@@ -76,6 +78,7 @@ class Int8Product(torch.autograd.Function):
     """Quantises the input, multiplies into int32 and scales that to float16. Outliers are left out."""
 
     @staticmethod
+    @standing_for("int8_linear_matmul")
     def forward(context: Any, x: Tensor, layer: PackedLinear) -> Tensor:
         # bitsandbytes keeps the input on the context, where checkpointing does not release it.
         context.layer, context.input = layer, x if context.needs_input_grad[0] else None
@@ -113,6 +116,7 @@ class PackedExperts(nn.Module):
         super().__init__()
         self.shape, self.dtype = weight.shape, weight.dtype
 
+    @standing_for("dequantize")
     def forward(self, packed: Tensor) -> Tensor:
         return packed.new_zeros(self.shape, dtype=self.dtype)
 

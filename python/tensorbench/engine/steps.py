@@ -43,6 +43,8 @@ class Steps:
         self._batches: Batches | None = None
         self._names: dict[int, str] = {}
         self._layers: list[str] = []
+        #: The modules whose forward pass is running. One that is no part of the model has its caller's path.
+        self.paths: list[str] = []
 
     @contextlib.contextmanager
     def built(self) -> Iterator[None]:
@@ -135,11 +137,15 @@ class Steps:
     def _enter_module(self, module: nn.Module, *_: Any) -> None:
         if self.phase not in ("input", "survey"):
             self._layers.append(self._names.get(id(module)) or type(module).__name__)
+            self.paths.append(
+                self._layers[-1] if id(module) in self._names or not self.paths else self.paths[-1]
+            )
             self._enter("backward" if self.phase == "backward" else "forward")
 
     def _leave_module(self, *_: Any) -> None:
         if self._layers:
             self._layers.pop()
+            self.paths.pop()
             self._enter(self.phase)
 
     def _marked(self, backward: Callable[..., None]) -> Callable[..., None]:
