@@ -8,8 +8,8 @@
 namespace tensorbench::embedding {
 namespace {
 
-/// A table is updated by scattering only if its sums stay in the inner caches.
-constexpr std::int64_t mostScatteredValues = 64 << 10;
+/// A table is updated by scattering only if its sums are small enough to stay in the cache.
+constexpr std::int64_t mostScatteredValues = 192 << 10;
 static_assert(mostScatteredValues >= paddedGradientWidth(widestRow));
 
 /// Writing now keeps page faults out of the timing.
@@ -31,6 +31,7 @@ TableUpdater::TableUpdater(const TrainingProblem& problem, ThreadTeam& team, Ins
     : m_problem(problem.lookup), m_team(team), m_workspaces(team.size())
 {
     const Layout& layout = m_problem.layout();
+    const auto cacheBytes = static_cast<std::int64_t>(lastLevelCacheBytes());
     std::int64_t rows = 0;
     for (const Table& table : layout.tables) {
         m_kernels.push_back(updateKernels(layout.format.type, table.dim, set));
@@ -38,6 +39,7 @@ TableUpdater::TableUpdater(const TrainingProblem& problem, ThreadTeam& team, Ins
                            .stride = static_cast<std::size_t>(table.stride),
                            .rowCount = table.rows,
                            .dim = table.dim,
+                           .bypassesCaches = table.bytes() > cacheBytes,
                            .gradientStride = static_cast<std::size_t>(layout.totalDim)});
         rows += table.rows;
     }
@@ -97,7 +99,8 @@ void TableUpdater::planShares(const Batch& batch)
 {
     m_shares.clear();
     std::int64_t total = 0;
-    for (std::size_t table = 0; table < m_tasks.size(); ++table) {
+    // The last table comes first, as its rows are the most likely to be in the caches still.
+    for (std::size_t table = m_tasks.size(); table-- > 0;) {
         const std::int64_t lookups = std::ssize(batch.indicesOf(table));
         const std::int64_t cost =
             (lookups + 2 * std::min(lookups, m_tasks[table].rowCount)) * (m_tasks[table].dim + 16);
@@ -131,7 +134,7 @@ void TableUpdater::updateShare(const Share& share, const Batch& batch, const flo
     task.sums = floatsOf(workspace.sums);
 
     const UpdateKernels& kernels = m_kernels[share.table];
-    if (share.part.count == 1 && task.rowCount <= task.bags.lookups() &&
+    if (share.part.count == 1 && task.rowCount / 2 <= task.bags.lookups() &&
         task.rowCount * paddedGradientWidth(task.dim) <= mostScatteredValues)
         kernels.scatter(task);
     else

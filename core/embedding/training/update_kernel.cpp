@@ -32,15 +32,21 @@ public:
         const std::size_t blockRows = blockRowsOf(task);
         const float* const gradient = task.packedGradient;
         float* const sums = task.sums;
-        const std::size_t ahead = std::min(blockRows + 2, groups.size());
-        for (std::size_t index = 0; index < ahead; ++index)
-            prefetchRow(task, groups[index].row);
+        const std::size_t rowBytes = dimOf(task) * valueBytes;
+        const std::size_t last = groups.size() - 1;
+        const std::size_t far = std::clamp<std::size_t>(4608 / rowBytes, 4, 32);
+        const std::size_t near = far / 2;
+        for (std::size_t index = 0; index < std::min(far, groups.size()); ++index)
+            prefetchStart(task, groups[index].row);
+        for (std::size_t index = 0; index < std::min(near, groups.size()); ++index)
+            prefetchRest(task, groups[index].row);
 
         std::int32_t rows[mostBlockRows];
         for (std::size_t first = 0; first < groups.size(); first += blockRows) {
             const std::size_t count = std::min(blockRows, groups.size() - first);
             for (std::size_t index = 0; index < count; ++index) {
-                prefetchRow(task, groups[std::min(first + index + ahead, groups.size() - 1)].row);
+                prefetchStart(task, groups[std::min(first + index + far, last)].row);
+                prefetchRest(task, groups[std::min(first + index + near, last)].row);
                 const RowGroup group = groups[first + index];
                 rows[index] = group.row;
                 for (std::size_t column = 0; column < width; column += chunkValues)
@@ -78,7 +84,7 @@ private:
     using Vector = hn::Vec<Tag>;
     static constexpr int lanes = hn::MaxLanes(Tag());
     /// A chunk is the part of a row that stays in registers.
-    static constexpr int chunkValues = std::min(FixedDim != 0 ? FixedDim : gradientPadding, 8 * lanes);
+    static constexpr int chunkValues = std::min(FixedDim != 0 ? FixedDim : gradientPadding, 16 * lanes);
     static constexpr int chunkVectors = chunkValues / lanes;
     static constexpr int mostBlockRows = 32;
     static constexpr int valueBytes = bitsOf(Type) / 8;
@@ -115,35 +121,51 @@ private:
         }
     }
 
-    static HWY_INLINE void prefetchRow(const UpdateTask& task, std::int32_t row)
+    /// A prefetch holds up the processor until its page is translated. So a row's first line goes far ahead,
+    /// and its other lines follow when the translation is at hand.
+    static HWY_INLINE void prefetchStart(const UpdateTask& task, std::int32_t row)
+    {
+        prefetchLines(task, row, 0, 1);
+        if (task.states != nullptr)
+            __builtin_prefetch(task.states + row);
+    }
+
+    static HWY_INLINE void prefetchRest(const UpdateTask& task, std::int32_t row)
+    {
+        // Only rows of other widths can straddle one more line.
+        const std::size_t bytes = dimOf(task) * valueBytes;
+        prefetchLines(task, row, cacheLineBytes, FixedDim != 0 ? bytes : bytes + cacheLineBytes - 1);
+    }
+
+    static HWY_INLINE void prefetchLines(const UpdateTask& task, std::int32_t row, std::size_t begin,
+                                         std::size_t end)
     {
         const std::uint8_t* const start = task.rows + row * task.stride;
-        const std::size_t bytes = dimOf(task) * valueBytes;
-#pragma GCC unroll 8
-        for (std::size_t line = 0; line < bytes; line += cacheLineBytes)
-            __builtin_prefetch(start + line, 1);
-        if constexpr (FixedDim == 0)
-            __builtin_prefetch(start + bytes - 1, 1);
-        if (task.states != nullptr)
-            __builtin_prefetch(task.states + row, 1);
+#pragma GCC unroll 16
+        for (std::size_t line = begin; line < end; line += cacheLineBytes) {
+            if (task.bypassesCaches)
+                __builtin_prefetch(start + line, 0, 0);
+            else
+                __builtin_prefetch(start + line);
+        }
     }
 
     static HWY_INLINE void sumChunk(const RowUse* uses, std::int32_t use, const float* gradient,
                                     std::size_t width, float* result)
     {
         Vector sums[chunkVectors];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (Vector& sum : sums)
             sum = hn::Zero(Tag());
         do {
             const Vector weight = hn::Set(Tag(), uses[use].weight);
             const float* const values = gradient + uses[use].bag * width;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
             for (int index = 0; index < chunkVectors; ++index)
                 sums[index] = hn::MulAdd(weight, hn::Load(Tag(), values + index * lanes), sums[index]);
             use = uses[use].next;
         } while (use != noRowUse);
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int index = 0; index < chunkVectors; ++index)
             hn::Store(sums[index], Tag(), result + index * lanes);
     }
@@ -152,7 +174,7 @@ private:
                                         std::size_t width, float* sums)
     {
         Vector values[chunkVectors];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int index = 0; index < chunkVectors; ++index)
             values[index] = hn::Load(Tag(), gradient + index * lanes);
         const float scale = bags.scaleOf(bag);
@@ -160,7 +182,7 @@ private:
              ++position) {
             const Vector weight = hn::Set(Tag(), bags.weightAt(position, scale));
             float* const sum = sums + bags.indices[position] * width;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
             for (int index = 0; index < chunkVectors; ++index)
                 hn::Store(hn::MulAdd(weight, values[index], hn::Load(Tag(), sum + index * lanes)), Tag(),
                           sum + index * lanes);
@@ -205,7 +227,7 @@ private:
     {
         std::size_t column = 0;
         if constexpr (storesVectors) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
             for (; column + lanes <= dim; column += lanes)
                 subtractVector(row + column * valueBytes, hn::Set(Tag(), rate),
                                hn::Load(Tag(), sums + column));

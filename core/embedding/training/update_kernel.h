@@ -24,6 +24,8 @@ struct UpdateTask {
     std::int64_t rowCount = 0;
     int dim = 0;
     float* states = nullptr; ///< Row-wise Adagrad's. Null for SGD.
+    /// For a table that is too large to stay in the outer caches, which are then left to the others.
+    bool bypassesCaches = false;
 
     TableBags bags{};
     const float* gradient = nullptr; ///< Of the table's first bag.
