@@ -81,7 +81,10 @@ class Host:
 
     def train(self, gradient_values: int, batches: list[list[int]]) -> list[tuple[float, float]]:
         gradient = self._read(gradient_values, torch.float32).view(-1, self.operator.total_D)
-        return self._time_steps([self._read_request(batch) for batch in batches], gradient)
+        steps = self._time_steps([self._read_request(batch) for batch in batches], gradient)
+        if torch.get_num_threads() > 1:
+            time.sleep(0.05)  # OpenMP's idle threads spin for a while, and would slow the other side's turn.
+        return steps
 
     def dispatch_seconds(self) -> float:
         offsets = torch.zeros(len(self.operator.embedding_specs) + 1, dtype=torch.int32)

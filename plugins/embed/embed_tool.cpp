@@ -157,6 +157,8 @@ public:
         m_job.environment("device", m_platform.device);
         m_job.estimate(roughSeconds());
         m_reporter.begin(true);
+        if (!m_platform.deviceBytes)
+            m_reporter.warnOfMisleadingTimes();
         std::optional<Tables> tables;
         for (const Configuration& configuration : m_configurations) {
             if (!tables || tables->layout().format.type != configuration.precision)
@@ -201,23 +203,6 @@ private:
             m_job.warn(warning);
     }
 
-    void warnOfMisleadingTimes(const Tables& tables, const Configuration& configuration)
-    {
-        if (m_platform.deviceBytes)
-            return;
-        if (configuration.threads > usableProcessorCount())
-            warnOnce(fmt::format(
-                "There are more threads than the {} processors here, so they wait for each other.",
-                usableProcessorCount()));
-        const auto cache = static_cast<double>(lastLevelCacheBytes());
-        if (m_experiment.trace && static_cast<double>(tables.layout().bytes) > cache &&
-            static_cast<double>(m_experiment.trace->batchCount(configuration.batchSize)) *
-                    configuration.lookups() * cacheLineBytes <
-                cache)
-            warnOnce("The trace is so short that its rows stay in the cache as it repeats. A longer one "
-                     "would be slower.");
-    }
-
     void measure(const Tables& tables, const Configuration& configuration)
     {
         const Problem problem{tables, m_experiment.pooling,
@@ -227,7 +212,6 @@ private:
         const Lineup lineup = m_platform.lineup(problem, team, m_spareBytes);
         for (const std::string& warning : lineup.warnings)
             warnOnce(warning);
-        warnOfMisleadingTimes(tables, configuration);
         m_job.environment("embedding_kernel", lineup.entrants.front().name);
 
         const double bytes = m_experiment.bytesPerBatch(configuration);

@@ -2,6 +2,7 @@
 #include "plugins/embed/reporter.h"
 
 #include "core/base/errors.h"
+#include "core/base/machine.h"
 #include "core/base/units.h"
 #include "core/embedding/names.h"
 #include "core/embedding/tables/quantisation.h"
@@ -133,6 +134,24 @@ void Reporter::reportTables(const Configuration& configuration, const std::vecto
                         plainNumber(configuration.bagCounts[index]), labels[index]});
     }
     m_job.rows("tables", std::move(rows));
+}
+
+void Reporter::warnOfMisleadingTimes() const
+{
+    if (std::ranges::max(m_experiment.threadCounts) > usableProcessorCount())
+        m_job.warn(
+            fmt::format("There are more threads than the {} processors here, so they wait for each other.",
+                        usableProcessorCount()));
+    const auto cache = static_cast<double>(lastLevelCacheBytes());
+    const auto staysInCache = [&](const Configuration& configuration) {
+        return static_cast<double>(m_experiment.layout(configuration.precision).bytes) > cache &&
+               static_cast<double>(m_experiment.trace->batchCount(configuration.batchSize)) *
+                       configuration.lookups() * cacheLineBytes <
+                   cache;
+    };
+    if (m_experiment.trace && std::ranges::any_of(m_configurations, staysInCache))
+        m_job.warn("The trace is so short that its rows stay in the cache as it repeats. A longer one would "
+                   "be slower.");
 }
 
 void Reporter::openLog()

@@ -40,6 +40,8 @@ public:
     /// Opens the log, and declares the tables and charts that fill as results come.
     void begin(bool withStandings);
     void openLog();
+    /// For a run on the CPU: too many threads, or a trace that fits in the cache.
+    void warnOfMisleadingTimes() const;
     /// Prints a line to standard output and to the log file.
     void printLine(const std::string& line);
     void addRun(const Configuration& configuration, int run, double seconds, double bandwidth);

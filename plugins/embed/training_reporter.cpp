@@ -53,6 +53,7 @@ TrainingReporter::TrainingReporter(const Job& job, const Experiment& experiment,
 void TrainingReporter::begin()
 {
     m_lookupReporter.openLog();
+    m_lookupReporter.warnOfMisleadingTimes();
     std::vector<Column> columns{{"configuration", "", "Configuration"},
                                 {"precision", "", "Precision"},
                                 {"optimizer", "", "Optimizer"},
@@ -237,7 +238,7 @@ std::string TrainingReporter::concludeRace(const TrainingMeasurement& best) cons
         sentences +=
             fmt::format(" Its update {}, {}.", fmt::join(handicaps, " and "),
                         counted.size() < m_measurements.size() ? "so those cases are left out of the average"
-                                                               : "which explains much of that");
+                                                               : "which raises the ratio");
     return sentences;
 }
 

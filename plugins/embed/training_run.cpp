@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/embed/training_run.h"
 
-#include "core/base/machine.h"
 #include "core/base/units.h"
 #include "core/embedding/names.h"
 #include "core/embedding/training/fbgemm_trainer.h"
@@ -30,15 +29,11 @@ public:
             m_plan.racesFbgemm ? std::optional(fbgemmInterpreter(m_job)) : std::nullopt;
         m_job.environment("device", "cpu");
         m_job.estimate(roughSeconds());
-        const int mostThreads = std::ranges::max(m_experiment.threadCounts);
-        if (mostThreads > usableProcessorCount())
-            m_job.warn(fmt::format(
-                "There are more threads than the {} processors here, so they wait for each other.",
-                usableProcessorCount()));
         m_reporter.begin();
         if (python) {
             m_job.progress(-1, "Loading FBGEMM");
-            m_rival.emplace(*python, m_experiment.pageSize, mostThreads > 1, m_heartbeat);
+            m_rival.emplace(*python, m_experiment.pageSize, std::ranges::max(m_experiment.threadCounts) > 1,
+                            m_heartbeat);
             m_reporter.describeRival(m_rival->library());
         }
         for (const WeightType precision : m_experiment.precisions) {

@@ -23,7 +23,7 @@ SETTINGS = {
     "--threads": "1,2",
     "--batch-size": 256,
     "--bag-size": 20,
-    "--max-rows": 1_000_000,
+    "--max-rows": 500_000,
     "--warmup-runs": 0,
     "--test-runs": 3,
     "--iters": 5,

@@ -5,6 +5,7 @@
 #include "core/base/installation.h"
 #include "core/base/text.h"
 #include "core/embedding/names.h"
+#include "core/embedding/rivals/external.h"
 
 #include <sys/mman.h>
 
@@ -31,8 +32,7 @@ ChildProcess::Options fbgemmLaunch(const std::string& python, PageSize pageSize,
     return {.command = {python, "-B", (pythonPackagesFolder() / "run_fbgemm_training.py").string(),
                         fmt::format("/proc/{}/fd/{}", ::getpid(), exchange.get())},
             .environment = {
-                // Otherwise FBGEMM reads a copy of cpuinfo that was never initialised, and runs scalar code.
-                {"TORCH_USE_RTLD_GLOBAL", "1"},
+                {globalSymbolsVariable, "1"},
                 {"THP_MEM_ALLOC_ENABLE", pageSize == PageSize::Huge ? "1" : "0"},
                 {"OMP_PROC_BIND", pinsThreads ? "close" : "false"},
                 {"OMP_PLACES", "cores"},

@@ -120,7 +120,8 @@ void TableUpdater::planShares(const Batch& batch)
         while (++share.part.index < share.part.count)
             m_shares.push_back(share);
     }
-    std::ranges::sort(m_shares, std::greater(), &Share::cost);
+    std::ranges::sort(m_shares, std::greater(),
+                      [](const Share& share) { return std::pair(share.cost, share.table); });
 }
 
 void TableUpdater::updateShare(const Share& share, const Batch& batch, const float* gradient,

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <type_traits>
 
 // Highway compiles the rest of this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -88,9 +87,9 @@ private:
     static constexpr int chunkVectors = chunkValues / lanes;
     static constexpr int mostBlockRows = 32;
     static constexpr int valueBytes = bitsOf(Type) / 8;
-    /// Where the processor cannot convert to fp16, Highway truncates instead of rounding.
+    /// Highway's portable conversion to fp16 truncates instead of rounding.
     static constexpr bool storesVectors =
-        Type == WeightType::Fp32 || (HWY_TARGET & (HWY_SCALAR | HWY_EMU128 | HWY_SSSE3 | HWY_SSE4)) == 0;
+        Type == WeightType::Fp32 || (HWY_TARGET & (HWY_SCALAR | HWY_EMU128)) == 0;
 
     static HWY_INLINE std::size_t dimOf(const UpdateTask& task)
     {
