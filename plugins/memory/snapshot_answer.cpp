@@ -70,10 +70,8 @@ std::string describeReplay(const Failure& failure, const Study& study)
                         : isNearlyAll(*failure.expandableBytes, failure)
                             ? ", which leaves little for the rest of the run"
                             : "";
-    return fmt::format(
-        "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True would have helped: a replay up to this "
-        "request needs {} of {}{}.",
-        needed, size(failure.availableBytes()), doubt);
+    return fmt::format("expandable_segments:True would have helped: a replay to this point needs {} of {}{}.",
+                       needed, size(failure.availableBytes()), doubt);
 }
 
 void describeFailure(const Study& study, Sentences& sentences)
@@ -93,23 +91,26 @@ void describeFailure(const Study& study, Sentences& sentences)
 
 void describePeak(const Study& study, Sentences& sentences)
 {
-    const std::int64_t reserved = study.explanation.history().mostReservedUntil();
-    const bool isFinal = study.device.events.empty();
-    sentences.push_back(fmt::format(
-        "{} {}{}.", isFinal ? "When the snapshot was saved, tensors held" : "Tensors peak at",
-        size(study.peak.bytes),
-        reserved > 0 ? fmt::format(", with {}{} reserved", isFinal ? "" : "up to ", size(reserved)) : ""));
-
-    constexpr std::size_t mostNamed = 3;
+    // After the sentences on a failure, this is kept short.
+    const bool isBrief = !study.explanation.failures().empty();
     Sentences named;
     for (const Holder& holder : study.holders) {
-        if (named.size() < mostNamed && (named.empty() || holder.bytes >= study.peak.bytes / 100))
-            named.push_back(fmt::format("{} ({}{}{})", holder.name, size(holder.bytes),
-                                        holder.roles.empty() ? "" : ", ", fmt::join(holder.roles, " and ")));
+        if (named.size() < (isBrief ? 2U : 3U) && (named.empty() || holder.bytes >= study.peak.bytes / 100))
+            named.push_back(
+                fmt::format("{} ({}{})", holder.name, size(holder.bytes),
+                            isBrief || holder.roles.size() != 1 ? "" : ", " + holder.roles.front()));
     }
+    const std::int64_t reserved = study.explanation.history().mostReservedUntil();
+    const bool isFinal = study.device.events.empty();
+    if (!isBrief)
+        sentences.push_back(fmt::format(
+            "{} {}{}.", isFinal ? "When the snapshot was saved, tensors held" : "Tensors peak at",
+            size(study.peak.bytes),
+            reserved > 0 ? fmt::format(", with {}{} reserved", isFinal ? "" : "up to ", size(reserved))
+                         : ""));
     if (!named.empty() && study.explanation.hasStacks())
-        sentences.push_back(fmt::format("The largest {}: {}.", named.size() > 1 ? "holders" : "holder",
-                                        fmt::join(named, "; ")));
+        sentences.push_back(fmt::format("The largest {}{}: {}.", named.size() > 1 ? "holders" : "holder",
+                                        isBrief ? " at the peak" : "", fmt::join(named, "; ")));
     if (const std::int64_t bytes = study.explanation.bytesAwaitingFreeAt(study.peak.event);
         bytes > study.peak.bytes / 20)
         sentences.push_back(

@@ -30,18 +30,27 @@ const char* causeName(Cause cause)
     return names.at(static_cast<std::size_t>(cause));
 }
 
+std::string momentOf(const Study& study)
+{
+    return study.device.events.empty() ? "in the end" : "at the peak";
+}
+
 void showFigures(const Job& job, const Study& study)
 {
     const History& history = study.explanation.history();
     const auto reserved = [&](std::int64_t bytes) {
         return history.timeline.reserved.empty() ? Json() : Json(bytes);
     };
-    job.headline({"peak_bytes", "B", "Peak in tensors"}, study.peak.bytes);
-    job.headline({"reserved_bytes", "B", "Peak reserved"}, reserved(history.mostReservedUntil()));
+    const bool isFinal = study.device.events.empty();
+    job.headline({"peak_bytes", "B", isFinal ? "In tensors" : "Peak in tensors"}, study.peak.bytes);
+    job.headline({"reserved_bytes", "B", isFinal ? "Reserved" : "Peak reserved"},
+                 reserved(history.mostReservedUntil()));
     job.headline({"allocations", "", "Allocations"}, study.device.count(Action::Allocate));
     const std::size_t steps = study.explanation.steps().marks.size();
-    job.headline({"growth_bytes_per_step", "B", "Growth a step"},
-                 steps < stepsToJudgeGrowth ? Json() : Json(std::llround(study.growthPerStep())));
+    if (steps < stepsToJudgeGrowth)
+        job.summary("growth_bytes_per_step", nullptr);
+    else
+        job.headline({"growth_bytes_per_step", "B", "Growth a step"}, std::llround(study.growthPerStep()));
     job.summary("steps", steps == 0 ? Json() : Json(steps));
     job.summary("device", study.device.index);
     job.summary("events", study.device.events.size());
@@ -58,7 +67,7 @@ void showFigures(const Job& job, const Study& study)
 
 void showHolders(const Job& job, const Study& study)
 {
-    job.table("holders", "The largest holders at the peak",
+    job.table("holders", "The largest holders " + momentOf(study),
               {{"holder", "", "Allocated in"},
                {"role", "", "Role"},
                {"bytes", "B", "Size"},
@@ -74,7 +83,7 @@ void showHolders(const Job& job, const Study& study)
     }
     job.chart({.id = "holders",
                .kind = "bar",
-               .title = "The lines that hold most at the peak",
+               .title = "The lines that hold most " + momentOf(study),
                .table = "holders",
                .x = "holder",
                .y = {"bytes"},
@@ -84,7 +93,7 @@ void showHolders(const Job& job, const Study& study)
 void showLargestTensors(const Job& job, const Study& study)
 {
     constexpr std::size_t count = 25;
-    job.table("peak_tensors", "The largest tensors at the peak",
+    job.table("peak_tensors", "The largest tensors " + momentOf(study),
               {{"name", "", "Tensor"}, {"role", "", "Role"}, {"bytes", "B", "Size"}});
     for (const auto& [name, block] : study.explanation.largestAt(study.peak.event, count)) {
         const std::string& role = study.explanation.history().timeline.text(block->role);
