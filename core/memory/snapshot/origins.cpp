@@ -174,7 +174,9 @@ private:
             return;
         }
         origin.holder = m_labels[*own];
-        origin.file = m_frames[*own].file;
+        // The profiler and batch write frames that stand for no line of any file.
+        if (m_frames[*own].line > 0)
+            origin.file = m_frames[*own].file;
         // With a library's model or trainer, one line of the user's would hold everything.
         const auto inner = std::find_if(stack.begin(), own, [&](std::uint32_t index) {
             const FrameFacts& facts = m_facts[index];
