@@ -52,6 +52,11 @@ Requirement parseRequirement(const std::string& text)
     return requirement;
 }
 
+bool areMet(const std::vector<Requirement>& requirements, const Json& values)
+{
+    return std::ranges::all_of(requirements, [&](const Requirement& each) { return isMet(each, values); });
+}
+
 std::optional<std::string> whyUnused(const Manifest& tool, const Parameter& parameter, const Json& values)
 {
     for (const Requirement& requirement : parameter.needs) {

@@ -9,6 +9,8 @@ namespace tensorbench {
 /// Reads "verify or not mode=predict".
 Requirement parseRequirement(const std::string& text);
 
+bool areMet(const std::vector<Requirement>& requirements, const Json& values);
+
 /// Why the parameter has no effect among these resolved values: "without --verify" or "with --batches".
 std::optional<std::string> whyUnused(const Manifest& tool, const Parameter& parameter, const Json& values);
 

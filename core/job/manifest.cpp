@@ -60,6 +60,26 @@ std::vector<std::string> namesInResource(const std::string& resource)
     return names;
 }
 
+std::vector<Requirement> parseRequirements(const std::vector<std::string>& texts)
+{
+    std::vector<Requirement> requirements;
+    std::ranges::transform(texts, std::back_inserter(requirements), parseRequirement);
+    return requirements;
+}
+
+void parseSlider(Parameter& parameter, const std::vector<std::string>& ends, const std::string& file)
+{
+    if (ends.empty())
+        return;
+    const std::int64_t least = parseInteger(ends.front()).value_or(0);
+    const std::int64_t most = parseInteger(ends.back()).value_or(0);
+    if (parameter.type != ParameterType::Integer || ends.size() != 2 || least < 1 || most <= least)
+        badInput(
+            "{}: the slider of '{}' needs an integer parameter and two positive ends, such as [16, 4096].",
+            file, parameter.name);
+    parameter.slider = {least, most};
+}
+
 Parameter parseParameter(const Json& entry, const std::string& file)
 {
     Fields fields(entry, file);
@@ -80,8 +100,10 @@ Parameter parseParameter(const Json& entry, const std::string& file)
     if (const auto resource = fields.find<std::string>("suggestions_from"))
         std::ranges::move(namesInResource(*resource), std::back_inserter(parameter.suggestions));
     parameter.opens = fields.words("opens");
-    for (const std::string& requirement : fields.words("needs"))
-        parameter.needs.push_back(parseRequirement(requirement));
+    parameter.needs = parseRequirements(fields.words("needs"));
+    parameter.shownWhen = parseRequirements(fields.words("shown_when"));
+    parameter.clearsExample = fields.words("clears_example");
+    parseSlider(parameter, fields.words("slider"), file);
     parameter.isList = fields.get<bool>("list");
     parameter.positional = fields.get<bool>("positional");
     parameter.required = fields.get<bool>("required");
@@ -135,14 +157,30 @@ Module parseModule(const Json& entry, const std::string& file)
     return module;
 }
 
-void checkNeeds(const Manifest& tool, const Parameter& parameter, const std::string& file)
+void checkParameterNames(const Manifest& tool, const std::string& file)
 {
-    for (const Requirement& requirement : parameter.needs) {
-        for (const Condition& condition : requirement) {
-            if (!tool.findParameter(condition.parameter))
-                badInput("{}: '{}' needs '{}', which is not a parameter.", file, parameter.name,
-                         condition.parameter);
+    const auto check = [&](const std::string& user, const std::string& name) {
+        if (!tool.findParameter(name))
+            badInput("{}: {} '{}', which is not a parameter.", file, user, name);
+    };
+    const auto checkAll = [&](const std::string& user, const std::vector<Requirement>& requirements) {
+        for (const Requirement& requirement : requirements) {
+            for (const Condition& condition : requirement)
+                check(user, condition.parameter);
         }
+    };
+    for (const Parameter& parameter : tool.parameters) {
+        checkAll("'" + parameter.name + "' needs", parameter.needs);
+        for (const std::string& name : parameter.clearsExample) {
+            if (name != "all")
+                check("'" + parameter.name + "' clears", name);
+        }
+    }
+    if (tool.timedWhen)
+        checkAll("'timed' names", *tool.timedWhen);
+    for (const FormGroup& group : tool.groups) {
+        for (const std::string& name : group.parameters)
+            check("the group '" + group.title + "' lists", name);
     }
 }
 
@@ -196,6 +234,15 @@ Manifest readManifest(const fs::path& folder)
     tool.examples = parsePresets(fields.get<Json>("examples"), file);
     tool.actions = parsePresets(fields.get<Json>("actions"), file);
     tool.followUps = parsePresets(fields.get<Json>("follow_ups"), file);
+    const Json groups = fields.mapping("groups");
+    for (const auto& [title, names] : groups.items()) {
+        tool.groups.push_back({title, {}});
+        for (const Json& name : names)
+            tool.groups.back().parameters.push_back(bareText(name));
+    }
+    if (const Json timed = fields.get("timed", Json(true)); timed != false)
+        tool.timedWhen =
+            parseRequirements(timed == true ? std::vector<std::string>() : fields.words("timed"));
     tool.formDefaults = fields.mapping("form_defaults");
     tool.withoutExport = fields.mapping("without_export");
     tool.preview = fields.get<Json>("preview");
@@ -217,8 +264,7 @@ Manifest readManifest(const fs::path& folder)
                                    .defaultValue = false,
                                    .advanced = true});
     }
-    for (const Parameter& parameter : tool.parameters)
-        checkNeeds(tool, parameter, file);
+    checkParameterNames(tool, file);
     fields.refuseOthers();
     return tool;
 }

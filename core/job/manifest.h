@@ -36,6 +36,11 @@ struct Parameter {
     std::vector<std::string> suggestions;
     std::vector<std::string> opens; ///< Kinds of file, as fileKindName() spells them.
     std::vector<Requirement> needs; ///< The parameter has an effect only when all of these are met.
+    /// The form shows it only while these are met, or while it is set. They may also name a result's summary.
+    std::vector<Requirement> shownWhen;
+    /// The parameters whose values from an example go when the user edits this one. May be "all".
+    std::vector<std::string> clearsExample;
+    std::optional<std::pair<std::int64_t, std::int64_t>> slider; ///< The ends of a slider in the form.
     bool isList = false;
     bool positional = false;
     bool required = false;
@@ -52,7 +57,14 @@ struct Parameter {
 struct Preset {
     std::string title;
     Json parameters = Json::object();
-    std::vector<std::string> keeps{}; ///< The parameters that a follow-up takes from the result.
+    /// The parameters that a follow-up takes from the result, or that outlast an example's input.
+    std::vector<std::string> keeps{};
+};
+
+/// A heading in the form, and the parameters under it.
+struct FormGroup {
+    std::string title;
+    std::vector<std::string> parameters;
 };
 
 struct Module {
@@ -77,6 +89,9 @@ struct Manifest {
     std::vector<Preset> examples;
     std::vector<Preset> actions;
     std::vector<Preset> followUps;
+    std::vector<FormGroup> groups;
+    /// A run measures time or memory when all of these are met. Without a list, no run does.
+    std::optional<std::vector<Requirement>> timedWhen;
     /// The values that the window's form starts with, where they differ from the defaults.
     Json formDefaults = Json::object();
     /// Values that turn a run into a quick preview without side effects. Null where there is none.

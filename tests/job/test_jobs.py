@@ -129,6 +129,10 @@ def test_killing_the_program_leaves_no_process(lingering, act):
     ("manifest", "message"),
     [
         ("name: odd\nparameters: [{name: a, type: intger}]", "Did you mean 'integer'?"),
+        ("name: odd\nparameters: [{name: a, type: integer, slider: [8, 2]}]", "two positive ends"),
+        ("name: odd\nparameters: [{name: a, clears_example: [b]}]", "'a' clears 'b', which is not a"),
+        ("name: odd\ngroups: {Main: [a]}", "the group 'Main' lists 'a', which is not a"),
+        ("name: odd\ntimed: [not a]", "'timed' names 'a', which is not a"),
         ("name: odd\ninterface: 2", "Update Tensorbench"),
         ("name: odd", "odd.so is missing"),
         ("name: report", "already is a command"),
