@@ -1,6 +1,6 @@
 tensorbench_plugin(batch TORCH
-    SOURCES assumptions.cpp batch.cpp conclusion.cpp config_verdict.cpp dry_runs.cpp pasted_settings.cpp recipe_flags.cpp
-            study.cpp study_report.cpp trainer_rules.cpp training_config.cpp
+    SOURCES assumptions.cpp batch.cpp conclusion.cpp config_verdict.cpp dry_runs.cpp next_steps.cpp pasted_settings.cpp
+            recipe_flags.cpp study.cpp study_report.cpp trainer_rules.cpp training_config.cpp
     LINK job model_job timeline_report)
 if(TARGET plugin_batch)
     add_dependencies(plugin_batch batch-trial)

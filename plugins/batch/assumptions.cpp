@@ -66,12 +66,13 @@ void addRecipeWarnings(const Question& question, const Conclusion& conclusion,
 {
     const Settings& settings = question.settings;
     const StepFacts& step = conclusion.step;
-    if (question.target.lacksBf16() && settings.usesBf16() && !step.ownStep)
+    const std::string precision = saferPrecision(question, step);
+    if (!precision.empty() && settings.usesBf16())
         warnings.push_back(
             fmt::format("The {} has no bf16 arithmetic: Trainer refuses bf16 there, and plain PyTorch "
                         "emulates it slowly, with an attention that stores every score. Use --precision {}.",
-                        question.target.name, settings.autocasts() ? "amp-fp16" : "fp16"));
-    if (settings.precision == "fp16" && settings.trains() && settings.loraRank == 0 && !step.ownStep)
+                        question.target.name, precision));
+    else if (!precision.empty())
         warnings.emplace_back("Weights that train in fp16 usually diverge, and GradScaler refuses them. Use "
                               "--precision amp-fp16.");
     if (!settings.quantize.empty() && step.hasFusedExperts)
@@ -94,6 +95,22 @@ void addRecipeWarnings(const Question& question, const Conclusion& conclusion,
 }
 
 } // namespace
+
+std::string saferPrecision(const Question& question, const StepFacts& step)
+{
+    const Settings& settings = question.settings;
+    const bool trainsInFull = settings.trains() && settings.loraRank == 0;
+    if (step.ownStep)
+        return "";
+    if (question.target.lacksBf16() && settings.usesBf16())
+        return settings.autocasts() || trainsInFull ? "amp-fp16" : "fp16";
+    return settings.precision == "fp16" && trainsInFull ? "amp-fp16" : "";
+}
+
+bool exceedsCard(const Target& target)
+{
+    return !target.isHere() && target.cardBytes > 0 && target.limit > target.cardBytes / 10 * 11;
+}
 
 std::string assumptionsOf(const Question& question, const Conclusion& conclusion)
 {
@@ -144,8 +161,7 @@ std::vector<std::string> warningsFor(const Question& question, const Conclusion&
         warnings.push_back(fmt::format(
             "make_batch failed in {}, so later batches were not seen. A larger one would need more memory.",
             step.surveyFault));
-    if (const Target& card = question.target;
-        !card.isHere() && card.cardBytes > 0 && card.limit > card.cardBytes / 10 * 11)
+    if (const Target& card = question.target; exceedsCard(card))
         warnings.push_back(fmt::format("--memory-limit is more than the {} that the {} has.",
                                        formatBytes(static_cast<double>(card.cardBytes)), card.name));
     addRecipeWarnings(question, conclusion, warnings);

@@ -11,4 +11,9 @@ std::string assumptionsOf(const Question& question, const Conclusion& conclusion
 /// All that could make its figures too low.
 std::vector<std::string> warningsFor(const Question& question, const Conclusion& conclusion);
 
+/// The precision to use in place of one that the card or the optimizer cannot work with. Empty if it can.
+std::string saferPrecision(const Question& question, const StepFacts& step);
+/// Whether the user's limit is clearly more than the card has.
+bool exceedsCard(const Target& target);
+
 } // namespace tensorbench::memory

@@ -25,13 +25,16 @@ bool targetsCard(const Job& job)
 Mode modeOf(const Job& job)
 {
     const std::string mode = job.find<std::string>("mode").value_or("");
-    if (targetsCard(job) && mode == "measure")
-        badInput("--target describes a card that is not here, so it cannot be measured. Use --mode predict, "
-                 "or leave out --target and run this on the card.");
     const bool hasSeveralGpus = job.get<std::int64_t>("gpus") > 1;
-    if (hasSeveralGpus && !mode.empty() && mode != "predict" && !targetsCard(job))
+    if (targetsCard(job) ? mode == "measure" : hasSeveralGpus && !mode.empty() && mode != "predict") {
+        job.offer("Predict instead", "", {{"mode", "predict"}});
+        if (targetsCard(job))
+            badInput(
+                "--target describes a card that is not here, so it cannot be measured. Use --mode predict, "
+                "or leave out --target and run this on the card.");
         badInput(
             "Real trials run on one GPU. Use --mode predict, or measure your own launcher with --command.");
+    }
     if (targetsCard(job) || hasSeveralGpus || mode == "predict")
         return Mode::Predict;
     return mode == "measure" || (mode.empty() && !listOf<std::int64_t>(job, "batches").empty())
@@ -67,11 +70,14 @@ Question questionOf(const Job& job)
                       .globalBatch = job.find<std::int64_t>("global_batch"),
                       .wantsAdvice = job.get<bool>("advice"),
                       .wantsExplanation = !job.get<bool>("text_only"),
-                      .snapshotPath = job.find<std::string>("save_snapshot").value_or("")};
+                      .snapshotPath = job.find<std::string>("save_snapshot").value_or(""),
+                      .parameters = job.parameters()};
     const auto gpus = job.get<std::int64_t>("gpus");
-    if (const std::int64_t total = question.globalBatch.value_or(0); total % gpus != 0)
-        badInput("A global batch of {} does not divide among {} GPUs. Use {}.", total, gpus,
-                 (total / gpus + 1) * gpus);
+    if (const std::int64_t total = question.globalBatch.value_or(0); total % gpus != 0) {
+        const std::int64_t next = (total / gpus + 1) * gpus;
+        job.offer(fmt::format("Use a global batch of {}", next), "", {{"global_batch", next}});
+        badInput("A global batch of {} does not divide among {} GPUs. Use {}.", total, gpus, next);
+    }
     question.target = targetOf(job, question.mode);
     if (gpus > 1)
         question.target = amongSeveral(question.target);

@@ -4,9 +4,9 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "plugins/batch/assumptions.h"
-#include "plugins/batch/recipe_flags.h"
+#include "plugins/batch/next_steps.h"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -20,18 +20,6 @@ std::string placeOf(const Question& question)
     if (question.settings.gpus > 1)
         return fmt::format("{} on each of {} × {}", memory, question.settings.gpus, target.name);
     return fmt::format("{} on {}{}", memory, target.isGpu() ? "the " : "", target.name);
-}
-
-std::string whatWouldFit(const std::vector<Remedy>& remedies, const Settings& original)
-{
-    constexpr std::size_t mostNamed = 3;
-    std::vector<std::string> flags;
-    for (const Remedy& remedy : remedies)
-        if (remedy.fits && flags.size() < mostNamed)
-            flags.push_back(flagsFor(remedy, original));
-    if (flags.empty())
-        return "It takes a larger --memory-limit or a smaller model.";
-    return fmt::format("It should fit with {}.", fmt::join(flags, ", or with "));
 }
 
 std::string nothingFits(const Question& question, const Conclusion& conclusion)
@@ -48,7 +36,7 @@ std::string nothingFits(const Question& question, const Conclusion& conclusion)
                            "--batches.",
                            placeOf(question), batch, need);
     return fmt::format("Nothing fits in {}: batch {} {}. {}", placeOf(question), batch, need,
-                       whatWouldFit(conclusion.remedies, question.settings));
+                       whatWouldFit(question, conclusion));
 }
 
 std::string boundary(const Question& question, const Conclusion& conclusion)
@@ -147,13 +135,6 @@ std::string answerFor(const Question& question, const Conclusion& conclusion)
         return verdictSentence(*question.config, conclusion.verdict, question.target) + " " + answer +
                configCaveats(*question.config);
     return answer + loadingAdvice(question, conclusion);
-}
-
-std::string flagsFor(const Remedy& remedy, const Settings& original)
-{
-    if (!remedy.card.empty())
-        return "--target " + remedy.card;
-    return remedy.settings == original ? "the given settings" : flagsBetween(original, remedy.settings);
 }
 
 } // namespace tensorbench::memory

@@ -40,7 +40,5 @@ std::optional<Rate> rateOf(const Settings& settings, const StepFacts& step,
                            std::optional<double> samplesPerSecond);
 /// The conclusion in words.
 std::string answerFor(const Question& question, const Conclusion& conclusion);
-/// "--precision bf16 --optimizer sgd"
-std::string flagsFor(const Remedy& remedy, const Settings& original);
 
 } // namespace tensorbench::memory

@@ -7,7 +7,7 @@
 #include "core/base/text.h"
 #include "plugins/common/model_inputs.h"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 namespace tensorbench::memory {
 namespace {
@@ -53,7 +53,55 @@ void takeQuantisation(ModelSource& source, Settings& settings)
     source.checkpoint.reset();
 }
 
-/// Frozen weights need no fp32 copy, so they are loaded in 16 bits.
+/// Why settings cannot work, and perhaps the change that mends them.
+struct Obstacle {
+    std::string message;
+    std::string repair{};
+    Json changes{};
+};
+
+std::optional<Obstacle> obstacleTo(const Settings& settings, const Target& target)
+{
+    if (!settings.quantize.empty() && settings.trains() && settings.loraRank == 0)
+        return Obstacle{
+            "Quantised weights cannot be trained. Add --lora 16 for QLoRA, or --phase eval or generate.",
+            "Use QLoRA of rank 16",
+            {{"lora", 16}}};
+    if (settings.loraRank == 0 && (!settings.loraTargets.empty() || settings.loraDropout > 0))
+        return Obstacle{
+            "--lora-targets and --lora-dropout describe a LoRA. Give its rank with --lora, such as 16.",
+            "Use LoRA of rank 16",
+            {{"lora", 16}}};
+    if (settings.quantize == "int8" && settings.shardsWeights())
+        return Obstacle{
+            "FSDP cannot shard int8 weights, which are no floating-point tensors. Use --quantize nf4.",
+            "Use nf4",
+            {{"quantize", "nf4"}}};
+    const Json sdpa{{"attention", "sdpa"}};
+    if (settings.attention == "flash" && (!target.isGpu() || target.capability < 8))
+        return Obstacle{
+            fmt::format(
+                "FlashAttention needs a GPU of compute capability 8.0, such as an A100 or an RTX 3090, and "
+                "cannot run on {}{}. Use --attention sdpa.",
+                target.isGpu() ? "the " : "", target.name),
+            "Use sdpa attention", sdpa};
+    if (settings.attention == "flash" && settings.precision == "fp32")
+        return Obstacle{
+            "FlashAttention computes only in 16 bits. Use --precision amp or bf16, or --attention sdpa.",
+            "Use sdpa attention", sdpa};
+    if (settings.fusedLoss && settings.phase == "generate")
+        return Obstacle{"Generation computes no loss. Leave out --fused-loss."};
+    if (!target.isGpu() && (settings.gpus > 1 || settings.expandableSegments))
+        return Obstacle{fmt::format("{} applies to GPUs. Name a card with --target, such as a100-80gb.",
+                                    settings.gpus > 1 ? "--gpus" : "--allocator"),
+                        "Predict for an A100 80 GB",
+                        {{"target", "a100-80gb"}, {"device", nullptr}}};
+    return std::nullopt;
+}
+
+} // namespace
+
+// Frozen weights need no fp32 copy, so they are loaded in 16 bits.
 std::string usualPrecision(const Settings& settings, const Target& target)
 {
     if (!target.isGpu())
@@ -65,30 +113,10 @@ std::string usualPrecision(const Settings& settings, const Target& target)
     return target.lacksBf16() ? "fp16" : "bf16";
 }
 
-void requirePossible(const Settings& settings, const Target& target)
+bool isPossible(const Settings& settings, const Target& target)
 {
-    if (!settings.quantize.empty() && settings.trains() && settings.loraRank == 0)
-        badInput(
-            "Quantised weights cannot be trained. Add --lora 16 for QLoRA, or --phase eval or generate.");
-    if (settings.loraRank == 0 && (!settings.loraTargets.empty() || settings.loraDropout > 0))
-        badInput("--lora-targets and --lora-dropout describe a LoRA. Give its rank with --lora, such as 16.");
-    if (settings.quantize == "int8" && settings.shardsWeights())
-        badInput("FSDP cannot shard int8 weights, which are no floating-point tensors. Use --quantize nf4.");
-    if (settings.attention == "flash" && (!target.isGpu() || target.capability < 8))
-        badInput("FlashAttention needs a GPU of compute capability 8.0, such as an A100 or an RTX 3090, and "
-                 "cannot run on {}{}. Use --attention sdpa.",
-                 target.isGpu() ? "the " : "", target.name);
-    if (settings.attention == "flash" && settings.precision == "fp32")
-        badInput(
-            "FlashAttention computes only in 16 bits. Use --precision amp or bf16, or --attention sdpa.");
-    if (settings.fusedLoss && settings.phase == "generate")
-        badInput("Generation computes no loss. Leave out --fused-loss.");
-    if (!target.isGpu() && (settings.gpus > 1 || settings.expandableSegments))
-        badInput("{} applies to GPUs. Name a card with --target, such as a100-80gb.",
-                 settings.gpus > 1 ? "--gpus" : "--allocator");
+    return !obstacleTo(settings, target);
 }
-
-} // namespace
 
 Settings settingsOf(const Job& job, ModelSource& source, const Target& target)
 {
@@ -116,36 +144,39 @@ Settings settingsOf(const Job& job, ModelSource& source, const Target& target)
         takeQuantisation(source, settings);
     settings.checkpointing = settings.checkpointing && settings.trains();
     settings.precision = job.find<std::string>("precision").value_or(usualPrecision(settings, target));
-    requirePossible(settings, target);
+    if (const std::optional<Obstacle> obstacle = obstacleTo(settings, target)) {
+        if (!obstacle->repair.empty())
+            job.offer(obstacle->repair, "", obstacle->changes);
+        throw BadInput(obstacle->message);
+    }
     return settings;
 }
 
-std::string flagsBetween(const Settings& original, const Settings& changed)
+Json changesBetween(const Settings& original, const Settings& changed)
 {
-    std::vector<std::string> flags;
-    const auto add = [&](const char* flag, auto Settings::* member) {
+    Json changes = Json::object();
+    const auto add = [&](const char* name, auto Settings::* member) {
         if (changed.*member != original.*member)
-            flags.push_back(fmt::format("--{} {}", flag, changed.*member));
+            changes[name] = changed.*member;
     };
     add("lora", &Settings::loraRank);
     add("quantize", &Settings::quantize);
     if (changed.checkpointing != original.checkpointing)
-        flags.emplace_back(changed.checkpointing ? "--grad-checkpoint on" : "--grad-checkpoint off");
+        changes["grad_checkpoint"] = changed.checkpointing ? "on" : "off";
     // LoRA and quantisation change the default precision.
     if (changed.precision != original.precision || changed.loraRank != original.loraRank ||
         changed.quantize != original.quantize)
-        flags.push_back("--precision " + changed.precision);
+        changes["precision"] = changed.precision;
     add("optimizer", &Settings::optimizer);
     add("attention", &Settings::attention);
     add("loop", &Settings::loop);
-    if (changed.fusedLoss != original.fusedLoss)
-        flags.emplace_back("--fused-loss");
+    add("fused_loss", &Settings::fusedLoss);
     add("gpus", &Settings::gpus);
     add("shard", &Settings::shard);
     if (changed.expandableSegments != original.expandableSegments)
-        flags.emplace_back("--allocator expandable");
+        changes["allocator"] = changed.expandableSegments ? "expandable" : "default";
     add("seq", &Settings::seq);
-    return fmt::format("{}", fmt::join(flags, " "));
+    return changes;
 }
 
 } // namespace tensorbench::memory

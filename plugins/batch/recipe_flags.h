@@ -12,7 +12,12 @@ namespace tensorbench::memory {
 /// taken out of `source`. Throws BadInput for a combination that cannot work on the target.
 Settings settingsOf(const Job& job, ModelSource& source, const Target& target);
 
-/// The flags that turn `original` into `changed`: "--precision bf16 --lora 16".
-std::string flagsBetween(const Settings& original, const Settings& changed);
+/// The precision that applies where none is given.
+std::string usualPrecision(const Settings& settings, const Target& target);
+/// False for a combination that settingsOf() refuses.
+bool isPossible(const Settings& settings, const Target& target);
+
+/// The parameters that turn `original` into `changed`.
+Json changesBetween(const Settings& original, const Settings& changed);
 
 } // namespace tensorbench::memory

@@ -8,6 +8,7 @@
 #include "core/memory/recipes/recipe.h"
 #include "core/memory/recipes/speed.h"
 #include "core/memory/snapshot/write_snapshot.h"
+#include "plugins/batch/next_steps.h"
 #include "plugins/batch/study_report.h"
 
 #include <fmt/format.h>
@@ -354,6 +355,8 @@ private:
                 judgeConfig(*m_question.config, m_question.settings, result, source == Source::Measured,
                             m_forecast ? &*m_forecast : nullptr, m_target);
         m_report.conclude(conclusion);
+        if (source == Source::Measured || m_question.mode == Mode::Predict)
+            offerNextSteps(m_job, m_question, conclusion);
     }
 
     const std::vector<Remedy>& remedies()
@@ -369,9 +372,10 @@ private:
         }
         m_job.progress(-1, "Looking for settings that fit");
         try {
-            m_remedies = findRemedies(m_dryRun, {m_question.settings, m_target, m_smallestBatch,
-                                                 m_question.ceiling, m_model.traits().parameterCount,
-                                                 m_model.stepFacts(), m_question.wantsAdvice});
+            m_remedies = findRemedies(
+                m_dryRun, {m_question.settings, m_target, m_smallestBatch, m_question.ceiling,
+                           m_model.traits().parameterCount, m_model.stepFacts(), m_question.wantsAdvice,
+                           ownLimitOf(m_question), std::bind_front(canBeAskedFor, std::cref(m_question))});
         } catch (const Untraceable& reason) {
             m_job.warn(fmt::format("Other settings could not be traced: {}", reason.what()));
         }

@@ -25,8 +25,9 @@ struct Question {
     std::function<double(const Trace&)> expectedSeconds{};
     std::optional<ConfiguredRun> config{};
     PastedModel pastedModel{};
-    bool wantsExplanation = true; ///< The timeline, layers and tensors of the step at the answer.
-    std::string snapshotPath{};   ///< Empty where no snapshot is wanted.
+    bool wantsExplanation = true;     ///< The timeline, layers and tensors of the step at the answer.
+    std::string snapshotPath{};       ///< Empty where no snapshot is wanted.
+    Json parameters = Json::object(); ///< As the user gave them, before a config filled in the rest.
 };
 
 /// Finds the batch size, explains it, and reports to the job as it goes.

@@ -6,6 +6,7 @@
 #include "core/memory/trace/block_timeline.h"
 #include "core/memory/trace/breakdown.h"
 #include "plugins/batch/assumptions.h"
+#include "plugins/batch/next_steps.h"
 #include "plugins/common/timeline_report.h"
 
 #include <fmt/ranges.h>
@@ -317,8 +318,8 @@ void StudyReport::showRemedies(const Conclusion& conclusion) const
                  {"result", "", "Result"}});
     for (const Remedy& remedy : conclusion.remedies) {
         const auto rate = rateOf(remedy.settings, conclusion.step, remedy.samplesPerSecond);
-        m_job.row("remedies", {flagsFor(remedy, m_question.settings), remedy.bytes, remedy.fits,
-                               remedy.maxBatch, rate ? Json(rate->perSecond) : Json(),
+        m_job.row("remedies", {flagsFor(m_question, remedy), remedy.bytes, remedy.fits, remedy.maxBatch,
+                               rate ? Json(rate->perSecond) : Json(),
                                effects.at(static_cast<std::size_t>(remedy.effect))});
     }
 }

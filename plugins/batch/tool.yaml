@@ -15,6 +15,15 @@ modules:
 print_tables: [trials, breakdown, remedies, unmodelled]
 without_export: {text_only: true}
 preview: {mode: predict, save_snapshot: ""}
+timed: [not mode=predict, not target or target=cpu, gpus=1]
+groups:
+  Model: [model, seq, task, image_size, override, not_from_config]
+  Hardware: [target, memory_limit, gpus, shard, allocator, device, threads]
+  Recipe: [precision, lora, quantize, optimizer, grad_checkpoint, lora_targets, lora_dropout, attention, fused_loss,
+           phase, loop]
+  Answer: [global_batch, advice, paste, save_snapshot, text_only, force]
+  Search: [mode, batches, max_batch, data, data_format, tokenizer, seed]
+  Your own code: [script, command, engine, trust_remote_code, python, root, n_sup, trial_steps, trial_seconds]
 
 parameters:
   - name: model
@@ -30,18 +39,21 @@ parameters:
     opens: [script]
     executes: true
     placeholder: none needed for a transformers model
+    clears_example: all
     help: A Python file that builds your own model. examples/batch/template.py in the resources shows how.
   - name: command
     type: text
     label: Training command
     executes: true
     placeholder: python train.py --batch-size {batch}
+    clears_example: all
     help: Search by real trials of your own training program, with {batch} where it takes its batch size.
   - name: target
     type: text
     label: Card
     suggestions_from: cards.yaml
     placeholder: this machine
+    clears_example: [memory_limit, device]
     help: Predict for this GPU, such as a100-80gb or rtx-4090. For any other, give gpu and a memory limit.
   - name: memory_limit
     type: size
@@ -57,6 +69,7 @@ parameters:
     minimum: 1
     maximum: 16777216
     needs: [not command]
+    slider: [64, 131072]
     help: The tokens in a sample. Give the longest that you train on.
   - name: precision
     type: choice
@@ -101,6 +114,7 @@ parameters:
     minimum: 1
     maximum: 1048576
     needs: [not command]
+    clears_example: [global_batch]
     help: How many train together. Batch sizes, memory and speed are for one of them.
   - name: shard
     type: choice
@@ -108,6 +122,7 @@ parameters:
     choices: [ddp, zero2, fsdp]
     default: ddp
     needs: [not gpus=1]
+    shown_when: [not gpus=1]
     help: ddp copies everything. zero2 shards gradients and optimizer state. fsdp shards the weights too, as ZeRO-3 does.
   - name: global_batch
     type: integer
@@ -256,6 +271,7 @@ parameters:
               fused-loss, gpus, shard, allocator]
     advanced: true
     needs: [not command]
+    shown_when: [trainer]
     help: The settings that a training config must leave alone, even where they are empty or at their default.
   - name: data
     type: path
@@ -272,6 +288,7 @@ parameters:
     default: auto
     advanced: true
     needs: [data]
+    shown_when: [data]
     help: How to read the data.
   - name: tokenizer
     type: path
@@ -279,6 +296,7 @@ parameters:
     placeholder: the model's own
     advanced: true
     needs: [data, not data_format=uint16, not data_format=uint32]
+    shown_when: [data]
     help: A tokenizer.json for text data.
   - name: engine
     type: choice
@@ -309,6 +327,7 @@ parameters:
     folder: true
     advanced: true
     needs: [script]
+    shown_when: [script]
     help: Reaches the script as config["data"]["root"].
   - name: n_sup
     type: integer
@@ -317,6 +336,7 @@ parameters:
     minimum: 0
     advanced: true
     needs: [script]
+    shown_when: [script]
     help: Reaches the script as config["n_sup"].
   - name: trial_steps
     type: integer
@@ -325,6 +345,7 @@ parameters:
     minimum: 2
     advanced: true
     needs: [command]
+    shown_when: [command]
     help: The optimizer steps after which the command is stopped. More steps meet longer samples.
   - name: trial_seconds
     type: number
@@ -334,6 +355,7 @@ parameters:
     minimum: 0.1
     advanced: true
     needs: [command]
+    shown_when: [command]
     help: The search fails if the command has not taken its steps by then.
   - name: device
     type: text
@@ -366,7 +388,9 @@ examples:
     parameters: {model: "${resources}/examples/batch/small-llama.yaml", memory_limit: 96 MiB, seq: 128, device: cpu}
   - title: Predict Llama 3.2 1B on an RTX 4090
     parameters: {model: llama-3.2-1b, target: rtx-4090, seq: 512, precision: bf16, global_batch: 128}
+    keeps: [target, seq, precision]
   - title: QLoRA for Llama 3.1 8B on an RTX 4090
     parameters: {model: llama-3.1-8b, target: rtx-4090, seq: 2048, lora: 16, quantize: nf4}
+    keeps: [target, seq, lora, quantize]
   - title: A model script
     parameters: {script: "${resources}/examples/batch/template.py", memory_limit: 64 MiB, device: cpu}

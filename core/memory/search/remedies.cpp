@@ -39,12 +39,8 @@ public:
             m_offers, [&](const Remedy& remedy) { return remedy.settings.seq == m_original.seq; });
         if (m_offers.empty() && m_leanest && m_leanest->settings != m_original)
             m_offers.push_back(*m_leanest);
-        // Under a smaller limit than the card's own, other hardware would not help.
-        if (m_target.isGpu() && m_target.limit >= m_target.cardBytes / 10 * 9 && m_target.cardBytes > 0 &&
-            !evaluate(m_original).fits) {
-            offerMoreGpus();
-            offerLargerCard();
-        }
+        if (!evaluate(m_original).fits)
+            offerMoreMemory();
         return m_offers;
     }
 
@@ -122,7 +118,7 @@ private:
         for (const Change& saving : savings()) {
             Settings next = ladder.back();
             saving(next);
-            if (next != ladder.back() &&
+            if (next != ladder.back() && m_question.allows(next, m_target) &&
                 (cannotFit(next) || isTraceable(next) || !isTraceable(ladder.back())))
                 ladder.push_back(next);
             if (evaluate(ladder.back()).fits || evaluate(method).fits)
@@ -165,6 +161,8 @@ private:
 
     std::optional<Trace> tryTrace(const Settings& settings, const Target& target) const
     {
+        if (!m_question.allows(settings, target))
+            return std::nullopt;
         try {
             return m_dryRun(settings, m_question.smallestBatch, target);
         } catch (const UnfitRecipe&) {
@@ -185,6 +183,8 @@ private:
         const Forecast forecast(m_dryRun, remedy.settings, target);
         SearchResult result = forecast.search(m_question.ceiling);
         remedy.effect = effect;
+        if (m_question.ownLimit && (!remedy.card.empty() || target.limit != m_target.limit))
+            remedy.limit = target.limit;
         remedy.maxBatch = result.maxBatch = std::max(result.maxBatch, m_question.smallestBatch);
         if (const std::int64_t batch = result.recommended(); target.peaks)
             remedy.samplesPerSecond =
@@ -206,16 +206,46 @@ private:
     bool addIfFits(const Settings& settings, const std::string& card, const Target& target)
     {
         const std::optional<Trace> trace = tryTrace(settings, target);
-        const Usage usage = trace ? usageOn(target, *trace) : Usage{0, INT64_MAX};
+        if (!trace)
+            return false;
+        const Usage usage = usageOn(target, *trace);
         if (usage.fits(target))
             add({settings, card, usage.needed() + target.contextBytes, true}, Effect::None, target);
         return usage.fits(target);
     }
 
-    void offerMoreGpus()
+    /// The target without the user's limit or, if that is not enough, other hardware.
+    void offerMoreMemory()
+    {
+        Target whole = m_target;
+        whole.limit = std::max(m_target.limit, m_question.ownLimit.value_or(0));
+        const bool isLimited = whole.limit > m_target.limit;
+        const bool hasRecipe = std::ranges::any_of(m_offers, &Remedy::fits);
+        if (isLimited && addIfFits(m_original, "", whole))
+            return;
+        if (isLimited && !hasRecipe)
+            return offerAllOn(whole);
+        if (m_target.isGpu())
+            offerMoreGpus(whole);
+        if (m_target.isGpu() || !hasRecipe)
+            offerLargerCard(std::max(whole.limit, m_target.cardBytes));
+    }
+
+    void offerAllOn(const Target& whole)
+    {
+        RemedyQuestion unlimited = m_question;
+        unlimited.target = whole;
+        for (Remedy& remedy : findRemedies(m_dryRun, unlimited)) {
+            remedy.limit = remedy.card.empty() ? whole.limit : remedy.limit;
+            if (remedy.fits)
+                m_offers.push_back(std::move(remedy));
+        }
+    }
+
+    void offerMoreGpus(const Target& each)
     {
         constexpr std::int64_t mostInOneMachine = 8;
-        const Target target = m_original.gpus > 1 ? m_target : amongSeveral(m_target);
+        const Target target = m_original.gpus > 1 ? each : amongSeveral(each);
         Settings settings = m_original;
         settings.shard = "fsdp";
         while (!m_question.step.ownStep && m_question.step.ownRanks == 0 &&
@@ -227,13 +257,13 @@ private:
     }
 
     /// The smallest known card that has at least the target's kernels.
-    void offerLargerCard()
+    void offerLargerCard(std::int64_t tooLittle)
     {
         const std::optional<Trace> trace = tryTrace(m_original, m_target);
         const std::int64_t peak = trace ? peakOf(*trace).total() : INT64_MAX;
         std::multimap<std::int64_t, std::pair<std::string, Target>> bySize;
         for (const auto& [key, card] : knownCards()) {
-            if (card.limit > std::max(m_target.limit, peak) &&
+            if (card.limit > std::max(tooLittle, peak) &&
                 card.capability >= std::min(m_target.capability, 8.0))
                 bySize.emplace(card.limit, std::pair(key, m_original.gpus > 1 ? amongSeveral(card) : card));
         }

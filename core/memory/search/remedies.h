@@ -17,6 +17,7 @@ struct Remedy {
     Effect effect = Effect::None;
     std::int64_t maxBatch = 0;
     std::optional<double> samplesPerSecond{}; ///< Estimated for one GPU, at the recommended batch.
+    std::int64_t limit = 0; ///< The memory that must replace the user's limit. Zero where that stays.
 };
 
 struct RemedyQuestion {
@@ -27,10 +28,16 @@ struct RemedyQuestion {
     StepFacts step{};
     /// Lists every method that fits, and the faster step without checkpointing, rather than the first few.
     bool isThorough = false;
+    /// Set where the user gave a limit: the target's own, or zero if it has none.
+    std::optional<std::int64_t> ownLimit{};
+    /// Rules out settings that the user could not ask for.
+    std::function<bool(const Settings&, const Target&)> allows = [](const auto&, const auto&) {
+        return true;
+    };
 };
 
-/// Recipes that fit the target: those with the least effect first, and among these the fastest. Then other
-/// hardware. If no recipe fits, the leanest is listed as not fitting.
+/// Recipes that fit the target: those with the least effect first, and among these the fastest. Then more
+/// memory and other hardware. If no recipe fits, the leanest is listed as not fitting.
 std::vector<Remedy> findRemedies(const DryRun& dryRun, const RemedyQuestion& question);
 
 } // namespace tensorbench::memory
