@@ -15,6 +15,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 
@@ -27,9 +28,7 @@ BaseModel openBase(const Job& job)
     // The default has the form of a Hub name, but is a folder.
     if (std::error_code error;
         !std::filesystem::exists(path, error) && (path == "ckpt/nlp_full" || !isHubName(path)))
-        badInput("{}: there is no such file or folder. Name the model to grow as the first argument, or with "
-                 "--base.",
-                 path);
+        badInput("{}: there is no such file or folder. Name the model to grow with --base.", path);
     ModelSource base = findJobModel(job, path, listOf<std::string>(job, "override"));
     if (base.adapter)
         badInput("{} is an adapter. Merge it into its base model (merge_and_unload in PEFT), and grow that.",
@@ -41,7 +40,7 @@ BaseModel openBase(const Job& job)
 
 constexpr std::int64_t defaultParameters = 13'000'000;
 
-/// A model that is past the default target grows by a quarter, on the axis of the mode.
+/// Grows by a quarter, on the axis of the mode.
 ShapeRequest proposeSize(const Job& job, const BaseModel& base, Mode mode)
 {
     const Shape& shape = base.shape;
@@ -64,39 +63,76 @@ ShapeRequest proposeSize(const Job& job, const BaseModel& base, Mode mode)
     return request;
 }
 
+constexpr std::array sizeParameters{std::pair{"layers", &ShapeRequest::layers},
+                                    std::pair{"width", &ShapeRequest::width},
+                                    std::pair{"heads", &ShapeRequest::heads},
+                                    std::pair{"kv_heads", &ShapeRequest::kvHeads},
+                                    std::pair{"mlp", &ShapeRequest::mlp},
+                                    std::pair{"experts", &ShapeRequest::experts},
+                                    std::pair{"tower_width", &ShapeRequest::towerWidth},
+                                    std::pair{"tower_layers", &ShapeRequest::towerLayers},
+                                    std::pair{"parameters", &ShapeRequest::parameters}};
+
 ShapeRequest shapeRequest(const Job& job, const BaseModel& base)
 {
     const std::map<std::string, Mode> modes{
         {"", Mode::Any}, {"depth", Mode::Depth}, {"width", Mode::Width}, {"tower", Mode::Tower}};
     ShapeRequest request{.mode = modes.at(job.find<std::string>("mode").value_or(""))};
     bool hasSize = false;
-    for (const auto& [name, size] : {std::pair{"layers", &request.layers},
-                                     {"width", &request.width},
-                                     {"heads", &request.heads},
-                                     {"kv_heads", &request.kvHeads},
-                                     {"mlp", &request.mlp},
-                                     {"experts", &request.experts},
-                                     {"tower_width", &request.towerWidth},
-                                     {"tower_layers", &request.towerLayers},
-                                     {"parameters", &request.parameters}}) {
-        *size = job.find<std::int64_t>(name);
-        hasSize = hasSize || size->has_value();
+    for (const auto& [name, size] : sizeParameters) {
+        request.*size = job.find<std::int64_t>(name);
+        hasSize = hasSize || job.has(name);
     }
 
     const auto config = job.get<std::string>("config");
-    if (lowerCase(config) != "tiny13m") {
+    const bool proposes = lowerCase(config) == "auto" && !std::filesystem::exists(config);
+    if (!proposes && lowerCase(config) != "tiny13m") {
         const auto kept = requestFromConfig(config, base, request);
         if (!kept.empty())
             job.warn(fmt::format("Growth takes only sizes from {}. These keys stay as in the base model: {}.",
                                  config, fmt::join(kept, ", ")));
     } else if (!hasSize) {
-        if (parameterCount(base.shape) > defaultParameters)
+        if (proposes || parameterCount(base.shape) > defaultParameters)
             return proposeSize(job, base, request.mode);
         request.parameters = defaultParameters;
         if (request.mode == Mode::Any)
             request.mode = Mode::Depth;
     }
     return request;
+}
+
+/// Sizes that are refused were often meant for another model, so the way back to a proposal is offered.
+Shape shapeOrOffer(const Job& job, const Shape& base, const ShapeRequest& request)
+{
+    try {
+        return targetShape(base, request);
+    } catch (const BadInput&) {
+        Json changes{{"config", "auto"}, {"mode", nullptr}};
+        for (const auto& size : sizeParameters) {
+            if (job.has(size.first))
+                changes[size.first] = nullptr;
+        }
+        if (changes.size() > 2 || job.has("mode") || job.get<std::string>("config") != "auto")
+            job.offer("Propose a size", "", changes);
+        throw;
+    }
+}
+
+void offerOtherTools(const Job& job, const std::filesystem::path& model)
+{
+    Json parameters{{"model", std::filesystem::absolute(model).string()}};
+    for (const char* name : {"script", "trust_remote_code", "python"}) {
+        if (job.has(name) && job.parameters().at(name) != false)
+            parameters[name] = job.parameters().at(name);
+    }
+    job.offer("Find its batch size", "batch", parameters);
+    // The same windows give the loss that the check found.
+    if (job.get<bool>("verify")) {
+        for (const char* name :
+             {"data", "data_format", "tokenizer", "batch_size", "seq", "n_batches", "engine", "device"})
+            parameters[name] = job.parameters().at(name);
+    }
+    job.offer("Evaluate it", "eval", parameters);
 }
 
 RecipeOptions recipeOptions(const Job& job)
@@ -151,6 +187,7 @@ void reportShape(const Job& job, const BaseModel& base, const GrownModel& grown)
     if (!before.denseLayers.empty())
         job.row("shape", {"MLP units of dense layers", before.denseMlp, grown.shape.denseMlp});
     job.summary("new_layers", grown.newLayers);
+    job.summary("family", before.family->name);
 
     std::uint64_t bytesBefore = 0;
     for (const std::filesystem::path& file : base.source.checkpoint->files)
@@ -208,7 +245,7 @@ GrowJob::GrowJob(const Job& job)
       m_watch(job.get<std::string>("base")),
       m_base(openBase(job)),
       m_request(shapeRequest(job, m_base)),
-      m_grown(planGrowth(m_base, targetShape(m_base.shape, m_request), recipeOptions(job))),
+      m_grown(planGrowth(m_base, shapeOrOffer(job, m_base.shape, m_request), recipeOptions(job))),
       m_output(m_base.source, job.get<std::string>("ckpt"), fileStem(job, m_base.shape, m_grown.shape))
 {
     reportShape(job, m_base, m_grown);
@@ -252,6 +289,7 @@ std::filesystem::path GrowJob::commit(const std::string& verdict)
     reportCompanions(m_job, m_base.source, m_output);
     m_job.summary("output", m_output.path().string());
     answer(verdict);
+    offerOtherTools(m_job, m_output.path());
     return m_output.path();
 }
 

@@ -17,11 +17,13 @@ print_tables: [shape]
 parameters:
   - {name: base, type: path, positional: true, default: ckpt/nlp_full, label: Checkpoint, opens: [checkpoint],
      help: 'The checkpoint to grow: a file, a Hugging Face folder or Hub name, or a folder of numbered
-       checkpoints. --base names it too.'}
+       checkpoints. --base names it too.',
+     placeholder: 'a file, a folder or a Hub name'}
   - {name: ckpt, type: path, default: ckpt/tiny13m_grown, output: true, folder: true, label: Save in,
      help: The folder for the grown model.}
   - {name: parameters, type: integer, minimum: 1, maximum: 10000000000000, label: Parameters,
-     placeholder: as the sizes give, help: 'A target such as 300M, for which the sizes left open are chosen.'}
+     placeholder: as the sizes give, help: 'A target such as 300M, for which the sizes left open are chosen.',
+     clears_example: [layers, width]}
   - {name: layers, type: integer, minimum: 1, label: Layers, placeholder: unchanged, help: The new number of layers.}
   - {name: width, type: integer, minimum: 1, label: Width, placeholder: unchanged, help: The new hidden size.}
   - {name: heads, type: integer, minimum: 1, label: Heads, placeholder: follows the width,
@@ -40,15 +42,18 @@ parameters:
      needs: [verify or train_steps]}
   - {name: force, type: flag, label: Replace earlier output, help: Replace a checkpoint that is in the folder.}
   - {name: mode, type: choice, choices: [depth, width, tower], advanced: true, label: Mode,
-     placeholder: as the sizes say, help: 'The axis on which a parameter target is reached. For tiny13m, depth by default.'}
-  - {name: config, type: text, default: tiny13m, suggestions: [tiny13m], opens: [config], advanced: true,
+     placeholder: as the sizes say, help: 'The axis on which a parameter target is reached. Without a size, depth by default.'}
+  - {name: config, type: text, default: tiny13m, suggestions: [auto, tiny13m], opens: [config], advanced: true,
      label: Target config,
-     help: 'A config file or model preset with the new sizes. Where no size is given, tiny13m means 13M parameters,
-       or a quarter more layers for a model that is larger.'}
+     help: 'A config file or model preset with the new sizes. Where no size is given, auto means a quarter more
+       layers, and tiny13m means 13M parameters for a model that is smaller.',
+     clears_example: [layers, width]}
   - {name: tower_width, type: integer, minimum: 1, advanced: true, label: Tower width, placeholder: unchanged,
-     help: The new width of TinyLiquid's tower.}
+     help: The new width of TinyLiquid's tower.,
+     shown_when: [family=TinyLiquid or mode=tower]}
   - {name: tower_layers, type: integer, minimum: 1, advanced: true, label: Tower layers, placeholder: unchanged,
-     help: The new number of blocks in TinyLiquid's tower.}
+     help: The new number of blocks in TinyLiquid's tower.,
+     shown_when: [family=TinyLiquid or mode=tower]}
   - {name: placement, type: choice, choices: [append, interleave], default: append, advanced: true,
      label: New layers, help: 'Put new layers after the old ones, or spread them among them.'}
   - {name: init, type: choice, choices: [exact, stack, noise, zeros], default: exact, advanced: true,
@@ -61,7 +66,8 @@ parameters:
      needs: [verify or train_steps]}
   - {name: seq, type: integer, default: 256, minimum: 1, maximum: 1000000, advanced: true,
      label: Sequence length, unit: tokens, help: The tokens in one sequence.,
-     needs: [verify or train_steps]}
+     needs: [verify or train_steps],
+     slider: [16, 8192]}
   - {name: n_batches, type: integer, default: 20, minimum: 1, maximum: 1000000, advanced: true, label: Windows,
      help: How many validation windows are scored.,
      needs: [verify or train_steps]}
@@ -76,10 +82,12 @@ parameters:
      placeholder: no training, help: 'Train the grown, the ungrown and a fresh model for so many steps, and compare.',
      needs: [not plan]}
   - {name: train_data, type: path, opens: [tokens, text], advanced: true, label: Training data, help: 'A token file or a text to train on.',
-     needs: [train_steps]}
+     needs: [train_steps],
+     shown_when: [train_steps]}
   - {name: train_lr, type: number, default: 0.0003, minimum: 0, advanced: true, label: Learning rate,
      help: Adam's rate in that comparison.,
-     needs: [train_steps]}
+     needs: [train_steps],
+     shown_when: [train_steps]}
   - {name: script, type: path, advanced: true, opens: [script], executes: true, label: Model script,
      placeholder: none needed for a transformers model, help: A Python file whose build(config) gives your own class to verify with.,
      needs: [verify or train_steps]}
@@ -108,6 +116,8 @@ parameters:
   - {name: seed, type: integer, default: 0, minimum: 0, advanced: true, label: Seed,
      help: The same seed gives the same bytes.}
 preview: {plan: true}
+timed: [not plan, verify or train_steps]
+form_defaults: {ckpt: grown-model, config: auto}
 actions:
   - {title: Grow with a quick check, parameters: {verify: true, batch_size: 1, seq: 64, n_batches: 4}}
 examples:

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/tree/time_report.h"
 
+#include "core/base/file_kind.h"
 #include "core/base/stopwatch.h"
 #include "core/base/units.h"
 #include "core/contraction/listing.h"
 #include "core/contraction/timing/workload.h"
+#include "plugins/tree/optimization.h"
 
 #include <fmt/format.h>
 
@@ -14,6 +16,19 @@ namespace tensorbench::contraction {
 namespace {
 
 constexpr std::array sourceNames{"measured", "extrapolated", "predicted"};
+
+/// An input's own tree can take many times as long as one that an earlier run found, so the answer says
+/// which.
+const char* timedSubject(const Job& job)
+{
+    if (wantsSearch(job))
+        return "the tree that was found";
+    const std::string file = job.find<std::string>("file").value_or("");
+    std::error_code missing;
+    return std::filesystem::is_regular_file(file, missing) && identifyFile(file) == FileKind::Report
+               ? "the tree of the earlier result"
+               : "the input's own tree, without a search,";
+}
 
 /// A roofline in the report's units.
 struct Roof {
@@ -82,7 +97,8 @@ double showTimes(const Job& job, const std::vector<ShapeTime>& times, const Coun
     job.headline({"estimated_seconds", "s", "Time for all slices (estimated)"}, total);
     job.summary("estimated_seconds_per_slice", seconds);
     job.summary("extrapolated_fraction", extrapolated);
-    job.answer(fmt::format("Contracting it in {} would take about {}{}.", type.name, formatSeconds(total),
+    job.answer(fmt::format("Contracting {} in {} would take about {}{}.", timedSubject(job), type.name,
+                           formatSeconds(total),
                            extrapolated < 0.005 ? ""
                                                 : fmt::format("; {:.0f}% of a slice's time is extrapolated",
                                                               100 * extrapolated)));

@@ -11,6 +11,7 @@ description: >
 drop_hint: Drop a pickled tree, a JSON network or a QASM circuit, or type an einsum equation.
 stdout: verbatim
 form_defaults: {minimize: time}
+timed: [optimize or moves or time or contract or tensors or save_result or minimize=time]
 without_export: {text_only: true}
 modules:
   - {name: tree_timed, when: [time, contract, tensors, save_result], torch: true}
@@ -28,6 +29,7 @@ parameters:
     type: text
     label: Or an equation
     placeholder: ab,bc,cd->ad
+    clears_example: all
     help: An einsum equation, in place of a file.
   - name: shapes
     type: text
@@ -75,7 +77,7 @@ parameters:
   - name: time
     type: flag
     label: Time it
-    help: Run the tree's matrix products and transposes, and estimate the whole contraction.
+    help: Run the tree's matrix products and transposes, and estimate the whole contraction. Without a search in the same run, that is the input's own tree.
   - name: save
     type: path
     output: true
@@ -87,6 +89,7 @@ parameters:
     minimum: 1
     advanced: true
     label: Or search for moves
+    clears_example: [optimize]
     help: >
       A budget for the search in place of --optimize, so that a seed repeats its tree. A thread makes about 20 million
       moves a second. There is one thread unless --threads says otherwise.
@@ -115,6 +118,7 @@ parameters:
     advanced: true
     label: Tree number
     needs: [not equation]
+    shown_when: [tree_count, not tree_count=1]
     help: Which tree of a file with several. A negative number counts from the end.
   - name: top
     type: integer
@@ -205,7 +209,6 @@ parameters:
     help: For the search and for random tensors.
 actions:
   - {title: Optimize for 10 s, parameters: {optimize: 10, moves: null}}
-  - {title: Time it, parameters: {time: true}}
 follow_ups:
   - title: Improve this tree
     keeps: [minimize, target, max_memory, max_width, dtype, dtype_bytes, threads]
@@ -227,3 +230,4 @@ examples:
       shapes: [a=128, b=5, c=128, d=4, e=5, f=128, g=4, h=128]
       contract: true
       time_budget: 2
+    keeps: [shapes]
