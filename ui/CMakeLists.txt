@@ -37,20 +37,26 @@ tensorbench_library(ui QT
         export/pdf_file.cpp
         export/report_pdf.cpp
         export/saving.cpp
+        forms/example_values.cpp
         forms/field.cpp
         forms/grid_field.cpp
+        forms/number_controls.cpp
         forms/parameter_form.cpp
+        forms/stepping.cpp
         main_window.cpp
         pages/file_opener.cpp
+        pages/form_column.cpp
         pages/history_list.cpp
         pages/history_page.cpp
         pages/job_bar.cpp
         pages/manual.cpp
         pages/page.cpp
+        pages/result_area.cpp
         pages/routing.cpp
         pages/start_page.cpp
         pages/target_chooser.cpp
         pages/tool_panel.cpp
+        pages/tool_panel_steps.cpp
         pages/workspace.cpp
         results/chart_grid.cpp
         results/data_pane.cpp
@@ -59,8 +65,11 @@ tensorbench_library(ui QT
         results/table_view.cpp
         runs/chart_overlay.cpp
         runs/comparison.cpp
+        runs/field_names.cpp
         runs/history.cpp
         runs/job_queue.cpp
+        runs/live_preview.cpp
+        runs/offers.cpp
         runs/previewer.cpp
         runs/run.cpp
         runs/runner.cpp

@@ -23,7 +23,7 @@ namespace {
 
 constexpr auto keysHelp =
     R"(Ctrl+1 to Ctrl+9 turn to a page. Ctrl+R, or Enter in a field, runs the form. Ctrl+. cancels the job.
-In a field with suggestions, Down lists them.
+In a field with suggestions, Down lists them. In a number, Up and Down step it, and Page Up and Page Down double and halve it.
 In a plot, drag or Ctrl+wheel to zoom, and Shift+drag to pan; or use + − and the arrows. Esc resets.
 In a flame graph, the arrows move, Enter zooms in and Backspace zooms out.
 Ctrl+C copies a plot as a picture, or a table's selected rows. The Menu key offers more.
@@ -50,6 +50,23 @@ bool acceptAsCopy(QDropEvent& event)
     return event.isAccepted();
 }
 
+/// The title bar and the borders are unknown until the window is shown, so this leaves room for large ones.
+void fitOnScreen(QWidget& window)
+{
+    constexpr QMargins frame(4, 40, 4, 8);
+    const QRect room = window.screen()->availableGeometry().marginsRemoved(frame);
+    window.setMinimumSize(QSize(940, 560).boundedTo(room.size()));
+    QRect place = window.geometry();
+    if (window.isMaximized() || window.isFullScreen() || room.contains(place))
+        return;
+    place.setSize(place.size().boundedTo(room.size()));
+    if (!window.testAttribute(Qt::WA_Moved))
+        place.moveCenter(room.center());
+    place.moveLeft(std::clamp(place.left(), room.left(), room.right() + 1 - place.width()));
+    place.moveTop(std::clamp(place.top(), room.top(), room.bottom() + 1 - place.height()));
+    window.setGeometry(place);
+}
+
 const Parameter* pathParameterAround(QWidget* widget)
 {
     while (widget && !qobject_cast<Field*>(widget))
@@ -69,7 +86,6 @@ MainWindow::MainWindow(Services& services)
     setWindowTitle("Tensorbench");
     setWindowIcon(QIcon(fromPath(resourcesFolder() / "icons" / "tensorbench.png")));
     setAcceptDrops(true);
-    setMinimumSize(940, 560);
     setCentralWidget(new QWidget);
     QVBoxLayout* column = makeColumn(centralWidget(), 0, 0);
     column->addWidget(m_workspace, 1);
@@ -83,7 +99,8 @@ MainWindow::MainWindow(Services& services)
     addViewMenu();
     addHelpMenu();
     if (!restoreGeometry(services.settings.layout("window")))
-        resize(QSize(1360, 860).boundedTo(screen()->availableSize()));
+        resize(1360, 860);
+    fitOnScreen(*this);
     setFocus();
 
     connect(&services.queue, &JobQueue::savingFailed, this, [this](const QString& message) {

@@ -50,6 +50,7 @@ parameters:
     label: Tables
     editor: table
     suggestions: [Rows, Width, Bag size, Name]
+    clears_example: all
     help: The shapes themselves, one table a line or as JSON. They take the place of the shapes file.
   - name: batch_size
     type: integer
@@ -232,6 +233,7 @@ parameters:
     minimum: 1
     maximum: 7
     needs: [weights_precision=fp8]
+    shown_when: [weights_precision=fp8]
     help: Of the seven bits after the sign.
   - name: fp8_exponent_bias
     type: integer
@@ -241,6 +243,7 @@ parameters:
     minimum: 1
     maximum: 63
     needs: [weights_precision=fp8]
+    shown_when: [weights_precision=fp8]
     help: Subtracted from the stored exponent.
   - {name: seed, type: integer, label: Seed, advanced: true, default: 42, help: For the tables and the requests.,
      needs: [not benchmark_path]}
@@ -276,6 +279,7 @@ parameters:
     advanced: true
     default: nbit-device-with-spec
     needs: [benchmark_path]
+    shown_when: [benchmark_path]
     help: The subcommand of the benchmark script.
   - name: python
     type: text
@@ -283,5 +287,6 @@ parameters:
     advanced: true
     executes: true
     placeholder: python3
+    shown_when: [benchmark_path or train]
     needs: [benchmark_path or train, benchmark_path or compare]
     help: The Python that runs FBGEMM's script or its training operator. It needs fbgemm_gpu.

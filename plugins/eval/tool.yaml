@@ -16,7 +16,8 @@ parameters:
   - {name: model, type: path, positional: true, required: true, label: Model, opens: [checkpoint, config],
      suggestions_from: presets, help: 'A checkpoint, a PEFT adapter or a Hub name. A config or a preset gets fresh weights.'}
   - {name: data, type: path, label: Data, opens: [dataset, tokens, text], placeholder: the sample text,
-     help: 'A data set (JSONL, Parquet or CSV), a text, or a uint16 or uint32 token file.'}
+     help: 'A data set (JSONL, Parquet or CSV), a text, or a uint16 or uint32 token file.',
+     clears_example: [batch_size, seq, n_batches]}
   - {name: field, type: text, label: Field, placeholder: found by its name, needs: [data],
      help: 'The field of a data set that holds the text or the messages, or a pattern such as {question}\n{answer}.'}
   - {name: loss_on, type: choice, choices: [all, assistant], default: all, label: Loss on, needs: [data],
@@ -30,7 +31,8 @@ parameters:
   - {name: batch_size, type: integer, default: 16, minimum: 1, maximum: 1000000, label: Rows per window,
      help: The sequences in one window., needs: [not full]}
   - {name: seq, type: integer, default: 256, minimum: 1, maximum: 1000000, label: Sequence length, unit: tokens,
-     help: The tokens in one sequence.}
+     help: The tokens in one sequence.,
+     slider: [16, 32768]}
   - {name: n_batches, type: integer, default: 20, minimum: 1, maximum: 1000000, label: Windows,
      help: How many windows are scored., needs: [not full]}
   - {name: stride, type: integer, minimum: 1, maximum: 1000000, advanced: true, label: Stride, unit: tokens,
@@ -42,7 +44,8 @@ parameters:
      label: Tokens in the report,
      help: 'How many tokens an exported report or the window lists with their loss, from the worst window or record on.'}
   - {name: script, type: path, advanced: true, opens: [script], executes: true, label: Model script,
-     placeholder: none needed for a transformers model, help: A Python file whose build(config) gives your own class.}
+     placeholder: none needed for a transformers model, help: A Python file whose build(config) gives your own class.,
+     clears_example: all}
   - {name: engine, type: choice, choices: [auto, native, python], default: auto, advanced: true, label: Engine,
      help: 'auto takes the native engine where it implements the model, and otherwise transformers in Python.'}
   - {name: trust_remote_code, type: flag, advanced: true, executes: true, label: "Run the model's own code",

@@ -10,6 +10,7 @@ description: >-
   another checkpoint's, or exports them to safetensors.
 drop_hint: Drop a checkpoint file, or a model's folder.
 order: 70
+timed: false
 print_tables: [metadata if not compare, tensors if not compare, optimizer_state if not compare,
                layer_updates if not compare, statistics, metadata_differences, changes]
 parameters:

@@ -11,6 +11,7 @@ description: >-
   is built. The file is read as data, without Python or a GPU.
 drop_hint: Drop a pickle from torch.cuda.memory._dump_snapshot().
 print_tables: [devices, holders, growth, out_of_memory]
+timed: false
 without_export: {text_only: true}
 parameters:
   - {name: snapshot, type: path, positional: true, required: true, label: Snapshot, opens: [snapshot],

@@ -26,6 +26,7 @@ parameters:
     label: Model script
     opens: [script]
     executes: true
+    clears_example: all
     help: A Python file whose build(config) returns your own model.
   - name: shallow
     type: flag
@@ -90,6 +91,7 @@ parameters:
     default: auto
     advanced: true
     needs: [script]
+    shown_when: [script]
     help: Whether a script with make_batch is a next-token language model. Auto tells by its batches.
   - name: batch_size
     type: integer

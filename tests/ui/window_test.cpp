@@ -284,7 +284,7 @@ private slots:
         QVERIFY(user.report().warnings.empty());
 
         user.type("points", "1");
-        QVERIFY(field.graphicsEffect() && field.toolTip().contains("no effect with --points 1"));
+        QVERIFY(field.graphicsEffect() && field.toolTip().contains("no effect with “Points” 1"));
         user.click("Run");
         user.waitForJobs();
         QCOMPARE(user.report().warnings.size(), 1U);

@@ -4,6 +4,7 @@
 #include "core/job/parameters.h"
 #include "core/report/cells.h"
 #include "ui/forms/grid_field.h"
+#include "ui/forms/number_controls.h"
 #include "ui/runs/wording.h"
 #include "ui/support/file_dialogs.h"
 #include "ui/support/icons.h"
@@ -26,6 +27,12 @@ bool areAllShort(const std::vector<std::string>& texts)
 {
     return std::ranges::all_of(texts,
                                [](const std::string& text) { return text.size() <= shortTextLength - 2; });
+}
+
+bool takesNumbers(const Parameter& parameter)
+{
+    return parameter.type == ParameterType::Integer || parameter.type == ParameterType::Number ||
+           parameter.type == ParameterType::Size;
 }
 
 Json typedValue(const QString& text)
@@ -125,6 +132,10 @@ public:
                              std::cmp_less_equal(placeholder().size(), room);
         arrange(m_edit, isShort ? Placement::BesideLabel : Placement::UnderLabel,
                 isPath ? makeBrowseButton() : nullptr);
+        if (takesNumbers(parameter))
+            stepWithKeys(m_edit, parameter);
+        if (parameter.slider)
+            addBelow(makeNumberSlider(m_edit, parameter));
         connect(m_edit, &QLineEdit::textEdited, this, &Field::edited);
         connect(m_edit, &QLineEdit::returnPressed, this, &Field::submitted);
     }
@@ -135,7 +146,8 @@ public:
     }
     void setValue(const Json& value) override
     {
-        m_edit->setText(toQt(parameterText(parameter(), value)));
+        const bool isImplied = value == parameter().defaultValue && !parameter().placeholder.empty();
+        m_edit->setText(isImplied ? QString() : toQt(parameterText(parameter(), value)));
         // The end of a path says most; of anything else, the start.
         if (parameter().type != ParameterType::Path)
             m_edit->setCursorPosition(0);
@@ -152,7 +164,10 @@ private:
     {
         QAction* open = m_edit->addAction(lineIcon("down"), QLineEdit::TrailingPosition);
         open->setText("Suggestions");
-        open->setShortcuts({Qt::Key_Down, Qt::ALT | Qt::Key_Down});
+        QList<QKeySequence> keys{Qt::ALT | Qt::Key_Down};
+        if (!takesNumbers(parameter()))
+            keys << Qt::Key_Down;
+        open->setShortcuts(keys);
         open->setShortcutContext(Qt::WidgetShortcut);
         connect(open, &QAction::triggered, this, [this] {
             auto* menu = new QMenu(this);
@@ -238,15 +253,12 @@ void Field::arrange(QWidget* editor, Placement placement, QWidget* extra)
     const QString unit = toQt(m_parameter.unit);
     const QString title =
         unit.isEmpty() || name.contains(unit, Qt::CaseInsensitive) ? name : name + " (" + unit + ")";
-    const QString help = toQt(m_parameter.help).trimmed();
     QLabel* label = makeLabel(title);
     label->setWordWrap(true);
     label->setMinimumWidth(1);
     editor->setObjectName(toQt(m_parameter.name));
     editor->setAccessibleName(title);
     setFocusProxy(editor);
-    setStatusTip(help);
-    m_tip = title + (m_parameter.positional ? "" : "   " + toQt(m_parameter.flag())) + "\n" + help;
 
     QHBoxLayout* row = makeRow(nullptr, 0, extra ? 2 : 8);
     if (placement == Placement::BesideLabel) {
@@ -261,21 +273,29 @@ void Field::arrange(QWidget* editor, Placement placement, QWidget* extra)
     m_column->addLayout(row);
 }
 
+void Field::addBelow(QWidget* control)
+{
+    m_column->addWidget(control);
+}
+
 QString Field::placeholder() const
 {
-    if (!m_parameter.defaultValue.is_null())
-        return toQt(parameterText(m_parameter, m_parameter.defaultValue));
     if (!m_parameter.placeholder.empty())
         return toQt(m_parameter.placeholder);
+    if (!m_parameter.defaultValue.is_null())
+        return toQt(parameterText(m_parameter, m_parameter.defaultValue));
     return m_parameter.required ? "required" : "";
 }
 
-void Field::setUnused(const std::optional<std::string>& reason)
+void Field::explain(const QString& help, const QString& whyUnused)
 {
-    const QString note = reason ? "It has no effect " + toQt(*reason) + "." : QString();
-    setToolTip(plainToolTip((m_tip + "\n" + note).trimmed()));
-    focusProxy()->setAccessibleDescription((statusTip() + " " + note).trimmed());
-    if (!reason) {
+    const QString title =
+        focusProxy()->accessibleName() + (m_parameter.positional ? "" : "   " + toQt(m_parameter.flag()));
+    const QString note = whyUnused.isEmpty() ? QString() : "It has no effect " + whyUnused + ".";
+    setStatusTip(help);
+    setToolTip(plainToolTip((title + "\n" + help + "\n" + note).trimmed()));
+    focusProxy()->setAccessibleDescription((help + " " + note).trimmed());
+    if (whyUnused.isEmpty()) {
         setGraphicsEffect(nullptr);
     } else if (!graphicsEffect()) {
         auto* fade = new QGraphicsOpacityEffect(this);

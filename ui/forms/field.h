@@ -27,9 +27,9 @@ public:
     /// Offers a result's table that has the parameter's name.
     virtual void suggestRows(const Table& /*table*/) {}
     void setProblem(const QString& message);
-    /// Greys the field while it has no effect, for a reason such as "without --verify". It stays editable,
+    /// Sets the help. With a `whyUnused` such as "without “Verify”", the field is greyed. It stays editable,
     /// so that a value can be cleared, or entered for one of the buttons beside Run.
-    void setUnused(const std::optional<std::string>& reason);
+    void explain(const QString& help, const QString& whyUnused);
 
 signals:
     void edited();
@@ -43,6 +43,7 @@ protected:
 
     /// `extra` is a button that goes with the editor.
     void arrange(QWidget* editor, Placement placement, QWidget* extra = nullptr);
+    void addBelow(QWidget* control);
     /// What leaving it empty means.
     QString placeholder() const;
 
@@ -50,7 +51,6 @@ private:
     const Parameter& m_parameter;
     QVBoxLayout* m_column;
     QLabel* m_problem = nullptr;
-    QString m_tip;
 };
 
 } // namespace tensorbench::ui

@@ -3,7 +3,9 @@
 
 #include "core/base/file_kind.h"
 #include "core/job/dependencies.h"
+#include "ui/runs/field_names.h"
 #include "ui/support/icons.h"
+#include "ui/support/strings.h"
 #include "ui/support/widgets.h"
 
 namespace tensorbench::ui {
@@ -20,10 +22,21 @@ bool areAlternatives(const Parameter& first, const Parameter& second)
     return (first.editor == "table" && opensTable(second)) || (second.editor == "table" && opensTable(first));
 }
 
+Json valueInField(const Field& field)
+{
+    Json typed = field.value();
+    try {
+        return typed.is_null() ? field.parameter().defaultValue : resolveValue(field.parameter(), typed);
+    } catch (const BadParameter&) {
+        return typed; // A half-typed value counts as set.
+    }
+}
+
 } // namespace
 
 ParameterForm::ParameterForm(const Manifest& tool)
     : m_tool(tool),
+      m_example(tool),
       m_advancedButton(makeButton("Advanced", "quiet", [this] { showAdvanced(m_advanced->isHidden()); })),
       m_advanced(new QWidget)
 {
@@ -35,16 +48,40 @@ ParameterForm::ParameterForm(const Manifest& tool)
         field->setValue(parameter.defaultValue);
         m_typedDefaults[parameter.name] = field->value();
         m_fields.push_back(field);
-        (parameter.advanced ? advanced : column)->addWidget(field);
         connect(field, &Field::edited, this, [this, field] { noteEdit(*field); });
         connect(field, &Field::submitted, this, &ParameterForm::submitted);
     }
+    addSections(column, false);
+    addSections(advanced, true);
     column->addWidget(m_advancedButton, 0, Qt::AlignLeft);
     column->addWidget(m_advanced);
     column->addStretch(1);
     m_advancedButton->setVisible(advanced->count() > 0);
     showAdvanced(false);
-    greyUnusedFields();
+    refreshFields();
+}
+
+void ParameterForm::addSections(QVBoxLayout* column, bool isAdvanced)
+{
+    std::vector<FormGroup> groups = m_tool.groups;
+    groups.push_back({"Other", {}});
+    for (const Parameter& parameter : m_tool.parameters)
+        groups.back().parameters.push_back(parameter.name);
+    for (const auto& [title, names] : groups) {
+        std::vector<Field*> fields;
+        for (const std::string& name : names) {
+            // A field has a parent once it is placed.
+            if (Field* field = fieldNamed(name);
+                field->parameter().advanced == isAdvanced && !field->parent())
+                fields.push_back(field);
+        }
+        if (!fields.empty() && !m_tool.groups.empty()) {
+            m_sections.push_back({makeLabel(toQt(title), "group"), fields});
+            column->addWidget(m_sections.back().heading);
+        }
+        for (Field* field : fields)
+            column->addWidget(field);
+    }
 }
 
 Json ParameterForm::values() const
@@ -65,9 +102,10 @@ void ParameterForm::setValues(const Json& values)
         const Json value = values.value(parameter.name, Json());
         field->setValue(value.is_null() ? parameter.defaultValue : value);
     }
+    m_example.recognise(this->values());
     clearProblems();
     showAdvanced(!m_advanced->isHidden());
-    greyUnusedFields();
+    refreshFields();
 }
 
 void ParameterForm::enter(const std::string& name, const Json& value)
@@ -79,8 +117,22 @@ void ParameterForm::enter(const std::string& name, const Json& value)
     }
 }
 
-void ParameterForm::suggestRows(const Report& report)
+bool ParameterForm::isPreset(const Parameter& parameter) const
 {
+    if (m_example.holds(parameter.name))
+        return true;
+    const auto start = m_tool.formDefaults.find(parameter.name);
+    return start != m_tool.formDefaults.end() &&
+           valueInField(*fieldNamed(parameter.name)) == resolveValue(parameter, *start);
+}
+
+void ParameterForm::noteResult(const Report& report)
+{
+    m_resultSummary = report.summary;
+    m_resultMessages = report.answer + report.error;
+    for (const std::string& warning : report.warnings)
+        m_resultMessages += warning;
+    refreshFields();
     for (Field* field : m_fields) {
         if (const Table* table = report.findTable(field->parameter().name))
             field->suggestRows(*table);
@@ -91,7 +143,7 @@ Field* ParameterForm::showProblem(const BadParameter& problem)
 {
     Field* field = fieldNamed(problem.parameter());
     if (field) {
-        field->setProblem(problem.what());
+        field->setProblem(withFieldNames(m_tool, problem.what()));
         reveal(problem.parameter());
     }
     return field;
@@ -122,33 +174,50 @@ void ParameterForm::noteEdit(const Field& field)
         if (areAlternatives(field.parameter(), other->parameter()) && !field.value().is_null())
             other->setValue(nullptr);
     }
+    clearExample(field.parameter());
     showAdvanced(!m_advanced->isHidden());
-    greyUnusedFields();
+    refreshFields();
     emit edited();
 }
 
-void ParameterForm::greyUnusedFields()
+void ParameterForm::clearExample(const Parameter& edited)
 {
-    Json current = Json::object();
-    for (const Field* field : m_fields) {
-        const Parameter& parameter = field->parameter();
-        const Json typed = field->value();
-        try {
-            current[parameter.name] =
-                typed.is_null() ? parameter.defaultValue : resolveValue(parameter, typed);
-        } catch (const BadParameter&) {
-            current[parameter.name] = typed; // A half-typed value counts as set.
-        }
+    Json cleared = Json::object();
+    for (const std::string& name : m_example.noteEdit(edited)) {
+        Field* field = fieldNamed(name);
+        const Json before = field->value();
+        field->setValue(m_tool.formDefaults.value(name, field->parameter().defaultValue));
+        if (field->value() != before)
+            cleared[name] = before;
     }
-    for (Field* field : m_fields)
-        field->setUnused(whyUnused(m_tool, field->parameter(), current));
+    if (!cleared.empty())
+        emit exampleCleared(cleared);
+}
+
+void ParameterForm::refreshFields()
+{
+    Json current = m_resultSummary;
+    for (const Field* field : m_fields)
+        current[field->parameter().name] = valueInField(*field);
+    for (Field* field : m_fields) {
+        const Parameter& parameter = field->parameter();
+        field->explain(withFieldNames(m_tool, parameter.help),
+                       withFieldNames(m_tool, whyUnused(m_tool, parameter, current).value_or("")));
+        field->setVisible(areMet(parameter.shownWhen, current) ||
+                          current[parameter.name] != parameter.defaultValue || field->hasFocus() ||
+                          m_resultMessages.find(parameter.flag()) != std::string::npos);
+    }
+    for (const Section& section : m_sections)
+        section.heading->setHidden(std::ranges::all_of(section.fields, &QWidget::isHidden));
 }
 
 void ParameterForm::showAdvanced(bool shown)
 {
     const Json changed = values();
     const auto count = std::ranges::count_if(m_fields, [&](const Field* field) {
-        return field->parameter().advanced && changed.contains(field->parameter().name);
+        const Parameter& parameter = field->parameter();
+        return parameter.advanced && changed.contains(parameter.name) &&
+               changed.at(parameter.name) != m_tool.formDefaults.value(parameter.name, Json());
     });
     m_advancedButton->setText(count > 0 ? QString("Advanced · %1 changed").arg(count) : "Advanced");
     m_advancedButton->setIcon(lineIcon(shown ? "down" : "right"));

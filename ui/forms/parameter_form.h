@@ -2,13 +2,15 @@
 #pragma once
 
 #include "core/job/parameters.h"
+#include "ui/forms/example_values.h"
 #include "ui/forms/field.h"
 
 class QPushButton;
 
 namespace tensorbench::ui {
 
-/// A field for each of a tool's parameters, with the advanced ones folded away.
+/// A field for each of a tool's parameters, under the manifest's headings, with the advanced ones folded
+/// away.
 class ParameterForm : public QWidget {
     Q_OBJECT
 
@@ -22,8 +24,10 @@ public:
     void setValues(const Json& values);
     /// Sets one value as if the user had typed it, and makes its field visible.
     void enter(const std::string& name, const Json& value);
-    /// Lets table fields show the report's tables of their names.
-    void suggestRows(const Report& report);
+    /// True for a value that the form started with, or that came from an example.
+    bool isPreset(const Parameter& parameter) const;
+    /// Lets table fields show the report's tables of their names, and shows the rare fields that apply to it.
+    void noteResult(const Report& report);
     /// Returns the field at fault, if there is one.
     Field* showProblem(const BadParameter& problem);
     void clearProblems();
@@ -32,16 +36,30 @@ public:
 signals:
     void edited();
     void submitted();
+    /// An edit has reset these values of an example.
+    void exampleCleared(const tensorbench::Json& values);
 
 private:
+    struct Section {
+        QWidget* heading;
+        std::vector<Field*> fields;
+    };
+
+    void addSections(QVBoxLayout* column, bool isAdvanced);
     Field* fieldNamed(const std::string& name) const;
     void noteEdit(const Field& field);
     void showAdvanced(bool shown);
-    void greyUnusedFields();
+    void clearExample(const Parameter& edited);
+    /// Greys the fields that have no effect, and hides the rare ones that do not apply.
+    void refreshFields();
 
     const Manifest& m_tool;
     std::vector<Field*> m_fields;
     Json m_typedDefaults = Json::object();
+    std::vector<Section> m_sections;
+    ExampleValues m_example;
+    Json m_resultSummary = Json::object();
+    std::string m_resultMessages;
     QPushButton* m_advancedButton;
     QWidget* m_advanced;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/pages/history_list.h"
 
+#include "ui/runs/field_names.h"
 #include "ui/runs/wording.h"
 #include "ui/support/icons.h"
 #include "ui/support/strings.h"
@@ -86,7 +87,9 @@ void HistoryList::setEntries(const std::vector<HistoryEntry>& entries,
         const Manifest* tool = m_catalog.find(report.tool);
         const bool isRunning = entries[row].file == runningFile;
         const QString outcome = isRunning ? "Running" : outcomeText(report.status);
-        const QString answer = toQt(report.answer.empty() ? report.error : report.answer).simplified();
+        const QString answer =
+            withFieldNames(m_catalog, report, report.answer.empty() ? report.error : report.answer)
+                .simplified();
         QListWidgetItem* entry = row < count() ? item(row) : new QListWidgetItem(this);
         entry->setFlags(entry->flags().setFlag(Qt::ItemIsEditable, !isRunning));
         entry->setText(runTitle(m_catalog, report));

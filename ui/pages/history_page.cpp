@@ -30,6 +30,8 @@ HistoryPage::HistoryPage(Services& services)
     connect(m_list, &QListWidget::itemActivated, m_open, &QPushButton::click);
     connect(m_list, &HistoryList::renamed, this, &HistoryPage::rename);
     connect(m_result, &ResultView::rerunRequested, m_open, &QPushButton::click);
+    connect(m_result, &ResultView::offerChosen, this,
+            [this](const Offer& offer) { emit offerChosen(m_result->run(), offer); });
     connect(&services.queue, &JobQueue::changed, this, [this] {
         if (isVisible())
             reload();

@@ -23,6 +23,7 @@ public:
 signals:
     /// The run is to be opened in its tool's panel, and perhaps run again.
     void reopenRequested(const tensorbench::ui::RunPointer& run, bool runAgain);
+    void offerChosen(const tensorbench::ui::RunPointer& run, const tensorbench::Offer& offer);
 
 protected:
     void showEvent(QShowEvent* event) override;

@@ -11,8 +11,8 @@ namespace tensorbench::ui {
 struct Services {
     Catalog catalog = Catalog::discover();
     Settings settings;
-    JobQueue queue;
     Previewer previewer;
+    JobQueue queue{catalog, previewer};
 };
 
 } // namespace tensorbench::ui

@@ -5,11 +5,12 @@
 #include "ui/forms/parameter_form.h"
 #include "ui/pages/page.h"
 #include "ui/pages/services.h"
-
-class QStackedWidget;
+#include "ui/runs/live_preview.h"
 
 namespace tensorbench::ui {
 
+class FormColumn;
+class ResultArea;
 class TargetChooser;
 
 /// A tool's form beside its result. All of it follows from the manifest.
@@ -36,6 +37,10 @@ public:
     void openJob(const JobRequest& request, const QString& origin);
     /// Shows a saved run, and takes its parameters into the form.
     void openRun(const RunPointer& run);
+    /// Applies an offer of the result on view.
+    void take(const Offer& offer);
+    /// Makes values from checkedOffer() the form's only ones. Previews or runs it, where that is harmless.
+    void openOffered(const Json& values, const std::string& target);
     void resetForm();
     void copyCommand();
     void saveJob();
@@ -43,58 +48,50 @@ public:
     void offerOtherTools(FileKind kind, const std::filesystem::path& path);
 
 signals:
+    /// The offer names a tool to open.
+    void toolOffered(const tensorbench::Offer& offer, const tensorbench::Report& origin);
     void otherToolChosen(const tensorbench::Manifest& tool, tensorbench::FileKind kind,
                          const std::filesystem::path& path);
 
 protected:
     void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
 
 private:
     /// Strict reports every problem. WhileTyping does not report required values that are still missing.
     enum class Checking { Strict, WhileTyping };
 
-    QWidget* makeFormColumn();
-    QWidget* makeFooter();
-    QWidget* makeInvitation();
-
     std::optional<JobRequest> request(const Json& extra, Checking checking);
+    std::optional<JobRequest> previewRequest();
     void setValues(const Json& values);
     void storeForm();
-    void noteEdit();
-    void preview();
+    void tellOfClearedExample(const Json& cleared);
     RunPointer submit(const JobRequest& request);
-    void noteEnd(const Report& report);
+    void runAndDisplay(const JobRequest& request);
+    void refreshActivity();
+    void refreshFreshness();
+
+    // The steps that lead on from a result are in tool_panel_steps.cpp.
+    /// Previews or runs the form that an offer has changed. `isAgreed` if the user ran its code and target.
+    void proceed(const Json& offered, bool onlyPreviews, bool isAgreed);
     void rerun(const Json& changes);
     void followUp(const Preset& followUp);
     /// Saves the result's report, and runs with `values`, in which "${report}" stands for that file.
     void runOnReport(const RunPointer& result, const Json& values, const std::string& target);
-    void runAndDisplay(const JobRequest& request);
-    void display(const RunPointer& run);
-    /// What the button above a preview or a failure goes back to. May be null.
-    RunPointer earlierRun() const;
-    void refreshButtons();
     bool warnOfCode(const QString& subject);
+    void askToRun(const QString& question, const QStringList& settings);
 
     Services& m_services;
     const Manifest& m_tool;
+    FormColumn* m_side;
     ParameterForm* m_form;
-    QScrollArea* m_formScroll = nullptr;
     TargetChooser* m_targets;
-    QPushButton* m_runButton = nullptr;
-    QPushButton* m_cancelButton = nullptr;
-    QPushButton* m_backButton;
-    std::vector<QPushButton*> m_followUpButtons;
-    QWidget* m_offers;
-    QStackedWidget* m_stack;
-    ResultView* m_result;
+    ResultArea* m_area;
+    LivePreview m_preview;
 
     /// Values that came from a file and have not been run. Code among them is kept out of the settings.
     Json m_unconfirmed = Json::object();
-    QTimer m_previewDelay;
     std::vector<RunPointer> m_active; ///< Running or waiting, oldest first.
-    RunPointer m_lastRun;
-    RunPointer m_lastResult; ///< The latest run that came to its end, which a failure does not displace.
-    RunPointer m_preview;
 };
 
 } // namespace tensorbench::ui

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "ui/pages/workspace.h"
 
+#include "core/base/errors.h"
+#include "core/report/cells.h"
 #include "ui/pages/file_opener.h"
 #include "ui/pages/history_page.h"
 #include "ui/pages/routing.h"
 #include "ui/pages/start_page.h"
 #include "ui/pages/tool_panel.h"
+#include "ui/runs/field_names.h"
+#include "ui/runs/offers.h"
 #include "ui/support/icons.h"
 #include "ui/support/strings.h"
 
@@ -108,6 +112,22 @@ Page* Workspace::makePage(int index)
                                             : makeToolPanel(m_services.catalog.tools[index - 1]);
 }
 
+void Workspace::followOffer(const Offer& offer, const Report& origin)
+{
+    const std::string& name = offer.tool.empty() ? origin.tool : offer.tool;
+    const Manifest* tool = m_services.catalog.find(name);
+    try {
+        if (!tool)
+            badInput("There is no tool '{:.200}' here.", name);
+        const Json values = checkedOffer(*tool, offer.parameters);
+        showTool(*tool).openOffered(values, exactCell(origin.environment.value("target", Json())));
+    } catch (const BadInput& fault) {
+        const QString text = offerRefusal(fault);
+        currentPage().notice().post(Notice::Tone::Error,
+                                    tool ? withFieldNames(*tool, text.toStdString()) : text);
+    }
+}
+
 Page* Workspace::makeStartPage()
 {
     auto* page = new StartPage(m_services);
@@ -129,6 +149,7 @@ Page* Workspace::makeToolPanel(const Manifest& tool)
             [this](const Manifest& other, FileKind kind, const std::filesystem::path& path) {
                 showTool(other).fill(*parametersOpening(other, kind).front(), path);
             });
+    connect(panel, &ToolPanel::toolOffered, this, &Workspace::followOffer);
     return panel;
 }
 
@@ -140,6 +161,14 @@ Page* Workspace::makeHistoryPage()
         panel.openRun(run);
         if (runAgain)
             panel.run();
+    });
+    connect(page, &HistoryPage::offerChosen, this, [this](const RunPointer& run, const Offer& offer) {
+        const Manifest* own = m_services.catalog.find(run->report().tool);
+        if (!offer.tool.empty() || !own)
+            return followOffer(offer, run->report());
+        ToolPanel& panel = showTool(*own);
+        panel.openRun(run);
+        panel.take(offer);
     });
     return page;
 }

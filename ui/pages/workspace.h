@@ -43,6 +43,8 @@ signals:
 private:
     QString pageName(int index) const;
     Page* makePage(int index);
+    /// Opens the tool that the offer names, on the machine where the report's files are.
+    void followOffer(const Offer& offer, const Report& origin);
     Page* makeStartPage();
     Page* makeToolPanel(const Manifest& tool);
     Page* makeHistoryPage();

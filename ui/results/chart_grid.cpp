@@ -130,6 +130,7 @@ ChartCard* ChartGrid::cardFor(const Chart& chart)
     if (!view)
         return nullptr;
     connect(view.get(), &ChartView::rerunRequested, this, &ChartGrid::rerunRequested);
+    connect(view.get(), &ChartView::toolRequested, this, &ChartGrid::toolRequested);
     connect(view.get(), &ChartView::rowPicked, this, [this, source = view.get()](int row) {
         markRow(source->chart().table, row, source);
         emit rowPicked(source->chart().table, row);

@@ -29,6 +29,7 @@ public:
 signals:
     void rowPicked(const std::string& table, int row);
     void rerunRequested(const tensorbench::Json& parameters);
+    void toolRequested(const std::string& tool, const tensorbench::Json& parameters);
 
 private:
     ChartCard* cardFor(const Chart& chart);

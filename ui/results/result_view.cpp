@@ -9,11 +9,14 @@
 #include "ui/export/saving.h"
 #include "ui/results/chart_grid.h"
 #include "ui/results/data_pane.h"
+#include "ui/runs/field_names.h"
+#include "ui/runs/offers.h"
 #include "ui/runs/wording.h"
 #include "ui/support/icons.h"
 #include "ui/support/strings.h"
 #include "ui/support/wrap_layout.h"
 
+#include <QProgressBar>
 #include <QScrollBar>
 #include <QTimer>
 
@@ -24,15 +27,25 @@ ResultView::ResultView(const Catalog& catalog, Notice& outcome)
       m_outcome(outcome),
       m_header(makeRow(nullptr, 0, 2)),
       m_caption(new ElidedLabel({}, "small")),
+      m_busy(new QProgressBar),
+      m_note(new ElidedLabel({}, "note")),
       m_answer(makeParagraph({}, "heading")),
       m_error(new Notice(false)),
       m_warnings(new Notice(false)),
+      m_nextSteps(new WrapLayout(6)),
       m_headlines(new WrapLayout(10, 138)),
       m_charts(new ChartGrid(outcome)),
       m_data(new DataPane(catalog, outcome))
 {
     m_header->setContentsMargins(20, 8, 12, 2);
-    m_header->addWidget(m_caption, 1);
+    m_busy->setRange(0, 0);
+    m_busy->setTextVisible(false);
+    m_busy->setFixedWidth(48);
+    QHBoxLayout* state = makeRow(nullptr, 0, 8);
+    state->addWidget(m_caption, 1);
+    state->addWidget(m_busy);
+    state->addWidget(m_note, 1);
+    m_header->addLayout(state, 1);
     const auto addExport = [&](const QString& title, const QString& help, Format format) {
         m_exportButtons.push_back(makeButton(title, "quiet", [this, format] { exportAs(format); }));
         m_exportButtons.back()->setIcon(lineIcon("download"));
@@ -49,6 +62,7 @@ ResultView::ResultView(const Catalog& catalog, Notice& outcome)
     body->setContentsMargins(20, 0, 14, 16);
     body->addWidget(m_answer);
     body->addWidget(m_error);
+    body->addLayout(m_nextSteps);
     body->addLayout(m_headlines);
     body->addWidget(m_warnings);
     body->addWidget(m_charts);
@@ -63,8 +77,13 @@ ResultView::ResultView(const Catalog& catalog, Notice& outcome)
     QVBoxLayout* column = makeColumn(this, 0, 0);
     column->addLayout(m_header);
     column->addWidget(m_scroll);
+    setFreshness({});
 
     connect(m_charts, &ChartGrid::rerunRequested, this, &ResultView::rerunRequested);
+    connect(m_charts, &ChartGrid::toolRequested, this,
+            [this](const std::string& tool, const Json& parameters) {
+                emit offerChosen({"", tool, parameters});
+            });
     connect(m_charts, &ChartGrid::rowPicked, m_data, &DataPane::markRow);
     connect(m_data, &DataPane::rowPicked, this,
             [this](const std::string& table, int row) { m_charts->markRow(table, row); });
@@ -91,6 +110,25 @@ void ResultView::addButton(QPushButton* button)
     m_header->insertWidget(1, button);
 }
 
+void ResultView::addNextStep(QPushButton* button)
+{
+    m_nextSteps->addWidget(button);
+}
+
+void ResultView::setFreshness(const Freshness& freshness)
+{
+    m_note->setText(freshness.note);
+    m_note->setVisible(!freshness.note.isEmpty());
+    m_caption->setVisible(freshness.note.isEmpty());
+    m_busy->setVisible(freshness.isBusy);
+    m_isStale = freshness.isStale;
+    m_answer->setDisabled(m_isStale);
+    for (const Tile& tile : m_tiles)
+        tile.frame->setDisabled(m_isStale);
+    for (QPushButton* button : m_offerButtons)
+        button->setDisabled(m_isStale);
+}
+
 QString ResultView::caption() const
 {
     const Report& report = m_run->report();
@@ -114,10 +152,10 @@ QString ResultView::answer() const
 {
     const Report& report = m_run->report();
     if (!report.answer.empty())
-        return toQt(report.answer);
+        return withFieldNames(m_catalog, report, report.answer);
     if (m_run->stage() == Run::Stage::Waiting)
         return "Waiting for its turn…";
-    if (!m_run->isDone())
+    if (!m_run->isDone() || (m_run->isPreview() && report.status == Status::Cancelled))
         return "Working…";
     if (report.status == Status::BadInput)
         return "This input cannot be used.";
@@ -129,25 +167,26 @@ void ResultView::refresh()
     const Report& report = m_run->report();
     m_caption->setText(caption());
     m_answer->setText(boundedText(answer(), 4000));
-    const bool isCutShort =
-        m_run->isDone() && (report.status == Status::Cancelled || report.status == Status::Running);
+    const bool isCutShort = m_run->isDone() && !m_run->isPreview() &&
+                            (report.status == Status::Cancelled || report.status == Status::Running);
     if (isCutShort && report.error.empty())
         m_error->mirror(Notice::Tone::Info,
                         "This run was stopped before its end. What it had found is kept.");
     else
         m_error->mirror(m_run->isPreview() ? Notice::Tone::Warning : Notice::Tone::Error,
-                        toQt(report.error).trimmed());
+                        withFieldNames(m_catalog, report, report.error).trimmed());
 
     constexpr std::size_t mostWarnings = 20;
     QStringList warnings;
     for (std::size_t index = 0; index < std::min(report.warnings.size(), mostWarnings); ++index)
-        warnings << toQt(report.warnings[index]);
+        warnings << withFieldNames(m_catalog, report, report.warnings[index]);
     if (report.warnings.size() > mostWarnings)
         warnings << QString("A saved report has %1 more.").arg(report.warnings.size() - mostWarnings);
     if (const QString omissions = omissionsText(report); !omissions.isEmpty())
         warnings << omissions;
     m_warnings->mirror(Notice::Tone::Warning, warnings.join('\n'));
 
+    refreshOffers();
     refreshHeadlines();
     m_charts->display(*m_run);
     m_data->display(m_run);
@@ -155,6 +194,31 @@ void ResultView::refresh()
                        !report.summary.empty());
     for (QPushButton* button : m_exportButtons)
         button->setEnabled(canExport());
+}
+
+void ResultView::refreshOffers()
+{
+    constexpr qsizetype longestTitle = 100;
+    const Report& report = m_run->report();
+    const auto offers = partsShown(report.offers);
+    const auto whole = [](const Offer& offer) { return std::tie(offer.title, offer.tool, offer.parameters); };
+    if (std::ranges::equal(offers, m_offers, {}, whole, whole))
+        return;
+    m_offers.assign(offers.begin(), offers.end());
+    for (QPushButton* button : std::exchange(m_offerButtons, {})) {
+        button->hide();
+        button->deleteLater();
+    }
+    for (const Offer& offer : offers) {
+        const QString title = boundedText(toQt(offer.title).simplified(), longestTitle);
+        QPushButton* button = makeButton(title, "offer", [this, offer] { emit offerChosen(offer); });
+        const Manifest* other = m_catalog.find(offer.tool);
+        button->setIcon(lineIcon(other ? other->icon : "right", &Theme::accent));
+        button->setDisabled(m_isStale);
+        describe(button, title, offerDetails(m_catalog, report, offer));
+        m_nextSteps->addWidget(button);
+        m_offerButtons.push_back(button);
+    }
 }
 
 void ResultView::refreshHeadlines()

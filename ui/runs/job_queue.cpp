@@ -2,12 +2,22 @@
 #include "ui/runs/job_queue.h"
 
 #include "core/base/atomic_output.h"
+#include "core/job/dependencies.h"
 #include "ui/runs/history.h"
 #include "ui/support/background.h"
 
 namespace tensorbench::ui {
+namespace {
 
-JobQueue::JobQueue()
+bool isTimedHere(const Catalog& catalog, const JobRequest& request)
+{
+    const Manifest* tool = catalog.find(request.tool);
+    return request.target.empty() && tool && tool->timedWhen && areMet(*tool->timedWhen, request.parameters);
+}
+
+} // namespace
+
+JobQueue::JobQueue(const Catalog& catalog, Previewer& previewer) : m_catalog(catalog), m_previewer(previewer)
 {
     connect(&m_runner, &Runner::idle, this, [this](const QString& problem) {
         noteSaving(problem);
@@ -30,8 +40,7 @@ void JobQueue::cancel(const RunPointer& run)
     } else if (const auto place = std::ranges::find(m_waiting, run); place != m_waiting.end()) {
         const RunPointer dropped = std::move(*place);
         m_waiting.erase(place);
-        dropped->apply({{"event", "finished"}, {"status", statusName(Status::Cancelled)}});
-        dropped->announce();
+        dropped->drop();
     }
     emit changed();
 }
@@ -66,10 +75,13 @@ void JobQueue::noteSaving(const QString& problem)
 
 void JobQueue::startNext()
 {
+    if (!current())
+        m_previewer.setPaused(!m_waiting.empty() && isTimedHere(m_catalog, m_waiting.front()->request()));
     if (!current() && !m_waiting.empty()) {
         m_currentFile = newHistoryFile(m_waiting.front()->request().tool);
         m_currentReport = m_waiting.front()->sharedReport();
-        m_runner.start(m_waiting.front(), m_currentFile);
+        m_runner.start(m_waiting.front(), m_currentFile,
+                       m_previewer.isPaused() ? m_previewer.workEnd() : std::shared_future<void>());
         m_waiting.pop_front();
     }
     emit changed();

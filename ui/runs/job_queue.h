@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "ui/runs/runner.h"
+#include "ui/runs/previewer.h"
 
 namespace tensorbench::ui {
 
@@ -10,7 +10,8 @@ class JobQueue : public QObject {
     Q_OBJECT
 
 public:
-    JobQueue();
+    /// Previews pause while a timed job runs on this machine.
+    JobQueue(const Catalog& catalog, Previewer& previewer);
 
     RunPointer submit(JobRequest request);
     void cancel(const RunPointer& run);
@@ -30,6 +31,8 @@ private:
     void startNext();
     void noteSaving(const QString& problem);
 
+    const Catalog& m_catalog;
+    Previewer& m_previewer;
     std::deque<RunPointer> m_waiting;
     std::filesystem::path m_currentFile;
     std::shared_ptr<const Report> m_currentReport;

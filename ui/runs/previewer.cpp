@@ -15,7 +15,8 @@ Previewer::Previewer()
 RunPointer Previewer::request(JobRequest request)
 {
     auto run = std::make_shared<Run>(std::move(request), Run::Purpose::Preview);
-    m_pending = run;
+    if (const RunPointer overtaken = std::exchange(m_pending, run))
+        overtaken->drop();
     if (!m_runner.current())
         startPending();
     else if (!m_patience.isActive())
@@ -23,10 +24,21 @@ RunPointer Previewer::request(JobRequest request)
     return run;
 }
 
+void Previewer::setPaused(bool isPaused)
+{
+    if (std::exchange(m_isPaused, isPaused) == isPaused)
+        return;
+    if (isPaused)
+        m_runner.stop();
+    else if (!m_runner.current())
+        startPending();
+    emit pauseChanged();
+}
+
 void Previewer::startPending()
 {
     m_patience.stop();
-    if (m_pending)
+    if (m_pending && !m_isPaused)
         m_runner.start(std::exchange(m_pending, nullptr));
 }
 

@@ -32,6 +32,7 @@ Run::Run(JobRequest request, Purpose purpose)
 
 Run::Run(Report report)
     : m_request{report.tool, report.parameters},
+      m_purpose(Purpose::Saved),
       m_stage(Stage::Done),
       m_report(new Report(std::move(report)), releaseReport),
       m_endAnnounced(true)
@@ -42,6 +43,11 @@ TableRef Run::table(const std::string& name) const
 {
     const auto revision = m_tableRevisions.find(name);
     return {m_report, name, revision == m_tableRevisions.end() ? 0 : revision->second};
+}
+
+bool Run::hasResult() const
+{
+    return isDone() && (m_report->status == Status::Ok || m_report->status == Status::CheckFailed);
 }
 
 std::optional<double> Run::estimatedSecondsLeft() const
@@ -88,6 +94,12 @@ void Run::markStopping()
         return;
     m_stage = Stage::Stopping;
     emit changed();
+}
+
+void Run::drop()
+{
+    apply({{"event", "finished"}, {"status", statusName(Status::Cancelled)}});
+    announce();
 }
 
 void Run::announce()

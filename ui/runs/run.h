@@ -18,7 +18,7 @@ class Run : public QObject {
 
 public:
     enum class Stage { Waiting, Working, Stopping, Done };
-    enum class Purpose { Job, Preview };
+    enum class Purpose { Job, Preview, Saved };
 
     Run(JobRequest request, Purpose purpose);
     /// A run that is over, such as one from the history.
@@ -32,6 +32,10 @@ public:
     Stage stage() const { return m_stage; }
     bool isDone() const { return m_stage == Stage::Done; }
     bool isPreview() const { return m_purpose == Purpose::Preview; }
+    /// True for a run that was read from a file, which anybody may have written.
+    bool isSaved() const { return m_purpose == Purpose::Saved; }
+    /// True once it has come to its end, though a check may have failed.
+    bool hasResult() const;
     /// From 0 to 1, or negative where it is unknown.
     double fraction() const { return m_fraction; }
     const std::string& message() const { return m_message; }
@@ -43,6 +47,8 @@ public:
 
     void apply(const Json& event);
     void markStopping();
+    /// Ends a run that has not started as cancelled.
+    void drop();
     /// Tells the views what has been applied since the last call.
     void announce();
 

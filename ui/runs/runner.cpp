@@ -109,13 +109,14 @@ Runner::~Runner()
     m_stop.request_stop();
 }
 
-void Runner::start(RunPointer run, std::filesystem::path reportFile)
+void Runner::start(RunPointer run, std::filesystem::path reportFile, std::shared_future<void> after)
 {
     m_current = std::move(run);
     m_stop = {};
     {
         const std::scoped_lock lock(m_mutex);
-        m_task = Task{m_current->request(), std::move(reportFile), m_stop.get_token()};
+        m_task = Task{m_current->request(), std::move(reportFile), m_stop.get_token(), std::move(after)};
+        m_workEnd = m_task->workEnd.get_future();
     }
     m_wake.notify_one();
     m_deliveryTimer.start(deliveryIntervalMs);
@@ -133,9 +134,12 @@ void Runner::serve(const std::stop_token& shutdown)
     std::optional<Worker> worker(std::in_place);
     std::unique_lock lock(m_mutex);
     while (m_wake.wait(lock, shutdown, [this] { return m_task.has_value(); })) {
-        const Task task = *std::exchange(m_task, std::nullopt);
+        Task task = *std::exchange(m_task, std::nullopt);
         lock.unlock();
+        if (task.after.valid())
+            task.after.wait();
         perform(*worker, task);
+        task.workEnd.set_value();
         // End the child, which would otherwise keep its memory and the GPU while idle.
         if (m_child == Child::FreshForEachJob)
             worker.emplace();

@@ -7,6 +7,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -29,10 +30,13 @@ public:
     explicit Runner(Child child);
     ~Runner() override;
 
-    /// Only while there is no current run. Without a file, the report is not saved.
-    void start(RunPointer run, std::filesystem::path reportFile = {});
+    /// Only while there is no current run. Without a file, the report is not saved. The work begins once
+    /// `after` is ready.
+    void start(RunPointer run, std::filesystem::path reportFile = {}, std::shared_future<void> after = {});
     void stop();
     const RunPointer& current() const { return m_current; }
+    /// Ready once the latest run has stopped working. Invalid before the first.
+    const std::shared_future<void>& workEnd() const { return m_workEnd; }
 
 signals:
     /// `savingProblem` says why the report's file could not be written.
@@ -43,6 +47,8 @@ private:
         JobRequest request;
         std::filesystem::path reportFile;
         std::stop_token stop;
+        std::shared_future<void> after;
+        std::promise<void> workEnd{};
     };
 
     void serve(const std::stop_token& shutdown);
@@ -52,6 +58,7 @@ private:
     Child m_child;
     RunPointer m_current;
     std::stop_source m_stop;
+    std::shared_future<void> m_workEnd;
     QTimer m_deliveryTimer;
 
     std::mutex m_mutex; ///< Guards the task, the events and the outcome.

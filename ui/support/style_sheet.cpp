@@ -8,6 +8,10 @@ constexpr auto styleRules = R"(
 QLabel[role="muted"] { color: @muted; }
 QLabel[role="small"] { color: @muted; font-size: 12px; }
 QLabel[role="problem"] { color: @bad; font-size: 12px; }
+QLabel[role="note"] { color: @accent; font-size: 12px; font-weight: 600; }
+QLabel[role="group"] { color: @muted; font-size: 12px; font-weight: 600; padding: 7px 0 3px 0;
+    border-bottom: 1px solid @border; qproperty-indent: 0; }
+QLabel[role]:disabled { color: @faint; }
 QLabel[role="strong"] { font-weight: 600; }
 QLabel[role="heading"] { font-size: 17px; font-weight: 600; }
 QLabel[role="figure"] { font-size: 20px; font-weight: 600; }
@@ -36,6 +40,7 @@ QPushButton[role="quiet"], QPushButton[role="link"], QPushButton[role="tab"], QP
     background: transparent; border-color: transparent; padding: 4px 8px; color: @muted; }
 QPushButton[role="icon"] { padding: 4px; }
 QPushButton[role="link"] { color: @accent; text-align: left; padding: 3px 4px; }
+QPushButton[role="offer"] { color: @accent; padding: 5px 10px 5px 6px; }
 QPushButton[role="chip"] { padding: 3px 8px; font-size: 12px; }
 QPushButton[role="quiet"]:hover, QPushButton[role="link"]:hover, QPushButton[role="tab"]:hover,
 QPushButton[role="icon"]:hover { background: @hover; }
@@ -80,6 +85,10 @@ QScrollBar::handle:hover { background: @muted; }
 QScrollBar::handle:disabled { background: transparent; }
 QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
 QScrollBar::add-page, QScrollBar::sub-page, QAbstractScrollArea::corner { background: transparent; }
+QSlider { min-height: 16px; }
+QSlider::groove:horizontal { background: @border; height: 4px; border-radius: 2px; }
+QSlider::sub-page:horizontal { background: @accent; border-radius: 2px; }
+QSlider::handle:horizontal { background: @accent; width: 14px; margin: -5px 0; border-radius: 7px; }
 QProgressBar { background: @border; border: none; border-radius: 3px; max-height: 6px; }
 QProgressBar::chunk { background: @accent; border-radius: 3px; }
 
