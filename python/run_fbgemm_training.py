@@ -71,8 +71,17 @@ class Host:
     def fill(self, start: int, count: int) -> None:
         self._read_into(self.operator.weights_host.detach().view(torch.uint8)[start : start + count])
 
-    def set_threads(self, threads: int) -> None:
-        torch.set_num_threads(threads)
+    def choose_threads(self, threads: int, batch: list[int]) -> int:
+        request = self._read_request(batch)
+
+        def seconds_on(count: int) -> float:
+            torch.set_num_threads(count)
+            return self._median_step(request, 5)
+
+        fastest = min(1, threads, key=seconds_on) if threads > 1 else 1
+        self._let_threads_rest()
+        torch.set_num_threads(fastest)
+        return fastest
 
     def look_up(self, batch: list[int]) -> int:
         output = self.operator(*self._read_request(batch)).detach()
@@ -82,15 +91,12 @@ class Host:
     def train(self, gradient_values: int, batches: list[list[int]]) -> list[tuple[float, float]]:
         gradient = self._read(gradient_values, torch.float32).view(-1, self.operator.total_D)
         steps = self._time_steps([self._read_request(batch) for batch in batches], gradient)
-        if torch.get_num_threads() > 1:
-            time.sleep(0.05)  # OpenMP's idle threads spin for a while, and would slow the other side's turn.
+        self._let_threads_rest()
         return steps
 
     def dispatch_seconds(self) -> float:
         offsets = torch.zeros(len(self.operator.embedding_specs) + 1, dtype=torch.int32)
-        request = (torch.empty(0, dtype=torch.int32), offsets, None)
-        steps = self._time_steps([request] * 51, torch.zeros(1, self.operator.total_D))
-        return statistics.median(forward + backward for forward, backward in steps)
+        return self._median_step((torch.empty(0, dtype=torch.int32), offsets, None), 51)
 
     def read(self, counts: list[int]) -> dict[str, int]:
         lists = [self._read(count, torch.int32) for count in counts]
@@ -104,10 +110,23 @@ class Host:
             ),
         }
 
+    def _let_threads_rest(self) -> None:
+        """OpenMP's idle threads spin for a while, and would slow the other side's turn."""
+        if torch.get_num_threads() > 1:
+            time.sleep(0.05)
+
+    def _samples(self, request: Request) -> int:
+        return (len(request[1]) - 1) // len(self.operator.embedding_specs)
+
+    def _median_step(self, request: Request, count: int) -> float:
+        """The gradient is zero, so the tables do not change."""
+        gradient = torch.zeros(self._samples(request), self.operator.total_D)
+        return statistics.median(sum(step) for step in self._time_steps([request] * count, gradient))
+
     def _time_steps(self, requests: list[Request], gradient: torch.Tensor) -> list[tuple[float, float]]:
         steps = []
         for request in requests:
-            used = gradient[: (len(request[1]) - 1) // len(self.operator.embedding_specs)]
+            used = gradient[: self._samples(request)]
             start = time.perf_counter()
             output = self.operator(*request)
             middle = time.perf_counter()

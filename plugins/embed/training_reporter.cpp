@@ -69,6 +69,7 @@ void TrainingReporter::begin()
         columns.insert(columns.end(), {{"speedup_vs_fbgemm", "×", "Against FBGEMM"},
                                        {"speedup_without_dispatch", "×", "Without its dispatch"},
                                        {"fbgemm_dispatch_seconds", "s", "FBGEMM's dispatch"},
+                                       {"fbgemm_threads", "", "FBGEMM's threads"},
                                        {"fbgemm_handicap", "", "FBGEMM's update"}});
     m_job.table("configurations", "Results", columns);
     m_job.table("comparison", "Comparison",
@@ -143,7 +144,8 @@ void TrainingReporter::addMeasurement(const TrainingMeasurement& measurement)
     if (measurement.rival)
         cells.insert(cells.end(), {m_rivalIsFair ? Json(measurement.speedup()) : Json(),
                                    m_rivalIsFair ? Json(measurement.speedupWithoutDispatch()) : Json(),
-                                   measurement.dispatchSeconds, handicapText(measurement.rivalHandicap())});
+                                   measurement.dispatchSeconds, measurement.rivalThreads,
+                                   handicapText(measurement.rivalHandicap())});
     m_job.row("configurations", std::move(cells));
 
     addStanding(label, "tensorbench", ours);
@@ -234,6 +236,9 @@ std::string TrainingReporter::concludeRace(const TrainingMeasurement& best) cons
                                         "time that it spends in Python and dispatch.",
                                         m_measurements.size() > 1 ? "On average they reach" : "That is",
                                         speedup, withoutDispatch);
+    if (std::ranges::any_of(counted,
+                            [](const auto& each) { return each.rivalThreads < each.configuration.threads; }))
+        sentences += " It ran on one thread where that was faster.";
     if (!handicaps.empty())
         sentences +=
             fmt::format(" Its update {}, {}.", fmt::join(handicaps, " and "),

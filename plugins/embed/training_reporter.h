@@ -14,6 +14,7 @@ struct TrainingMeasurement {
     TrainingStanding ours{};
     std::optional<TrainingStanding> rival{};
     double dispatchSeconds = 0; ///< The rival's.
+    int rivalThreads = 0;
 
     double samplesPerSecond() const { return configuration.samples / ours.median; }
     double speedup() const { return rival->median / ours.median; }

@@ -95,9 +95,10 @@ private:
     {
         ThreadTeam team(configuration.threads);
         NativeTrainer ours(problem, team, wantedInstructionSet(m_job), m_heartbeat);
-        if (m_rival)
-            m_rival->setThreads(configuration.threads);
         TrainingMeasurement measurement{configuration, problem.optimizer};
+        if (m_rival)
+            measurement.rivalThreads =
+                m_rival->chooseThreads(configuration.threads, m_experiment.requests(configuration)());
         const RaceRules rules{m_experiment.warmupRuns, m_experiment.testRuns,
                               m_experiment.batchesPerRun(configuration), m_experiment.seed};
         const TrainingResult result = raceTrainers(

@@ -94,9 +94,9 @@ void FbgemmTrainer::adopt(const TrainingProblem& problem)
     }
 }
 
-void FbgemmTrainer::setThreads(int threads)
+int FbgemmTrainer::chooseThreads(int threads, const Batch& batch)
 {
-    call("set_threads", {{"threads", threads}});
+    return call("choose_threads", {{"threads", threads}, {"batch", writeBatch(batch)}}).get<int>();
 }
 
 double FbgemmTrainer::dispatchSeconds()

@@ -32,7 +32,10 @@ public:
     Library library();
     /// Makes a new operator, with a copy of the problem's tables.
     void adopt(const TrainingProblem& problem);
-    void setThreads(int threads);
+    /// Gives the operator `threads` threads or one, whichever is faster on the batch, and returns that
+    /// number. Release 1.9's wheel shares only its sort between threads, which often costs more than it
+    /// gains.
+    int chooseThreads(int threads, const Batch& batch);
     /// The median time of a step with nothing to look up: Python, autograd and the dispatcher.
     double dispatchSeconds();
 
