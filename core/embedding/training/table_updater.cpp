@@ -2,7 +2,7 @@
 #include "core/embedding/training/table_updater.h"
 
 #include <algorithm>
-#include <atomic>
+#include <tuple>
 #include <utility>
 
 namespace tensorbench::embedding {
@@ -80,10 +80,13 @@ void TableUpdater::reserve(const Batch& batch)
 void TableUpdater::update(const Batch& batch, const float* gradient)
 {
     planShares(batch);
-    std::atomic<std::size_t> taken = 0;
     m_team.run([&](int member) {
-        for (std::size_t share = taken++; share < m_shares.size(); share = taken++)
-            updateShare(m_shares[share], batch, gradient, m_workspaces[member]);
+        // A thread helps with the others' shares once its own are taken.
+        for (std::size_t step = 0; step < m_workspaces.size(); ++step) {
+            Workspace& owner = m_workspaces[(member + step) % m_workspaces.size()];
+            for (std::size_t share = owner.nextShare++; share < owner.endShare; share = owner.nextShare++)
+                updateShare(m_shares[share], batch, gradient, m_workspaces[member]);
+        }
     });
 }
 
@@ -93,8 +96,6 @@ std::span<const float> TableUpdater::states(std::size_t table) const
     return {task.states, static_cast<std::size_t>(task.states != nullptr ? task.rowCount : 0)};
 }
 
-/// Threads take whole tables, the costliest first. A table that is over half a thread's work is split by
-/// rows.
 void TableUpdater::planShares(const Batch& batch)
 {
     m_shares.clear();
@@ -108,20 +109,37 @@ void TableUpdater::planShares(const Batch& batch)
             m_shares.push_back({cost, table});
         total += cost;
     }
+    if (m_team.size() > 1)
+        dealShares(total);
+    std::size_t share = 0;
+    for (std::size_t thread = 0; thread < m_workspaces.size(); ++thread) {
+        m_workspaces[thread].nextShare.store(share, std::memory_order_relaxed);
+        while (share < m_shares.size() && m_shares[share].thread == thread)
+            ++share;
+        m_workspaces[thread].endShare = share;
+    }
+}
+
+/// Splits by rows each table that is over half a thread's work. A thread gets neighbouring tables, as in the
+/// forward pass, and starts with the costliest.
+void TableUpdater::dealShares(std::int64_t totalCost)
+{
     const std::int64_t threads = m_team.size();
-    if (threads == 1)
-        return;
     for (std::size_t index = m_shares.size(); index-- > 0;) {
         Share share = m_shares[index];
         share.part.count =
-            static_cast<int>(std::min(threads, (2 * threads * share.cost + total - 1) / total));
+            static_cast<int>(std::min(threads, (2 * threads * share.cost + totalCost - 1) / totalCost));
         share.cost /= share.part.count;
         m_shares[index] = share;
         while (++share.part.index < share.part.count)
             m_shares.push_back(share);
     }
-    std::ranges::sort(m_shares, std::greater(),
-                      [](const Share& share) { return std::pair(share.cost, share.table); });
+    for (Share& share : m_shares)
+        share.thread = (share.table * share.part.count + share.part.index) * threads /
+                       (m_tasks.size() * share.part.count);
+    std::ranges::sort(m_shares, [](const Share& one, const Share& other) {
+        return std::tie(one.thread, other.cost, other.table) < std::tie(other.thread, one.cost, one.table);
+    });
 }
 
 void TableUpdater::updateShare(const Share& share, const Batch& batch, const float* gradient,

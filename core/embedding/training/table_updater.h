@@ -4,6 +4,8 @@
 #include "core/embedding/training/trainer.h"
 #include "core/embedding/training/update_kernel.h"
 
+#include <atomic>
+
 namespace tensorbench::embedding {
 
 /// The backward pass, fused with the optimizer. Each row is updated by one thread, which sums its gradients
@@ -27,14 +29,19 @@ private:
         std::int64_t cost = 0;
         std::size_t table = 0;
         RowPart part{};
+        std::size_t thread = 0; ///< The one that most likely read these rows in the forward pass.
     };
     struct alignas(cacheLineBytes) Workspace {
         RowGrouper grouper;
         Pages packedGradient;
         Pages sums;
+        /// The thread's shares that nobody has taken yet.
+        alignas(cacheLineBytes) std::atomic<std::size_t> nextShare = 0;
+        std::size_t endShare = 0;
     };
 
     void planShares(const Batch& batch);
+    void dealShares(std::int64_t totalCost);
     void updateShare(const Share& share, const Batch& batch, const float* gradient,
                      Workspace& workspace) const;
 
