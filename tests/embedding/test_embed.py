@@ -101,6 +101,12 @@ def test_lists_run_as_a_sweep(embed):
         assert {chart["x"], *chart["y"]} <= columns
 
 
+def test_thousands_of_small_tables_pass_the_check(embed):
+    # Together they leave a usual cache. A batch reads all of the first kind, and little of the second.
+    report = embed([[100, 16, 13], [1000, 16, 1]] * 1000, "--iters", 1)
+    assert len(rows(report, "tables")) == 2000 and 0 < report["summary"]["max_abs_error"] < 0.02
+
+
 def test_tables_beyond_memory_are_refused_with_a_cap_that_works(tensorbench, embed):
     shapes = [[2_000_000_000, 1024], [100, 16]]
     limit = ["--memory-limit", "1500MB"]

@@ -5,6 +5,7 @@
 #include "core/embedding/kernels/int8_output.h"
 
 #include <array>
+#include <utility>
 
 namespace tensorbench::embedding {
 namespace {
@@ -31,6 +32,20 @@ std::vector<Prefetch> planPrefetching(const std::vector<Table>& tables, const Ke
     return plan;
 }
 
+/// Asks for the whole table in order if the task will read most of it, and otherwise for its rows one by one.
+void prefetchSmallTable(KernelTask& task)
+{
+    const std::size_t bytes = task.rowCount * task.stream.stride;
+    if (std::cmp_less(task.offsets[task.bagCount] - task.offsets[0], bytes / cacheLineBytes)) {
+        task.stream.prefetch = Prefetch::Keep;
+        return;
+    }
+    for (std::size_t line = 0; line < bytes; line += cacheLineBytes) {
+        asm volatile(""); // GCC deletes loops that do nothing but prefetch.
+        prefetchLine<Prefetch::Keep>(task.stream.rows + line);
+    }
+}
+
 /// Turns ranges of bags into tasks for kernels.
 class KernelLookup : public CpuLookup {
 public:
@@ -39,6 +54,7 @@ public:
     {
         const std::vector<Table>& tables = problem.layout().tables;
         const std::vector<Prefetch> plan = planPrefetching(tables, tuning);
+        std::int64_t unprefetched = 0;
         for (std::size_t index = 0; index < tables.size(); ++index) {
             const Table& table = tables[index];
             m_tasks.push_back({.stream = RowStream(problem.tables.row(table, 0), table.stride, plan[index]),
@@ -48,7 +64,10 @@ public:
                                .pooling = problem.pooling,
                                .outputStride = problem.outputRowBytes(),
                                .outputType = problem.outputType});
+            unprefetched += plan[index] == Prefetch::None ? table.bytes() : 0;
         }
+        const auto cache = static_cast<std::int64_t>(lastLevelCacheBytes());
+        m_smallTablesLeaveCache = problem.layout().bytes > cache && unprefetched > cache / 2;
     }
 
 protected:
@@ -60,11 +79,14 @@ protected:
         task.offsets = batch.offsetsOf(table) + bags.begin;
         task.bagCount = bags.end - bags.begin;
         task.output = outputFor(batch, table, bags.begin);
+        if (m_smallTablesLeaveCache && task.stream.prefetch == Prefetch::None)
+            prefetchSmallTable(task);
         return task;
     }
 
 private:
     std::vector<KernelTask> m_tasks;
+    bool m_smallTablesLeaveCache = false; ///< Thousands of small tables evict each other between batches.
 };
 
 class GatherLookup : public KernelLookup {
