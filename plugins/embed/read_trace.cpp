@@ -14,7 +14,7 @@ void warnOfChangedIds(const Job& job, const std::string& path, const Experiment&
     const TraceFacts& facts = experiment.trace->facts();
     if (facts.foldedIds > 0 && ids == TraceIds::Auto)
         job.warn(
-            fmt::format("{} has ids of over 32 bits, so its ids were taken as hashed: {} of {} lie outside "
+            fmt::format("{} has ids beyond int32, so all its ids were taken as hashed: {} of {} lie outside "
                         "their table, and were folded into it (id modulo rows). --trace-ids hashed confirms "
                         "that, and --trace-ids rows refuses it.",
                         path, facts.foldedIds, facts.ids));

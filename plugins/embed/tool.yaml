@@ -162,7 +162,7 @@ parameters:
     needs: [trace]
     help: >-
       A row outside its table is refused, and a hashed id is taken modulo the table's rows. auto takes the ids as
-      hashed, with a warning, if any needs more than 32 bits.
+      hashed, with a warning, if any lies beyond int32.
   - name: max_rows
     type: integer
     label: Row cap

@@ -12,7 +12,7 @@ struct Checkpoint;
 namespace tensorbench::embedding {
 
 enum class TraceIds {
-    Auto,   ///< Hashed if any needs more than 32 bits, and otherwise rows.
+    Auto,   ///< Hashed if any lies beyond int32, and otherwise rows.
     Rows,   ///< An id outside its table is refused.
     Hashed, ///< An id's row is its remainder by the table's rows.
 };

@@ -107,7 +107,7 @@ void setField(Shape& shape, std::size_t index, std::optional<double> value, cons
     else if (index == 1)
         shape.dim = static_cast<int>(*value);
     else
-        shape.bagSize = *value;
+        shape.bagSize = value;
 }
 
 std::optional<std::size_t> findNameTitle(const std::vector<std::string>& titles)
