@@ -24,6 +24,14 @@ double geometricMeanOf(const std::vector<TrainingMeasurement>& measurements,
     return std::exp(logarithms / static_cast<double>(measurements.size()));
 }
 
+bool hasSkewedSteps(const TrainingMeasurement& measurement)
+{
+    const auto isSkewed = [](const TrainingStanding& standing) {
+        return standing.mean > 1.25 * standing.median;
+    };
+    return isSkewed(measurement.ours) || (measurement.rival && isSkewed(*measurement.rival));
+}
+
 std::string handicapText(FbgemmHandicap handicap)
 {
     if (handicap == FbgemmHandicap::None)
@@ -81,7 +89,7 @@ void TrainingReporter::begin()
                  {"fastest_seconds", "s", "Fastest run"},
                  {"slowest_seconds", "s", "Slowest run"},
                  {"max_abs_error", "", "Largest error"},
-                 {"label", "", "Step of"}});
+                 {"label", "", "Case"}});
     m_job.chart({.id = "step_parts",
                  .kind = "stacked",
                  .title = "Time of a training step",
@@ -165,7 +173,7 @@ void TrainingReporter::addStanding(const std::string& label, const std::string& 
 {
     m_job.row("comparison", {label, name, standing.median, standing.parts.forward, standing.parts.backward,
                              standing.fastest, standing.slowest, standing.rows.maxAbsError,
-                             m_plan.racesFbgemm ? fmt::format("{}: {}", name, label) : label});
+                             m_plan.racesFbgemm ? fmt::format("{}: {}", label, name) : label});
 }
 
 void TrainingReporter::conclude() const
@@ -188,11 +196,11 @@ void TrainingReporter::conclude() const
     m_job.headline({"forward_seconds", "s", "Forward"}, ours.parts.forward);
     m_job.headline({"backward_seconds", "s", "Backward and update"}, ours.parts.backward);
     m_job.headline({"samples_per_second", "", "Samples per second"}, best.samplesPerSecond());
-    if (ours.mean > 1.25 * ours.median)
-        m_job.warn(
-            fmt::format("The mean time of a step, {}, is well above the median. The machine is busy, or the "
-                        "requests differ in length.",
-                        formatSeconds(ours.mean)));
+    if (const auto count = std::ranges::count_if(m_measurements, hasSkewedSteps); count > 0)
+        m_job.warn(fmt::format(
+            "The mean time of a step is well above the median in {} of {} configurations. The machine "
+            "was busy, or the batches differ in size.",
+            count, m_measurements.size()));
 
     const std::string subject = m_measurements.size() > 1
                                     ? fmt::format("The best of {} configurations is {}. Its training step",

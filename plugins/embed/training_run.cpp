@@ -9,6 +9,8 @@
 #include "plugins/embed/read_training.h"
 #include "plugins/embed/training_reporter.h"
 
+#include <fmt/format.h>
+
 namespace tensorbench::embedding {
 namespace {
 
