@@ -49,7 +49,7 @@ def test_an_extended_trace_equals_a_whole_one(tensorbench, config_file, tmp_path
     script.write_text(WHOLE.replace("ADAPT", "model"))
     extended = tensorbench.report("batch", path, *f"{QUESTION} {flags} --engine python".split())
     whole = tensorbench.report("batch", "--script", script, *f"{QUESTION} {flags}".split())
-    assert "allocate alike" not in extended["log"]
+    assert "all are traced" not in str(extended["log"])
     assert sizes(extended) == pytest.approx(sizes(whole), rel=0.001)
 
 
@@ -76,3 +76,14 @@ def test_an_adapter_may_treat_late_layers_differently(tensorbench, config_file, 
     found = tensorbench.report("batch", adapter, *QUESTION.split())
     whole = tensorbench.report("batch", "--script", script, *QUESTION.split())
     assert sizes(found) == pytest.approx(sizes(whole), rel=0.001)
+
+
+def test_a_failed_cut_is_logged(tensorbench, config_file):
+    """Gemma 3n has a table with columns for each layer, so a cut changes more than its layers."""
+    per_layer = {"vocab_size_per_layer_input": 512, "hidden_size_per_layer_input": 8, "laurel_rank": 4}
+    alike = {"layer_types": ["full_attention"] * 6, "activation_sparsity_pattern": [0.0] * 6}
+    config = {"model_type": "gemma3n_text", "num_hidden_layers": 6, "num_kv_shared_layers": 0}
+    path = config_file(SIZES | config | per_layer | alike)
+    for _ in ("computed", "from the cache"):
+        report = tensorbench.report("batch", path, *QUESTION.split(), "--phase", "eval")
+        assert sum("cannot be cut to fewer layers" in line for line in report["log"]) == 1
