@@ -150,8 +150,9 @@ class Storages(TorchDispatchMode):
         if func.is_view and func is not aten.lift_fresh.default:
             return result
         results = result if isinstance(result, (tuple, list)) else (result,)
+        # is_meta would ask for the device through this mode again.
         outputs: list[Tensor] = [
-            x for x in results if isinstance(x, fake_tensor.FakeTensor) and not x.is_meta
+            x for x in results if isinstance(x, fake_tensor.FakeTensor) and x.fake_device.type != "meta"
         ]
         label = func.overloadpacket.__name__
         for output in outputs:
