@@ -68,7 +68,7 @@ private:
             runFailed(
                 "The step cannot be traced or run here, so there is no prediction for --save-snapshot.");
         m_forecast->check(m_decidingBatch);
-        const std::string subject = fmt::format("batch {} on {}", m_decidingBatch, m_target.name);
+        const std::string subject = fmt::format("batch {} ({})", m_decidingBatch, m_target.name);
         writeFileAtomically(m_question.snapshotPath, snapshotPickle(m_forecast->trace(m_decidingBatch),
                                                                     m_target, "Predicted for " + subject));
         m_job.log(fmt::format("Saved the prediction for {} to {}.", subject, m_question.snapshotPath));

@@ -172,7 +172,7 @@ private:
             const Timeline::Block block = blockOf(description, "overhead", bytes, event);
             std::vector<Timeline::Block>& blocks = m_timeline.blocks;
             blocks.insert(
-                std::ranges::lower_bound(blocks, block.allocatedAt, {}, &Timeline::Block::allocatedAt),
+                std::ranges::upper_bound(blocks, block.allocatedAt, {}, &Timeline::Block::allocatedAt),
                 block);
         };
         for (const AllocatorHistory::Entry& entry : history.entries) {
