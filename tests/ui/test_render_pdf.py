@@ -109,6 +109,7 @@ def test_several_reports_give_their_comparison(tensorbench, tmp_path):
         "tree",
         "checklist",
         "key",
+        "memory",
         "tokens",
         "later",
     ],

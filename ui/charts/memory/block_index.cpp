@@ -295,8 +295,10 @@ const BlockIndex::Span* BlockIndex::spanAt(std::size_t band, Moment moment) cons
 
 std::vector<std::string> memoryTables(const Chart& chart)
 {
-    return {chart.table, textOption(chart, "frames"), textOption(chart, "spans"),
-            textOption(chart, "reserved")};
+    std::vector<std::string> names{chart.table};
+    std::ranges::transform(tableOptions, std::back_inserter(names),
+                           [&](const char* option) { return textOption(chart, option); });
+    return names;
 }
 
 BlockIndex indexBlocks(const Chart& chart, const std::shared_ptr<const Report>& report)

@@ -135,11 +135,10 @@ void LiveList::markBlock(int block)
     scrollTo(cell);
 }
 
-void LiveList::currentChanged(const QModelIndex& current, const QModelIndex& previous)
+void LiveList::selectionChanged(const QItemSelection& selected, const QItemSelection& deselected)
 {
-    QTableView::currentChanged(current, previous);
-    if (current.isValid())
-        emit blockPicked(m_model->blocks()[current.row()]);
+    QTableView::selectionChanged(selected, deselected);
+    emit blockPicked(selected.isEmpty() ? BlockIndex::none : m_model->blocks()[selected.first().top()]);
 }
 
 void LiveList::resizeEvent(QResizeEvent* event)

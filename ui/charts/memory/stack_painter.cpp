@@ -8,6 +8,7 @@
 #include <QRegularExpression>
 
 #include <algorithm>
+#include <ranges>
 
 namespace tensorbench::ui {
 namespace {
@@ -78,8 +79,8 @@ void StackPainter::strokeShape(const BlockShape& shape, const QColor& color, con
     for (const BlockShape::Piece& piece : shape.pieces)
         addStep(polygon, across(piece.start), across(piece.end),
                 up(piece.base + index.blocks[shape.block].bytes));
-    for (auto piece = shape.pieces.rbegin(); piece != shape.pieces.rend(); ++piece)
-        addStep(polygon, across(piece->end), across(piece->start), up(piece->base));
+    for (const BlockShape::Piece& piece : std::views::reverse(shape.pieces))
+        addStep(polygon, across(piece.end), across(piece.start), up(piece.base));
     painter.setPen(QPen(color, 1));
     painter.setBrush(Qt::NoBrush);
     painter.drawPolygon(polygon.translated(offset));
