@@ -203,8 +203,7 @@ void StudyReport::explain(const Trace& trace, std::int64_t batch, Source source)
     showMoments(trace);
     sendTimeline(m_job, blockTimelineOf(trace, descriptions, history ? &*history : nullptr),
                  {.id = "timeline",
-                  .title = "Memory through a step",
-                  .subtitle = subject,
+                  .title = "Memory through a step " + subject,
                   .framesTitle = "Module",
                   .guides = Json::array({limitGuide(target)})});
     showLayers(trace, subject);
@@ -252,14 +251,13 @@ void StudyReport::showLayers(const Trace& trace, const std::string& subject) con
     for (const LayerUse& layer : layersOf(trace))
         rows.push_back({layer.name, layer.weights, layer.activations, layer.temporaries});
     m_job.rows("layers", std::move(rows));
-    m_job.chart(
-        {.id = "layers",
-         .kind = "stacked",
-         .title = "The layers that hold most",
-         .table = "layers",
-         .x = "layer",
-         .y = {"weights_bytes", "activations_bytes", "temporaries_bytes"},
-         .options = {{"limit", 10}, {"horizontal", true}, {"y_title", "Memory"}, {"subtitle", subject}}});
+    m_job.chart({.id = "layers",
+                 .kind = "stacked",
+                 .title = "The layers that hold most " + subject,
+                 .table = "layers",
+                 .x = "layer",
+                 .y = {"weights_bytes", "activations_bytes", "temporaries_bytes"},
+                 .options = {{"limit", 10}, {"horizontal", true}, {"y_title", "Memory"}}});
 }
 
 void StudyReport::conclude(const Conclusion& conclusion) const

@@ -105,7 +105,6 @@ void sendTimeline(const Job& job, const Timeline& timeline, const TimelineView& 
                .y = {"bytes"},
                .series = std::ranges::count(details, "role") > 0 ? "role" : "",
                .options = {{"end", "freed_at"},
-                           {"subtitle", view.subtitle},
                            {"details", details},
                            // The roles keep the colours that they have in batch's other charts.
                            {"order", {"weights", "gradients", "optimizer", "activations", "temporaries"}},

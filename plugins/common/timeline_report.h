@@ -10,7 +10,6 @@ namespace tensorbench::memory {
 struct TimelineView {
     std::string id = "memory"; ///< The chart's.
     std::string title{};
-    std::string subtitle{};      ///< What differs from run to run, and so does not belong in the title.
     std::string framesTitle{};   ///< "Module" or "Python stack".
     Json guides = Json::array(); ///< Of {label, y} or {label, x}.
 };

@@ -164,8 +164,9 @@ def test_a_card_adds_overhead_spans_and_reserved_memory(predict, engine):
     assert (
         charts["timeline"]["options"]["guides"][0]["y"] == summary["limit_bytes"] - summary["context_bytes"]
     )
-    assert not any(str(BATCH) in chart["title"] for chart in charts.values())
-    assert charts["layers"]["options"]["subtitle"] == f"at batch {BATCH} (predicted)"
+    assert all(
+        charts[name]["title"].endswith(f"at batch {BATCH} (predicted)") for name in ("timeline", "layers")
+    )
 
 
 def test_equal_layers_and_tensors_are_in_natural_order(predict):
