@@ -33,6 +33,8 @@ TEST(Kernels, AreRightAndStayInBoundsAtEveryWidth)
         const std::optional<KernelChoice> wrong = firstWrongKernel(set, pages.data() + sweepArenaBytes);
         EXPECT_FALSE(wrong) << nameOf(set) << ", " << nameOf(wrong->format.type) << ", width " << wrong->dim;
     }
+    const SweepCase halves({{WeightType::Fp16}, 20}, pages.data() + sweepArenaBytes, 1, false);
+    EXPECT_FALSE(halves.passes(portableKernel(WeightType::Bf16)));
 }
 
 TEST(Kernels, DecodeSubnormalCodesExactlyAtTheSmallestAndLargestScales)

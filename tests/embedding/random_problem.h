@@ -71,9 +71,11 @@ private:
         for (std::size_t index = 0; index < tables.size(); ++index) {
             const Table& table = tables[index];
             const std::int64_t longest = m_random.below(3) == 0 ? 70 : 4;
+            const bool isOneHot = m_random.below(6) == 0;
+            const auto drawSize = [&] { return isOneHot ? 1 : m_random.below(longest); };
             for (int bag = 0; bag < drawn.size; ++bag) {
                 const bool mayFill = hasLookups && bag < drawn.bagsOf(index);
-                for (std::int64_t left = mayFill ? m_random.below(longest) : 0; left > 0; --left)
+                for (std::int64_t left = mayFill ? drawSize() : 0; left > 0; --left)
                     drawn.indices.push_back(
                         static_cast<std::int32_t>(std::min(table.rows - 1, m_random.below(table.rows + 3))));
                 drawn.offsets.push_back(static_cast<std::int32_t>(drawn.indices.size()));

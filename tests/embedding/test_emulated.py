@@ -8,13 +8,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 EMULATED = Path(__file__).parent / "emulated"
-KERNELS = [ROOT / "core/embedding/kernels" / name for name in ("kernel_vector.cpp", "row_stream.cpp")]
+KERNELS = [
+    ROOT / "core/embedding/kernels" / name
+    for name in ("kernel_portable.cpp", "kernel_vector.cpp", "row_stream.cpp")
+]
 FLAGS = ["-std=c++20", "-O2", "-DNDEBUG", "-static", f"-I{ROOT}"]
-PROGRAM_ADDRESS = "0x100000"
-BOCHS_SETTINGS = f"""
+BOCHS_SETTINGS = """
 cpu: model=corei7_skylake_x, reset_on_triple_fault=0
 romimage: file=firmware.bin
-optramimage1: file=sweep.bin, address={PROGRAM_ADDRESS}
 pci: enabled=0
 display_library: term
 sound: driver=dummy
@@ -47,11 +48,11 @@ def test_neon_under_qemu(run):
 
 def test_avx512_under_bochs(run, tmp_path):
     bare = ["-nostdlib", "-fno-exceptions", "-fno-stack-protector", "-U_FORTIFY_SOURCE"]
-    layout = f"-Wl,-Ttext={PROGRAM_ADDRESS},--entry=start,--build-id=none"
+    layout = "-Wl,-Ttext=0x200000,--entry=start,--build-id=none"
     run("g++", *FLAGS, *bare, layout, EMULATED / "avx512_sweep.cpp", *KERNELS, "-o", "sweep")
     entry = int.from_bytes((tmp_path / "sweep").read_bytes()[24:32], "little")
-    run("gcc", "-c", f"-DENTRY={entry}", EMULATED / "firmware.S")
     run("objcopy", "-O", "binary", "--remove-section=.note*", "sweep", "sweep.bin")
+    run("gcc", "-c", f"-DENTRY={entry}", EMULATED / "firmware.S")
     run("objcopy", "-O", "binary", "--only-section=.text", "firmware.o", "firmware.bin")
     (tmp_path / "bochsrc").write_text(BOCHS_SETTINGS)
     # Debian's Bochs starts in its debugger. It ends with an error when the firmware stops it.

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-// Checks the vector kernels at every block size, with whole, partial and overlapping blocks. It needs no
+// Checks the kernels at every block size, with whole, partial and overlapping blocks. It needs no
 // library and no operating system, so that emulators can run it for other processors.
 
 #include "core/embedding/kernels/kernel.h"
@@ -13,18 +13,20 @@ namespace tensorbench::embedding {
 
 inline constexpr std::size_t sweepArenaBytes = 1 << 16;
 
-/// Three bags, the second empty, on a table that ends as near to unreadable memory as kernels allow.
+/// Three bags, of one row each or of several and none, on a table that ends as near to unreadable memory as
+/// kernels allow.
 class SweepCase {
 public:
     static constexpr int widest = 788;
 
-    SweepCase(const KernelChoice& choice, std::uint8_t* arenaEnd, int number)
+    SweepCase(const KernelChoice& choice, std::uint8_t* arenaEnd, int number, bool singleRows)
         : m_choice(choice),
           m_stride(rowBytes(choice.format.type, choice.dim)),
           m_rows(arenaEnd - readableSlack - rowCount * m_stride),
           m_outputType(static_cast<OutputType>(number % 3)),
           m_prefetch(static_cast<Prefetch>(number / 3 % 3)),
-          m_mean(number % 5 == 0)
+          m_mean(number % 5 == 0),
+          m_offsets(singleRows ? std::array{1, 2, 3, 4} : std::array{0, 3, 3, 7})
     {
         std::uint32_t state = number;
         const auto next = [&] { return (state = state * 1664525 + 1013904223) >> 24; };
@@ -53,7 +55,7 @@ public:
                         .rowCount = rowCount,
                         .dim = m_choice.dim,
                         .weights = m_choice.weighted ? weights.data() : nullptr,
-                        .offsets = offsets.data(),
+                        .offsets = m_offsets.data(),
                         .bagCount = bagCount,
                         .pooling = m_mean ? Pooling::Mean : Pooling::Sum,
                         .output = output.data(),
@@ -79,7 +81,6 @@ private:
     static constexpr int rowCount = 3;
     static constexpr int bagCount = 3;
     static constexpr std::uint8_t untouched = 0xFE;
-    static constexpr std::array<std::int32_t, bagCount + 1> offsets{0, 3, 3, 7};
     static constexpr std::array<std::int32_t, 7> indices{2, 0, 1, 1, 0, 2, 2};
     static constexpr std::array<float, 7> weights{0.5, -1.25, 2, 0.75, 1, -0.5, 3};
 
@@ -88,10 +89,10 @@ private:
         const int header = headerBytes(m_choice.format.type);
         double sum = 0;
         double magnitude = 0;
-        for (int position = offsets[bag]; position < offsets[bag + 1]; ++position) {
+        for (int position = m_offsets[bag]; position < m_offsets[bag + 1]; ++position) {
             const std::uint8_t* const row = m_rows + indices[position] * m_stride;
             const double weight = (m_choice.weighted ? weights[position] : 1.0) /
-                                  (m_mean ? offsets[bag + 1] - offsets[bag] : 1);
+                                  (m_mean ? m_offsets[bag + 1] - m_offsets[bag] : 1);
             const double scale = header > 0 ? halfToFloat(loadAs<std::uint16_t>(row)) : 1;
             const double bias = header > 0 ? halfToFloat(loadAs<std::uint16_t>(row + 2)) : 0;
             const double code = withWeightType(m_choice.format.type, [&]<WeightType Type>(WeightTag<Type>) {
@@ -117,6 +118,7 @@ private:
     OutputType m_outputType;
     Prefetch m_prefetch;
     bool m_mean;
+    std::array<std::int32_t, bagCount + 1> m_offsets;
 };
 
 /// The `sweepArenaBytes` before `arenaEnd` must be writable, and the memory after it should be unreadable.
@@ -137,9 +139,10 @@ inline std::optional<KernelChoice> firstWrongKernel(InstructionSet set, std::uin
             for (int variant = 0; variant < 3; ++variant) {
                 choice.weighted = variant == 1;
                 choice.decoding = variant == 2 ? CodeDecoding::Subnormal : CodeDecoding::Convert;
-                const Kernel kernel = vectorKernel(set, choice);
-                if (kernel == nullptr ? set != InstructionSet::Portable
-                                      : !SweepCase(choice, arenaEnd, number + variant).passes(kernel))
+                const Kernel kernel = set == InstructionSet::Portable ? portableKernel(choice.format.type)
+                                                                      : vectorKernel(set, choice);
+                if (!SweepCase(choice, arenaEnd, number + variant, false).passes(kernel) ||
+                    !SweepCase(choice, arenaEnd, number + variant, true).passes(kernel))
                     return choice;
             }
         }

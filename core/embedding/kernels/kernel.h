@@ -5,6 +5,8 @@
 #include "core/embedding/kernels/row_stream.h"
 #include "core/embedding/tables/row_format.h"
 
+#include <algorithm>
+
 namespace tensorbench::embedding {
 
 /// Consecutive bags of one table.
@@ -22,6 +24,13 @@ struct KernelTask {
     std::uint8_t* output = nullptr;
     std::int64_t outputStride = 0; ///< In bytes.
     OutputType outputType = OutputType::Fp32;
+
+    bool hasOneRowInEachBag() const
+    {
+        const auto differs = [](std::int32_t begin, std::int32_t end) { return end - begin != 1; };
+        const std::int32_t* const last = offsets + bagCount + 1;
+        return pooling == Pooling::None || std::adjacent_find(offsets, last, differs) == last;
+    }
 };
 
 /// Returns false for an index outside the table.

@@ -3,7 +3,8 @@
 #include "core/embedding/kernels/kernel.h"
 
 #include <algorithm>
-#include <type_traits>
+#include <array>
+#include <bit>
 
 // Highway compiles the rest of this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -43,35 +44,7 @@ class VectorKernel {
 public:
     static bool run(const KernelTask& task)
     {
-        const VectorKernel kernel(task);
-        const bool pooled = task.pooling != Pooling::None;
-        const bool transient = task.stream.prefetch == Prefetch::Transient;
-        std::ptrdiff_t begin = task.offsets[0];
-        const std::ptrdiff_t last = task.offsets[task.bagCount];
-        const std::ptrdiff_t bags = pooled ? task.bagCount : last - begin;
-        const std::ptrdiff_t stop = task.stream.start(begin, last);
-        // The last block of a wide row overlaps the one before, so that it ends with the row.
-        const int lastColumn = takesSeveralBlocks ? std::max(0, task.dim - blockColumns) : 0;
-        for (std::ptrdiff_t bag = 0; bag < bags; ++bag) {
-            const std::ptrdiff_t end = pooled ? task.offsets[bag + 1] : begin + 1;
-            kernel.m_stream.askForIndices(end);
-            if (begin <= stop && stop < end) [[unlikely]]
-                task.stream.finish(stop, last);
-            const std::ptrdiff_t middle = std::clamp(stop, begin, end);
-            for (int column = 0;; column = std::min(column + blockColumns, lastColumn)) {
-                const std::size_t offset = static_cast<std::size_t>(column) * bitsOf(Decoder::type) / 8;
-                Sums sums;
-                if (!(transient ? kernel.template addRows<Prefetch::Transient>(begin, middle, offset, sums)
-                                : kernel.template addRows<Prefetch::Keep>(begin, middle, offset, sums)) ||
-                    !kernel.template addRows<Prefetch::None>(middle, end, offset, sums))
-                    return false;
-                kernel.store(task, sums, end - begin, column, task.output + bag * task.outputStride);
-                if (column == lastColumn)
-                    break;
-            }
-            begin = end;
-        }
-        return true;
+        return task.hasOneRowInEachBag() ? decodeRows(task) : poolBags(task);
     }
 
 private:
@@ -80,75 +53,146 @@ private:
     static constexpr int blockBytes = rowBytes(Decoder::type, blockColumns);
     static constexpr bool takesSeveralBlocks = Vectors > mostVectors / 2;
 
+    /// The copy of the task stays in registers, whereas a store to the output could change the original.
     HWY_INLINE explicit VectorKernel(const KernelTask& task)
         : m_decode(makeDecoder<Decoder>(task.fp8)),
-          m_stream(task.stream),
-          m_rowCount(task.rowCount),
-          m_weights(task.weights)
+          m_task(task),
+          m_lastColumn(takesSeveralBlocks ? std::max(0, task.dim - blockColumns) : 0)
     {
         // Unless a row is exactly one block or both are whole lines, a block may end anywhere.
-        m_stream.straddles |=
-            m_stream.stride != blockBytes && (m_stream.stride | blockBytes) % cacheLineBytes != 0;
+        const std::size_t stride = task.stream.stride;
+        m_task.stream.straddles |= stride != blockBytes && (stride | blockBytes) % cacheLineBytes != 0;
     }
 
-    template <Prefetch Mode>
-    HWY_INLINE bool addRows(std::ptrdiff_t position, std::ptrdiff_t end, std::size_t offset, Sums& sums) const
+    static HWY_NOINLINE bool poolBags(const KernelTask& task)
+    {
+        const VectorKernel kernel(task);
+        std::ptrdiff_t begin = task.offsets[0];
+        const std::int32_t* const lastOffset = task.offsets + task.bagCount;
+        const std::ptrdiff_t stop = task.stream.start(begin, *lastOffset);
+        std::uint8_t* output = task.output;
+        for (const std::int32_t* offset = task.offsets; offset != lastOffset; output += task.outputStride) {
+            const std::ptrdiff_t end = *++offset;
+            kernel.m_task.stream.askForIndices(end);
+            std::ptrdiff_t middle = end;
+            if (stop < end) {
+                middle = std::max(begin, stop);
+                if (begin <= stop) [[unlikely]]
+                    task.stream.finish(stop, *lastOffset);
+            }
+            int column = 0;
+            do {
+                Sums sums;
+                if (!kernel.template addRows<true>(begin, middle, column, sums) ||
+                    !kernel.template addRows<false>(middle, end, column, sums))
+                    return false;
+                kernel.store(sums, task.pooling == Pooling::Mean ? end - begin : 1, column, output);
+            } while (kernel.moveToNextBlock(column));
+            begin = end;
+        }
+        return true;
+    }
+
+    /// Without a loop over each bag, which would cost as much as its one row.
+    static HWY_NOINLINE bool decodeRows(const KernelTask& task)
+    {
+        const VectorKernel kernel(task);
+        std::ptrdiff_t position = task.offsets[0];
+        const std::ptrdiff_t last = task.offsets[task.bagCount];
+        const std::ptrdiff_t stop = task.stream.start(position, last);
+        for (std::uint8_t* output = task.output; position < last; ++position, output += task.outputStride) {
+            if (position == stop) [[unlikely]]
+                task.stream.finish(stop, last);
+            int column = 0;
+            do {
+                if (position < stop)
+                    kernel.lookAhead(position, column);
+                Sums sums;
+                if (!kernel.template addRow<false>(position, column, sums))
+                    return false;
+                kernel.store(sums, 1, column, output);
+            } while (kernel.moveToNextBlock(column));
+        }
+        return true;
+    }
+
+    /// The last block of a wide row overlaps the one before, so that it ends with the row.
+    HWY_INLINE bool moveToNextBlock(int& column) const
+    {
+        if (!takesSeveralBlocks || column == m_lastColumn)
+            return false;
+        column = std::min(column + blockColumns, m_lastColumn);
+        return true;
+    }
+
+    static constexpr std::size_t bytesBefore(int column)
+    {
+        return static_cast<std::size_t>(column) * bitsOf(Decoder::type) / 8;
+    }
+
+    HWY_INLINE void lookAhead(std::ptrdiff_t position, int column) const
+    {
+        if (m_task.stream.prefetch == Prefetch::Transient)
+            m_task.stream.template lookAhead<Prefetch::Transient>(position, bytesBefore(column), blockBytes);
+        else
+            m_task.stream.template lookAhead<Prefetch::Keep>(position, bytesBefore(column), blockBytes);
+    }
+
+    template <bool LooksAhead>
+    HWY_INLINE bool addRows(std::ptrdiff_t position, std::ptrdiff_t end, int column, Sums& sums) const
     {
         // A narrow row has too few sums to hide the latency of an addition, so two rows are summed apart.
         if constexpr (Vectors <= 2) {
             if (position + 1 < end) {
                 Sums others;
                 for (; position + 1 < end; position += 2) {
-                    if (!addRow<Mode>(position, offset, sums) || !addRow<Mode>(position + 1, offset, others))
+                    if (!addRow<LooksAhead>(position, column, sums) ||
+                        !addRow<LooksAhead>(position + 1, column, others))
                         return false;
                 }
                 sums.merge(others);
             }
-            return position == end || addRow<Mode>(position, offset, sums);
+            return position == end || addRow<LooksAhead>(position, column, sums);
         } else {
             for (; position < end; ++position) {
-                if (!addRow<Mode>(position, offset, sums))
+                if (!addRow<LooksAhead>(position, column, sums))
                     return false;
             }
             return true;
         }
     }
 
-    template <Prefetch Mode>
-    HWY_INLINE bool addRow(std::ptrdiff_t position, std::size_t offset, Sums& sums) const
+    template <bool LooksAhead>
+    HWY_INLINE bool addRow(std::ptrdiff_t position, int column, Sums& sums) const
     {
-        m_stream.lookAhead<Mode>(position, offset, blockBytes);
-        if (static_cast<std::uint32_t>(m_stream.indices[position]) >= m_rowCount) [[unlikely]]
+        if constexpr (LooksAhead)
+            lookAhead(position, column);
+        if (static_cast<std::uint32_t>(m_task.stream.indices[position]) >= m_task.rowCount) [[unlikely]]
             return false;
-        const std::uint8_t* const row = m_stream.row(position);
-        const std::uint8_t* block = row + offset;
-        // GCC would otherwise hoist an address for every vector out of the loop, and run out of registers.
-        if constexpr (Vectors > 2)
-            asm("" : "+r"(block));
-        sums.add(m_decode, takesSeveralBlocks ? row : block, block, Weighted ? m_weights[position] : 1);
+        const std::uint8_t* const row = m_task.stream.row(position);
+        const std::uint8_t* const block = Vectors > 2 ? inOneRegister(row + bytesBefore(column)) : row;
+        sums.add(m_decode, takesSeveralBlocks ? row : block, block, Weighted ? m_task.weights[position] : 1);
         return true;
     }
 
-    HWY_INLINE void store(const KernelTask& task, const Sums& sums, std::ptrdiff_t bagSize, int column,
-                          std::uint8_t* output) const
+    HWY_INLINE void store(const Sums& sums, std::ptrdiff_t divisor, int column, std::uint8_t* output) const
     {
         Floats values[Vectors];
 #pragma GCC unroll 16
         for (int vector = 0; vector < Vectors; ++vector)
             values[vector] = sums.result(m_decode, vector);
-        if (task.pooling == Pooling::Mean && bagSize > 0) {
-            const Floats factor = hn::Set(floats, 1 / static_cast<float>(bagSize));
+        if (divisor > 1) {
+            const Floats factor = hn::Set(floats, 1 / static_cast<float>(divisor));
 #pragma GCC unroll 16
             for (Floats& value : values)
                 value = hn::Mul(value, factor);
         }
-        storeVectors(values, task.dim, task.outputType, output + column * bytesOf(task.outputType));
+        storeVectors(values, m_task.dim, m_task.outputType, output + column * bytesOf(m_task.outputType));
     }
 
     Decoder m_decode;
-    RowStream m_stream;
-    std::uint32_t m_rowCount;
-    const float* m_weights;
+    KernelTask m_task;
+    int m_lastColumn;
 };
 
 /// The smallest block that has `vectors` vectors. The sizes are 1, 2, 3, 4, 6, 8, 12 and 16, and even for

@@ -37,8 +37,15 @@ constexpr std::ptrdiff_t rowsAhead(std::size_t stride)
 template <Prefetch Mode>
 TENSORBENCH_ALWAYS_INLINE void prefetchLine(const std::uint8_t* address)
 {
-    if constexpr (Mode != Prefetch::None)
-        __builtin_prefetch(address, 0, Mode == Prefetch::Keep ? 3 : 0);
+    __builtin_prefetch(address, 0, Mode == Prefetch::Keep ? 3 : 0);
+}
+
+/// GCC would otherwise hoist an address for every offset from this one out of a loop, and run out of
+/// registers.
+TENSORBENCH_ALWAYS_INLINE const std::uint8_t* inOneRegister(const std::uint8_t* address)
+{
+    asm("" : "+r"(address));
+    return address;
 }
 
 /// The rows that a kernel reads from a table, in order. Prefetching runs ahead of it, whatever bags they are
@@ -80,14 +87,15 @@ struct RowStream {
     TENSORBENCH_ALWAYS_INLINE void lookAhead(std::ptrdiff_t position, std::size_t offset,
                                              std::size_t bytes) const
     {
-        if constexpr (Mode == Prefetch::None)
-            return; // Past the stop, there are no indices that far ahead.
         prefetchLine<Mode>(row(position + farDistance) + offset);
-#pragma GCC unroll 8
+        if (bytes <= cacheLineBytes && !straddles)
+            return;
+        const std::uint8_t* const near = inOneRegister(row(position + nearDistance) + offset);
+#pragma GCC unroll 16
         for (std::size_t line = cacheLineBytes; line < bytes; line += cacheLineBytes)
-            prefetchLine<Mode>(row(position + nearDistance) + offset + line);
+            prefetchLine<Mode>(near + line);
         if (straddles)
-            prefetchLine<Mode>(row(position + nearDistance) + offset + bytes - 1);
+            prefetchLine<Mode>(near + bytes - 1);
     }
 
     /// Asks for what looking ahead leaves out at the end.

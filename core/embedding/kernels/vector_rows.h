@@ -88,6 +88,13 @@ private:
     Floats m_factor;
 };
 
+constexpr auto bytesToInterleave = [] {
+    std::array<std::int32_t, lanes> bytes{};
+    for (int lane = 0; lane < lanes; ++lane)
+        bytes[lane] = lane / 4 * 2 + lane % 2 + lane / 2 % 2 * lanes / 2;
+    return bytes;
+}();
+
 /// For int8 and int4. Two vectors of int4 share one load: the even one sums the low halves of the bytes, and
 /// the odd one the whole bytes.
 template <WeightType Type, CodeDecoding Decoding>
@@ -112,9 +119,13 @@ struct ByteDecoder {
         if constexpr (Type == WeightType::Int4) {
             const Floats low = sums[vector & ~1];
             const Floats high = hn::Mul(hn::Sub(sums[vector | 1], low), hn::Set(floats, 0x1p-4F));
-            const auto bytes =
-                hn::IndicesFromVec(floats, hn::ShiftRight<1>(hn::Iota(integers, vector % 2 * lanes)));
-            sum = hn::OddEven(hn::TableLookupLanes(high, bytes), hn::TableLookupLanes(low, bytes));
+            // Interleaving works within groups of four lanes, so each group first gets its bytes of both
+            // vectors.
+            const auto bytes = hn::IndicesFromVec(floats, hn::LoadU(integers, bytesToInterleave.data()));
+            const Floats evens = lanes == 4 ? low : hn::TableLookupLanes(low, bytes);
+            const Floats odds = lanes == 4 ? high : hn::TableLookupLanes(high, bytes);
+            sum = vector % 2 == 0 ? hn::InterleaveLower(floats, evens, odds)
+                                  : hn::InterleaveUpper(floats, evens, odds);
         }
         return Decoding == CodeDecoding::Subnormal ? hn::Mul(sum, hn::Set(floats, 0x1p69F)) : sum;
     }

@@ -1,10 +1,12 @@
-/* A 64 KiB ROM for Bochs. It switches on 64-bit mode and AVX-512, and calls the program at ENTRY.
-   Only the first 8 MiB of memory are mapped. */
+/* A 2 MiB ROM for Bochs. It switches on 64-bit mode and AVX-512, and calls ENTRY in the program sweep.bin.
+   The first 8 MiB of addresses are mapped: the ROM from 2 MiB, and memory elsewhere. */
 #define ADDRESS(label) (0xF0000 + label - rom)
 #define PRESENT_WRITABLE_USED 0x63
 #define LARGE_PAGE 0x80
 
-rom:
+    .incbin "sweep.bin"
+    .org 0x1F0000
+rom: /* The last 64 KiB, which also appear at 0xF0000 */
 top_table:
     .quad ADDRESS(middle_table) + PRESENT_WRITABLE_USED
     .balign 4096
@@ -12,8 +14,8 @@ middle_table:
     .quad ADDRESS(page_table) + PRESENT_WRITABLE_USED
     .balign 4096
 page_table:
-    .irp page, 0, 1, 2, 3
-    .quad \page * 0x200000 + LARGE_PAGE + PRESENT_WRITABLE_USED
+    .irp page, 0, 0xFFE00000, 0x400000, 0x600000
+    .quad \page + LARGE_PAGE + PRESENT_WRITABLE_USED
     .endr
     .balign 4096
 segments:
@@ -47,7 +49,7 @@ long_mode:
     call *%rax
     ud2 /* With no handlers, this stops the emulator. */
 
-    .org 0xFFF0
+    .org 0x1FFFF0
     .code16
     ljmp $0xF000, $real_mode - rom
-    .org 0x10000
+    .org 0x200000
