@@ -128,6 +128,12 @@ void extendShape(BlockShape& shape, const BlockShape::Piece& piece, double toler
 
 } // namespace
 
+const BlockStack::Column* BlockStack::columnAt(Moment moment) const
+{
+    const auto column = std::ranges::upper_bound(columns, moment, {}, &Column::end);
+    return column == columns.end() || column->start > moment ? nullptr : &*column;
+}
+
 BlockStack stackBlocks(const BlockIndex& index, const StackWindow& window)
 {
     BlockStack stack;

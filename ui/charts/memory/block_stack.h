@@ -50,6 +50,9 @@ struct BlockStack {
 
     std::vector<Column> columns;
     std::vector<BlockShape> shapes;
+
+    /// Null for a moment that is out of view.
+    const Column* columnAt(Moment moment) const;
 };
 
 BlockStack stackBlocks(const BlockIndex& index, const StackWindow& window);

@@ -151,7 +151,7 @@ void LiveList::resizeEvent(QResizeEvent* event)
 void LiveList::fitColumns()
 {
     constexpr int blocksMeasured = 40;
-    constexpr int widest = 190;
+    constexpr int widest = 150;
     constexpr int padding = 18;
     const BlockIndex* index = m_model->blockIndex();
     if (!index)
@@ -166,10 +166,12 @@ void LiveList::fitColumns()
         for (int block = count - 1; block >= 0; block -= 1 + count / blocksMeasured)
             width =
                 std::max(width, widthOf(displayCell(blockCell(*index, block, column), column.heading.unit)));
-        widths.push_back(std::min(width + padding, widest));
+        // The name matters most, so the last columns may have to scroll.
+        widths.push_back(widths.empty() ? std::min(width + 2 * padding, viewport()->width() * 2 / 5)
+                                        : std::min(width + padding, widest));
     }
     widths.front() =
-        std::max(widest, viewport()->width() - std::accumulate(widths.begin() + 1, widths.end(), 0));
+        std::max(widths.front(), viewport()->width() - std::accumulate(widths.begin() + 1, widths.end(), 0));
     for (int column = 0; column < std::ssize(widths); ++column)
         setColumnWidth(column, widths[column]);
 }

@@ -27,7 +27,7 @@ QString describeLiveTotals(const BlockIndex& index, const LiveBlocks& live, bool
                              bytesText(live.seriesBytes[series]))
                          .replace(' ', QChar::Nbsp);
     }
-    return parts.join("  ·  ");
+    return parts.join("\u00A0\u00A0·  ");
 }
 
 } // namespace

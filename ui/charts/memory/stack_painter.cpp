@@ -183,15 +183,22 @@ void StackPainter::paintOutline(const BlockShape& shape, bool isBold) const
         strokeShape(shape, colors.text, {-1, -1});
 }
 
-void StackPainter::paintMoment(Moment moment) const
+void StackPainter::paintMoment(Moment moment, ByteCount top) const
 {
     const double place = std::floor((across(moment) + across(moment + 1)) / 2) + 0.5;
     if (place < area.left() || place > area.right() + 1)
         return;
     const double bottom = area.bottom() + 1 + static_cast<double>(index.bands.size()) * bandHeight;
+    // A solid line would hide a peak that is one pixel wide.
+    const double summit = std::clamp(up(top), area.top(), area.bottom());
+    painter.setPen(QPen(colors.text, 1, Qt::DotLine));
+    painter.drawLine(QLineF(place, summit, place, area.bottom()));
     painter.setPen(QPen(colors.text, 1));
     painter.setBrush(colors.text);
-    painter.drawLine(QLineF(place, area.top(), place, bottom));
+    painter.drawLine(QLineF(place, area.top(), place, summit));
+    painter.drawLine(QLineF(place, area.bottom(), place, bottom));
+    if (summit == up(top))
+        painter.drawLine(QLineF(place - 5, summit, place + 5, summit));
     painter.drawPolygon(
         QPolygonF({{place - 4, area.top() - 5}, {place + 4, area.top() - 5}, {place, area.top()}}));
 }

@@ -26,7 +26,8 @@ struct StackPainter {
     /// Also the title of the axis under them.
     void paintBands() const;
     void paintOutline(const BlockShape& shape, bool isBold) const;
-    void paintMoment(Moment moment) const;
+    /// `top` is the height of the stack there.
+    void paintMoment(Moment moment, ByteCount top) const;
 
 private:
     double across(Moment moment) const;

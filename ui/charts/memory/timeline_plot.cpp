@@ -236,8 +236,8 @@ void TimelinePlot::zoomAtMoment(double factor)
 {
     restack();
     const QRectF area = plot().axisRect()->rect();
-    const auto column = std::ranges::upper_bound(m_stack.columns, m_moment, {}, &BlockStack::Column::end);
-    if (column == m_stack.columns.end() || column->start > m_moment)
+    const BlockStack::Column* column = m_stack.columnAt(m_moment);
+    if (!column)
         return zoomBy(factor, area.center());
     const double height =
         plot().yAxis->coordToPixel(markedHeight().value_or(static_cast<double>(column->tops.back())));
@@ -301,7 +301,8 @@ void TimelinePlot::paintMarks(QPainter& painter) const
     timeline.paintOutline(m_hovered, false);
     timeline.paintOutline(m_marked, true);
     painter.setClipping(false);
-    timeline.paintMoment(m_moment);
+    if (const BlockStack::Column* column = m_stack.columnAt(m_moment))
+        timeline.paintMoment(m_moment, column->tops.back());
 }
 
 TimelinePlot::Spot TimelinePlot::spotAt(const QPoint& position)
@@ -317,15 +318,15 @@ TimelinePlot::Spot TimelinePlot::spotAt(const QPoint& position)
                                                    StackPainter::bandHeight);
         return {.span = band < m_index->bands.size() ? m_index->spanAt(band, moment) : nullptr};
     }
-    const auto column = std::ranges::upper_bound(m_stack.columns, moment, {}, &BlockStack::Column::end);
-    if (column == m_stack.columns.end())
+    const BlockStack::Column* column = m_stack.columnAt(moment);
+    if (!column)
         return {};
     const int block =
         blockAtHeight(*m_index, column->fullest, plot().yAxis->pixelToCoord(position.y()), m_window->hidden);
     // A block that is too thin to see would be picked by chance.
     const bool isSeen = block != BlockIndex::none &&
                         3 * static_cast<double>(m_index->blocks[block].bytes) >= m_window->leastBytes;
-    return {.column = &*column, .block = isSeen ? block : BlockIndex::none};
+    return {.column = column, .block = isSeen ? block : BlockIndex::none};
 }
 
 QString TimelinePlot::describeSpot(const Spot& spot) const
