@@ -27,6 +27,14 @@ std::int64_t segmentFor(std::int64_t bytes)
     return bytes < smallestOwnSegment ? sharedLargeSegment : roundUp(bytes, ownSegmentGranule);
 }
 
+template <typename Pool>
+auto firstAtLeast(Pool& pool, std::int64_t bytes, std::int64_t address)
+{
+    return std::ranges::partition_point(pool, [&](const auto& piece) {
+        return piece.bytes < bytes || (piece.bytes == bytes && piece.address < address);
+    });
+}
+
 } // namespace
 
 CachingAllocator::Address CachingAllocator::allocate(std::int64_t bytes)
@@ -34,86 +42,109 @@ CachingAllocator::Address CachingAllocator::allocate(std::int64_t bytes)
     bytes = roundUp(bytes, granule);
     const bool isSmall = bytes <= largestSmallRequest;
     Pool& pool = poolOf(isSmall);
-    Address address = 0;
-    if (const auto bestFit = pool.lower_bound({bytes, 0}); bestFit != pool.end()) {
-        address = bestFit->second;
+    PieceIndex index = noPiece;
+    if (const auto bestFit = firstAtLeast(pool, bytes, 0); bestFit != pool.end()) {
+        index = bestFit->index;
         pool.erase(bestFit);
     } else {
-        address = reserveSegment(segmentFor(bytes), isSmall);
+        index = reserveSegment(segmentFor(bytes), isSmall);
     }
 
-    Piece& piece = m_pieces.at(address);
-    const std::int64_t remainder = piece.bytes - bytes;
+    const Piece whole = m_pieces[index];
+    const std::int64_t remainder = whole.bytes - bytes;
     if (isSmall ? remainder >= granule : remainder > largestSmallRequest) {
-        m_pieces.emplace(address + bytes, Piece{remainder, piece.segment, isSmall});
-        pool.emplace(remainder, address + bytes);
-        piece.bytes = bytes;
+        const PieceIndex rest = addPiece({whole.address + bytes, remainder, index, whole.after, isSmall});
+        if (whole.after != noPiece)
+            m_pieces[whole.after].before = rest;
+        m_pieces[index].after = rest;
+        m_pieces[index].bytes = bytes;
+        addToPool(rest);
     }
-    piece.inUse = true;
-    m_allocated += piece.bytes;
+    m_pieces[index].inUse = true;
+    m_pieceAt[whole.address] = index;
+    m_allocated += m_pieces[index].bytes;
     m_peakAllocated = std::max(m_peakAllocated, m_allocated);
-    return address;
+    return whole.address;
 }
 
 void CachingAllocator::free(Address address)
 {
-    auto piece = m_pieces.find(address);
-    Pool& pool = poolOf(piece->second.isSmall);
-    piece->second.inUse = false;
-    m_allocated -= piece->second.bytes;
+    PieceIndex index = m_pieceAt.at(address);
+    Piece& piece = m_pieces[index];
+    piece.inUse = false;
+    m_allocated -= piece.bytes;
 
-    if (const auto next = std::next(piece); sharesSegmentWithNext(piece) && !next->second.inUse) {
-        pool.erase({next->second.bytes, next->first});
-        absorbNext(piece);
+    if (piece.after != noPiece && !m_pieces[piece.after].inUse) {
+        removeFromPool(piece.after);
+        absorbNext(index);
     }
-    if (address != piece->second.segment && !std::prev(piece)->second.inUse) {
-        --piece;
-        pool.erase({piece->second.bytes, piece->first});
-        absorbNext(piece);
+    if (piece.before != noPiece && !m_pieces[piece.before].inUse) {
+        index = piece.before;
+        removeFromPool(index);
+        absorbNext(index);
     }
-    pool.emplace(piece->second.bytes, piece->first);
+    addToPool(index);
 }
 
-CachingAllocator::Address CachingAllocator::reserveSegment(std::int64_t bytes, bool isSmall)
+CachingAllocator::PieceIndex CachingAllocator::reserveSegment(std::int64_t bytes, bool isSmall)
 {
     if (m_reserved + bytes > m_capacity)
         releaseFreeSegments();
     m_addressesUsed += bytes;
     const Address address =
         m_order == SegmentOrder::Rising ? m_addressesUsed - bytes : INT64_MAX - m_addressesUsed;
-    m_pieces.emplace(address, Piece{bytes, address, isSmall});
     m_reserved += bytes;
     m_peakReserved = std::max(m_peakReserved, m_reserved);
-    return address;
+    return addPiece({.address = address, .bytes = bytes, .isSmall = isSmall});
 }
 
 void CachingAllocator::releaseFreeSegments()
 {
     for (Pool* pool : {&m_smallPool, &m_largePool}) {
-        for (auto entry = pool->begin(); entry != pool->end();) {
-            const auto piece = m_pieces.find(entry->second);
-            if (piece->first != piece->second.segment || sharesSegmentWithNext(piece)) {
-                ++entry;
-                continue;
-            }
-            m_reserved -= piece->second.bytes;
-            m_pieces.erase(piece);
-            entry = pool->erase(entry);
-        }
+        std::erase_if(*pool, [&](const FreePiece& entry) {
+            if (const Piece& piece = m_pieces[entry.index]; piece.before != noPiece || piece.after != noPiece)
+                return false;
+            m_reserved -= entry.bytes;
+            m_unusedIndices.push_back(entry.index);
+            return true;
+        });
     }
 }
 
-bool CachingAllocator::sharesSegmentWithNext(Pieces::const_iterator piece) const
+void CachingAllocator::addToPool(PieceIndex index)
 {
-    const auto next = std::next(piece);
-    return next != m_pieces.end() && next->second.segment == piece->second.segment;
+    const Piece& piece = m_pieces[index];
+    Pool& pool = poolOf(piece.isSmall);
+    pool.insert(firstAtLeast(pool, piece.bytes, piece.address), {piece.bytes, piece.address, index});
 }
 
-void CachingAllocator::absorbNext(Pieces::iterator piece)
+void CachingAllocator::removeFromPool(PieceIndex index)
 {
-    const auto next = std::next(piece);
-    piece->second.bytes += next->second.bytes;
-    m_pieces.erase(next);
+    const Piece& piece = m_pieces[index];
+    Pool& pool = poolOf(piece.isSmall);
+    pool.erase(firstAtLeast(pool, piece.bytes, piece.address));
+}
+
+CachingAllocator::PieceIndex CachingAllocator::addPiece(const Piece& piece)
+{
+    if (m_unusedIndices.empty()) {
+        m_pieces.push_back(piece);
+        return static_cast<PieceIndex>(m_pieces.size() - 1);
+    }
+    const PieceIndex index = m_unusedIndices.back();
+    m_unusedIndices.pop_back();
+    m_pieces[index] = piece;
+    return index;
+}
+
+void CachingAllocator::absorbNext(PieceIndex index)
+{
+    Piece& piece = m_pieces[index];
+    m_unusedIndices.push_back(piece.after);
+    piece.bytes += m_pieces[piece.after].bytes;
+    piece.after = m_pieces[piece.after].after;
+    if (piece.after != noPiece)
+        m_pieces[piece.after].before = index;
 }
 
 } // namespace tensorbench::memory

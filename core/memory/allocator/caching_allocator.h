@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <set>
-#include <utility>
+#include <unordered_map>
+#include <vector>
 
 namespace tensorbench::memory {
 
@@ -34,23 +33,38 @@ public:
     std::int64_t peakReserved() const { return m_peakReserved; }
 
 private:
+    using PieceIndex = std::int32_t;
+    static constexpr PieceIndex noPiece = -1;
+
+    /// A part of a segment, linked to its neighbours there.
     struct Piece {
+        Address address = 0;
         std::int64_t bytes = 0;
-        Address segment = 0;
+        PieceIndex before = noPiece, after = noPiece;
         bool isSmall = false;
         bool inUse = false;
     };
-    using Pieces = std::map<Address, Piece>;
-    using Pool = std::set<std::pair<std::int64_t, Address>>; ///< The free pieces, smallest first.
+    struct FreePiece {
+        std::int64_t bytes = 0;
+        Address address = 0;
+        PieceIndex index = noPiece;
+    };
+    /// Sorted by size, then by address. A pool is short, so a vector is several times faster than a tree.
+    using Pool = std::vector<FreePiece>;
 
     Pool& poolOf(bool isSmall) { return isSmall ? m_smallPool : m_largePool; }
-    Address reserveSegment(std::int64_t bytes, bool isSmall);
-    bool sharesSegmentWithNext(Pieces::const_iterator piece) const;
-    void absorbNext(Pieces::iterator piece);
+    void addToPool(PieceIndex index);
+    void removeFromPool(PieceIndex index);
+    PieceIndex addPiece(const Piece& piece);
+    PieceIndex reserveSegment(std::int64_t bytes, bool isSmall);
+    void absorbNext(PieceIndex index);
 
     std::int64_t m_capacity;
     SegmentOrder m_order;
-    Pieces m_pieces;
+    std::vector<Piece> m_pieces;
+    std::vector<PieceIndex> m_unusedIndices;
+    /// The piece last allocated at each address. Entries stay after a release, since addresses repeat.
+    std::unordered_map<Address, PieceIndex> m_pieceAt;
     Pool m_smallPool, m_largePool;
     std::int64_t m_addressesUsed = 0;
     std::int64_t m_allocated = 0, m_peakAllocated = 0;

@@ -7,6 +7,7 @@
 #include "core/memory/allocator/replay.h"
 
 #include <algorithm>
+#include <future>
 
 namespace tensorbench::memory {
 namespace {
@@ -49,8 +50,12 @@ Usage usageOnGpu(const Target& target, const Trace& trace)
         return replay(ExpandableAllocator(capacity));
     // The driver mostly gives falling addresses, but does not promise to. The larger result is safe.
     using enum CachingAllocator::SegmentOrder;
+    constexpr std::size_t worthAThread = 5000;
+    auto rising = std::async(trace.events.size() > worthAThread ? std::launch::async | std::launch::deferred
+                                                                : std::launch::deferred,
+                             replay, CachingAllocator(capacity, Rising));
     Usage usage = replay(CachingAllocator(capacity, Falling));
-    usage.reserved = std::max(usage.reserved, replay(CachingAllocator(capacity, Rising)).reserved);
+    usage.reserved = std::max(usage.reserved, rising.get().reserved);
     return usage;
 }
 
