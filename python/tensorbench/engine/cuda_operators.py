@@ -24,6 +24,8 @@ aten = torch.ops.aten
 
 #: That of the GPU whose step is being traced.
 CAPABILITY = [0.0]
+#: The capabilities at which the kernels would have allocated the same so far, and so could share the trace.
+ALIKE_CAPABILITIES: set[float] = set()
 
 
 @functools.cache
@@ -87,7 +89,11 @@ def attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Any:
-    rule = fused_attention_for(CAPABILITY[0], q, k, v, attn_mask, dropout_p)
+    rule_at = functools.partial(fused_attention_for, q=q, k=k, v=v, mask=attn_mask, dropout=dropout_p)
+    rule = rule_at(CAPABILITY[0])
+    ALIKE_CAPABILITIES.intersection_update(
+        [other for other in ALIKE_CAPABILITIES if layout_of(rule_at(other), q) == layout_of(rule, q)]
+    )
     if attn_mask is not None and attn_mask.dtype == torch.bool:
         attn_mask = torch.empty_like(attn_mask, dtype=q.dtype)
     if rule is None:
@@ -99,6 +105,15 @@ def attention(
         return FusedAttention.apply(rule, is_causal, None, *padded)[..., :-padding]
     bias = None if attn_mask is None else attn_mask.expand(*q.shape[:3], k.shape[2])
     return FusedAttention.apply(rule, is_causal, bias, q, k, v)
+
+
+def layout_of(rule: dict[str, Any] | None, q: Tensor) -> tuple[int, ...]:
+    """All that attention() and FusedAttention take from a rule."""
+    if rule is None:
+        return ()
+    head_padding = -q.shape[3] % 8 if rule["kernel"] == "flash" else 0
+    tile_padding = -q.shape[2] % rule["row_multiple"], -q.shape[3] % rule["column_multiple"]
+    return rule["kernel"] == "efficient", head_padding, *tile_padding
 
 
 def position_major(like: Tensor, size: int) -> Tensor:
@@ -235,6 +250,7 @@ def update_all_at_once(optimizer: torch.optim.Optimizer, *_: Any) -> None:
 def as_on_gpu(capability: float) -> Iterator[None]:
     install()
     CAPABILITY[0] = capability
+    ALIKE_CAPABILITIES.update(rule["capabilities"][0] for rule in RULES["attention"])
     start_autocast = torch.autocast.__init__
 
     def start_on_cpu(self: torch.autocast, device_type: str, *arguments: Any, **options: Any) -> None:

@@ -43,10 +43,14 @@ class Service:
         self.global_bytes = list(live_storages("cpu").values())
 
     def dry_run(self, request: Request, may_reload: bool = True) -> dict[str, Any]:
-        from .dry_run import Tracer, Untraceable  # It leans on PyTorch's internals, and a real run must not.
+        # These lean on PyTorch's internals, and a real run must not.
+        from .cuda_operators import ALIKE_CAPABILITIES
+        from .dry_run import Tracer, Untraceable
 
         self.source.purpose = "dry_run"
         for_gpu = request["device"] != "cpu"
+        if not self.tracer and self.source.is_library:
+            prepare_for_forks()
         self.tracer = self.tracer or Tracer()
         trace = Trace()
         if not for_gpu:
@@ -66,7 +70,7 @@ class Service:
             return self.dry_run(request, may_reload=False)
         except StoppedGrowing as stop:
             return {"largest_batch": stop.args[0]}
-        return steps.reply(trace)
+        return {**steps.reply(trace), "alike_capabilities": sorted(ALIKE_CAPABILITIES) if for_gpu else []}
 
     def measure(self, request: Request) -> dict[str, Any]:
         """On a GPU, the process is not fit for another trial afterwards."""
@@ -109,6 +113,13 @@ class Service:
                     f"train_step does not use {device}. Move the model there, or use --device cpu."
                 )
         return reply
+
+
+def prepare_for_forks() -> None:
+    """The reply cache traces in a fork too. Autograd starts a thread for each device in its first backward
+    pass, and then refuses to run in a fork. Fake tensors pretend to have devices, so this comes first."""
+    torch.ones(1, requires_grad=True).backward()  # type: ignore[no-untyped-call]
+    torch.set_num_threads(1)  # Idle OpenMP threads would spin on the fork's core.
 
 
 def in_fork(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:

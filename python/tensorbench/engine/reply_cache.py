@@ -45,7 +45,9 @@ class ReplyCache:
             result = compute(request)
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(zlib.compress(json.dumps(result).encode(), 1))
+            content = zlib.compress(json.dumps(result).encode(), 1)
+            for answered in {path, *map(self.path_of, for_alike_cards(request, result))}:
+                answered.write_bytes(content)
             self.trim()
         return result
 
@@ -87,6 +89,13 @@ class ReplyCache:
             oldest_first = sorted((self.folder / name for name in names), key=os.path.getmtime)
             for path in oldest_first[: MOST_FILES // 2]:
                 path.unlink(missing_ok=True)
+
+
+def for_alike_cards(request: Request, result: dict[str, Any]) -> Iterator[Request]:
+    """The requests for other cards that a dry run's result answers too."""
+    for capability in result.get("alike_capabilities", []):
+        changed = {**request["arguments"]["request"], "capability": capability}
+        yield {**request, "arguments": {**request["arguments"], "request": changed}}
 
 
 @functools.cache
