@@ -9,6 +9,7 @@ tensorbench_library(ui QT
         charts/checklist_chart.cpp
         charts/flame_chart.cpp
         charts/flame_tree.cpp
+        charts/grid_chart.cpp
         charts/key_chart.cpp
         charts/flame_view.cpp
         charts/memory/block_index.cpp

@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/report/cells.h"
+#include "core/report/grid.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -71,7 +72,15 @@ std::string resultToText(const Report& report, const std::vector<std::string>& t
 {
     std::vector<std::string> parts;
     for (const std::string& name : tableNames) {
-        if (const Table* table = report.findTable(name); table && !table->rows.empty())
+        const Table* table = report.findTable(name);
+        if (!table || table->rows.empty())
+            continue;
+        const std::size_t partsBefore = parts.size();
+        for (const Chart& chart : report.charts) {
+            if (chart.kind == "grid" && chart.table == name)
+                parts.push_back(gridToText(chart, *table));
+        }
+        if (parts.size() == partsBefore)
             parts.push_back(tableToText(*table));
     }
     Grid figures;

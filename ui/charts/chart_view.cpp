@@ -4,6 +4,7 @@
 #include "core/base/stopwatch.h"
 #include "core/report/cells.h"
 #include "ui/charts/chart_options.h"
+#include "ui/charts/grid_chart.h"
 #include "ui/support/strings.h"
 
 #include <QDeadlineTimer>
@@ -30,6 +31,8 @@ std::unique_ptr<ChartView> ChartView::create(const std::string& kind)
         return makeFlameChart();
     if (kind == "memory")
         return makeMemoryChart();
+    if (kind == "grid")
+        return std::make_unique<GridChart>();
     if (kind == "tree")
         return makeTreeChart();
     if (kind == "checklist")

@@ -201,8 +201,13 @@ void printTables(PageFlow& flow, const Report& report, const std::set<std::strin
             (!isFull && isComparison(report) && table.name == "runs"))
             continue;
         const QString title = toQt(columnTitle({.name = table.name, .title = table.title}));
+        const auto showsAsGrid = [&](const Chart& chart) {
+            return chart.kind == "grid" && chart.table == table.name;
+        };
         const std::size_t count = isFull ? std::min(table.rows.size(), mostPrintedRows)
-                                         : rowsInShortPdf(table, drawn.contains(table.name));
+                                  : std::ranges::any_of(report.charts, showsAsGrid)
+                                      ? 0
+                                      : rowsInShortPdf(table, drawn.contains(table.name));
         if (count == 0) {
             leftOut << QString("%1 (%2 rows)").arg(title, QString::number(table.rows.size()));
             continue;

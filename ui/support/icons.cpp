@@ -23,6 +23,7 @@ constexpr std::array drawings{
     Drawing{"plugin", "R 4 4 7 7 R 4 13 7 7 R 13 13 7 7 M 16.5 4 L 16.5 10 M 13.5 7 L 19.5 7"},
     Drawing{"home", "M 4 11 L 12 4 L 20 11 L 20 20 L 14.5 20 L 14.5 14 L 9.5 14 L 9.5 20 L 4 20 Z"},
     Drawing{"clock", "O 12 12 8.5 M 12 7 L 12 12 L 15.5 14"},
+    Drawing{"grid", "R 4 4 7 7 R 13 4 7 7 R 4 13 7 7 M 13.5 17 L 16 19.5 L 20.5 13.8"},
     Drawing{"memory", "M 3 4 L 21 4 M 6 20 L 6 16 M 10 20 L 10 13.5 M 14 20 L 14 11 M 18 20 L 18 8"},
     Drawing{"flame", "M 4 19.5 L 20 19.5 M 4 14.5 L 11 14.5 M 14.5 14.5 L 20 14.5 M 4 9.5 L 9 9.5 M 14.5 9.5 "
                      "L 17 9.5 M 4 4.5 L 6 4.5"},
