@@ -3,7 +3,7 @@ tensorbench_library(memory
         allocator/caching_allocator.cpp allocator/cards.cpp allocator/cuda_rules.cpp
         allocator/expandable_allocator.cpp allocator/history.cpp allocator/target.cpp
         recipes/recipe.cpp recipes/sharding.cpp recipes/speed.cpp
-        search/advice.cpp search/forecast.cpp search/remedies.cpp search/search.cpp
+        search/advice.cpp search/forecast.cpp search/longest_sequence.cpp search/remedies.cpp search/search.cpp
         snapshot/write_snapshot.cpp
         trace/block_timeline.cpp trace/breakdown.cpp trace/depth.cpp trace/description.cpp
         trace/scaling.cpp trace/trace.cpp

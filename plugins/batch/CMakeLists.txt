@@ -1,7 +1,10 @@
+# From flags to traces. `plan` links it too, so that its cells are this tool's answers.
+tensorbench_library(batch_recipes TORCH SOURCES dry_runs.cpp recipe_flags.cpp LINK job model_job)
+
 tensorbench_plugin(batch TORCH
-    SOURCES assumptions.cpp batch.cpp conclusion.cpp config_verdict.cpp dry_runs.cpp next_steps.cpp pasted_settings.cpp
-            recipe_flags.cpp study.cpp study_report.cpp trainer_rules.cpp training_config.cpp
-    LINK job model_job timeline_report)
+    SOURCES assumptions.cpp batch.cpp conclusion.cpp config_verdict.cpp next_steps.cpp pasted_settings.cpp
+            study.cpp study_report.cpp trainer_rules.cpp training_config.cpp
+    LINK batch_recipes job model_job timeline_report)
 if(TARGET plugin_batch)
     add_dependencies(plugin_batch batch-trial)
 endif()

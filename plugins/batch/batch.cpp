@@ -84,22 +84,6 @@ Question questionOf(const Job& job)
     return question;
 }
 
-/// The native engine has one task and few recipes.
-void chooseEngine(const Job& job, const Settings& settings, models::ModelOptions& options)
-{
-    options.task = models::Task::Detect;
-    options.libraryTask = job.find<std::string>("task").value_or("");
-    options.imageSize = job.find<std::int64_t>("image_size");
-    options.ranks = settings.gpus;
-    const bool isCausal = options.libraryTask.empty() || options.libraryTask == "causal-lm";
-    if (options.script || (isCausal && !needsPython(settings)))
-        return;
-    if (options.engine == models::Engine::Native)
-        badInput("The native engine trains causal language models in full, in fp32, amp or bf16, with AdamW "
-                 "or SGD. Leave out --engine.");
-    options.engine = models::Engine::Python;
-}
-
 /// The start of --data. Which tokens a batch holds does not change its memory.
 std::vector<std::int64_t> tokensOf(const Job& job, const ModelSource& model, std::int64_t vocabulary)
 {

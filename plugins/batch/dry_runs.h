@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/model/model.h"
+#include "core/model/open_model.h"
 
-#include <map>
+#include <list>
 #include <memory>
+#include <tuple>
 
 namespace tensorbench::memory {
+
+/// Completes the options from `task` and `image_size`, and asks for Python where the native engine, which has
+/// one task and few recipes, will not do.
+void chooseEngine(const Job& job, const Settings& settings, models::ModelOptions& options);
 
 /// Traces any recipe. The engine's part is traced once, by Python if the native engine lacks it.
 class DryRuns {
@@ -22,13 +27,16 @@ public:
     const std::string& pythonFault() const { return m_pythonFault; }
 
 private:
+    using Key = std::tuple<Settings, std::int64_t, double>;
+    using Recent = std::pair<Key, Trace>;
+
     models::Model& engineFor(const Settings& settings);
 
     models::Model& m_model;
     std::function<std::unique_ptr<models::Model>()> m_openInPython;
     std::unique_ptr<models::Model> m_inPython;
     std::string m_pythonFault;
-    std::map<std::tuple<Settings, std::int64_t, double>, Trace> m_recent;
+    std::list<Recent> m_recent; ///< Without the host's blocks. The last one used comes first.
 };
 
 } // namespace tensorbench::memory

@@ -6,7 +6,6 @@
 #include "core/base/stopwatch.h"
 #include "core/base/units.h"
 #include "core/memory/recipes/recipe.h"
-#include "core/memory/recipes/speed.h"
 #include "core/memory/snapshot/write_snapshot.h"
 #include "plugins/batch/next_steps.h"
 #include "plugins/batch/study_report.h"
@@ -333,9 +332,8 @@ private:
             // A script is free to ignore config["grad_checkpoint"], and some models have none.
             conclusion.checkpointing = std::ranges::count(trace.spans, Phase::Recompute, &Span::phase) > 0;
         }
-        if (m_target.peaks && result.maxBatch > 0 && m_forecast && !m_forecast->isExtrapolated())
-            conclusion.estimatedSamplesPerSecond =
-                static_cast<double>(batch) / estimateSeconds(m_forecast->trace(batch).work, *m_target.peaks);
+        if (result.maxBatch > 0 && m_forecast && !m_forecast->isExtrapolated())
+            conclusion.estimatedSamplesPerSecond = m_forecast->samplesPerSecond(batch);
         return conclusion;
     }
 

@@ -34,3 +34,8 @@ add_dependencies(memory_chart_test sketch tensorbench)
 tensorbench_program(window_stalls QT SOURCES driver.cpp stalls.cpp LINK ui Qt6::Test)
 set_target_properties(window_stalls PROPERTIES EXCLUDE_FROM_ALL ON)
 add_dependencies(window_stalls sketch tensorbench plugin_memory)
+
+if(TENSORBENCH_TORCH)
+    tensorbench_test(plan_test QT SOURCES driver.cpp plan_test.cpp LINK ui)
+    add_dependencies(plan_test tensorbench plugin_batch plugin_plan)
+endif()

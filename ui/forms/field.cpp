@@ -174,7 +174,9 @@ private:
             menu->setAttribute(Qt::WA_DeleteOnClose);
             menu->setMinimumWidth(m_edit->width());
             for (const std::string& text : parameter().suggestions)
-                menu->addAction(withoutMnemonic(toQt(text)), this, [this, text] { enter(toQt(text)); });
+                menu->addAction(withoutMnemonic(toQt(text)), this, [this, text] {
+                    enter((parameter().isList ? m_edit->text() + ' ' + toQt(text) : toQt(text)).trimmed());
+                });
             menu->popup(m_edit->mapToGlobal(m_edit->rect().bottomLeft()));
         });
     }

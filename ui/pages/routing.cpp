@@ -36,7 +36,9 @@ const Manifest* homeTool(const Catalog& catalog, FileKind kind)
 {
     const std::vector<const Manifest*> tools = toolsOpening(catalog, kind);
     const auto rank = [&](const Manifest* tool) {
-        return std::pair(tool->order >= Manifest().order,
+        const bool isOnRequest =
+            std::ranges::count(parametersOpening(*tool, kind).front()->opens, "on_request") > 0;
+        return std::pair(isOnRequest || tool->order >= Manifest().order,
                          kind == FileKind::Checkpoint ? -tool->order : tool->order);
     };
     return tools.empty() ? nullptr : *std::ranges::min_element(tools, {}, rank);

@@ -13,7 +13,8 @@ std::vector<const Parameter*> parametersOpening(const Manifest& tool, FileKind k
 std::vector<const Manifest*> toolsOpening(const Catalog& catalog, FileKind kind);
 /// Where a file goes that was not dropped on a panel that opens it. Tools that act on a checkpoint
 /// come before the one that shows it, so a checkpoint goes to the last tool; anything else goes to
-/// the first. A tool with no `order` gets only what no other opens. Null where none does.
+/// the first. A tool with no `order`, or one that opens files `on_request`, gets only what no other
+/// opens. Null where none does.
 const Manifest* homeTool(const Catalog& catalog, FileKind kind);
 /// True where opening the file in its home tool is all that it takes, and starts no long work.
 bool runsWhenOpened(const Manifest& tool, FileKind kind);

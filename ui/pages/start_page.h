@@ -7,7 +7,7 @@
 
 namespace tensorbench::ui {
 
-/// A drop zone, the recent files, and a card for each tool.
+/// The first tool's question, a drop zone, the recent files, and a card for each other tool.
 class StartPage : public Page {
     Q_OBJECT
 
@@ -24,6 +24,9 @@ protected:
     void showEvent(QShowEvent* event) override;
 
 private:
+    /// Asks for the tool's first parameter, and runs it with that alone.
+    QWidget* makeFirstAction(const Manifest& tool);
+    void addExampleButton(const Manifest& tool, QBoxLayout& row);
     QWidget* makeDropZone();
     QWidget* makeRecentFiles();
     QWidget* makeCard(const Manifest& tool);

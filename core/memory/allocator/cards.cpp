@@ -181,7 +181,8 @@ Cards readCards()
     return cards;
 }
 
-[[noreturn]] void refuseCardName(const Cards& cards, const std::string& name)
+[[noreturn]] void refuseCardName(const Cards& cards, const std::string& name, std::string_view origin,
+                                 std::string_view otherwise)
 {
     std::vector<std::string> keys, family;
     for (const auto& card : cards) {
@@ -190,10 +191,9 @@ Cards readCards()
             family.push_back(card.first);
     }
     if (family.size() > 1)
-        badInput("--target: '{}' could be several cards. Choose one of {}.", name, fmt::join(family, ", "));
-    badInput("--target: there is no card '{}'.{} Choose one of {}. For any other, give --target gpu with "
-             "--memory-limit, or add it to {}.",
-             name, didYouMean(lowerCase(name), keys), fmt::join(keys, ", "), userCardsFile().string());
+        badInput("{}: '{}' could be several cards. Choose one of {}.", origin, name, fmt::join(family, ", "));
+    badInput("{}: there is no card '{}'.{} Choose one of {}. For any other, {}add it to {}.", origin, name,
+             didYouMean(lowerCase(name), keys), fmt::join(keys, ", "), otherwise, userCardsFile().string());
 }
 
 } // namespace
@@ -217,11 +217,25 @@ Target cardTarget(const std::string& name, std::optional<std::int64_t> limit)
     Cards cards = readCards();
     std::optional<Target> card = findCard(cards, name);
     if (!card)
-        refuseCardName(cards, name);
+        refuseCardName(cards, name, "--target", "give --target gpu with --memory-limit, or ");
     card->limit = limit.value_or(card->cardBytes);
     if (card->limit == 0)
         badInput("--target {} has no memory size of its own. Give one with --memory-limit.", name);
     return *card;
+}
+
+std::vector<Target> listedCards(const std::vector<std::string>& names, std::string_view origin)
+{
+    Cards cards = readCards();
+    std::erase_if(cards, [](const auto& card) { return card.second.target.cardBytes == 0; });
+    std::vector<Target> targets;
+    for (const std::string& name : names) {
+        const std::optional<Target> card = findCard(cards, name);
+        if (!card)
+            refuseCardName(cards, name, origin, "");
+        targets.push_back(*card);
+    }
+    return targets;
 }
 
 } // namespace tensorbench::memory

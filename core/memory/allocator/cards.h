@@ -16,4 +16,7 @@ std::optional<Target> cardNamed(const std::string& name);
 /// As cardNamed, but throws BadInput for an unknown or ambiguous name. `limit` replaces the card's memory.
 Target cardTarget(const std::string& name, std::optional<std::int64_t> limit);
 
+/// Cards that have a memory size of their own. Messages name the list as `origin`.
+std::vector<Target> listedCards(const std::vector<std::string>& names, std::string_view origin);
+
 } // namespace tensorbench::memory

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/memory/search/forecast.h"
 
+#include "core/memory/recipes/speed.h"
+
 #include <algorithm>
 #include <utility>
 
 namespace tensorbench::memory {
 namespace {
+
+/// The same size for every card, so that its trace is found in the cache.
+constexpr std::int64_t distantBatch = 47;
 
 /// Whether each block has a whole number of bytes for each sample, and a fixed part that is not negative.
 /// A size that grows faster, or in steps, fails one of these.
@@ -22,15 +27,19 @@ bool growsLinearly(const Trace& small, std::int64_t smallBatch, const Trace& lar
 } // namespace
 
 Forecast::Forecast(const DryRun& dryRun, const Settings& settings, const Target& target, bool isUniform)
-    : m_target(target),
-      m_dryRun([dryRun, settings, target](std::int64_t batch) { return dryRun(settings, batch, target); })
+    : Forecast([dryRun, settings, target](std::int64_t batch) { return dryRun(settings, batch, target); },
+               target, isUniform ? std::optional(distantBatch) : std::nullopt)
+{
+}
+
+Forecast::Forecast(std::function<Trace(std::int64_t)> dryRun, Target target,
+                   std::optional<std::int64_t> distant)
+    : m_target(std::move(target)), m_dryRun(std::move(dryRun))
 {
     m_traces[2] = m_dryRun(2);
-    if (isUniform) {
-        // The same size for every card, so that its trace is found in the cache.
-        constexpr std::int64_t distant = 47;
-        m_traces[distant] = m_dryRun(distant);
-        m_scalesExactly = growsLinearly(m_traces.at(2), 2, m_traces.at(distant), distant);
+    if (distant) {
+        m_traces[*distant] = m_dryRun(*distant);
+        m_scalesExactly = growsLinearly(m_traces.at(2), 2, m_traces.at(*distant), *distant);
     }
     if (!m_scalesExactly)
         m_traces[3] = m_dryRun(3);
@@ -44,8 +53,36 @@ Forecast::Forecast(TracesByBatch traces, Target target)
 Usage Forecast::usage(std::int64_t batch) const
 {
     if (!m_usages.contains(batch))
-        m_usages[batch] = usageOn(m_target, trace(batch));
+        m_usages[batch] = m_scalesExactly && batch > 2 ? usageOn(m_target, resizedTo(batch))
+                                                       : usageOn(m_target, trace(batch));
     return m_usages.at(batch);
+}
+
+const Trace& Forecast::resizedTo(std::int64_t batch) const
+{
+    const Trace& small = m_traces.at(2);
+    const auto& [distant, large] = *m_traces.rbegin();
+    const double share = static_cast<double>(batch - 2) / static_cast<double>(distant - 2);
+    requireCountable(small.turnover() + (large.turnover() - small.turnover()) * share);
+    if (m_resized.events.empty()) {
+        m_resized = small;
+        m_growth.resize(small.events.size());
+        std::ranges::transform(small.events, large.events, m_growth.begin(),
+                               [samples = distant - 2](std::int64_t before, std::int64_t after) {
+                                   return (after - before) / samples;
+                               });
+    }
+    std::ranges::transform(
+        small.events, m_growth, m_resized.events.begin(),
+        [&](std::int64_t before, std::int64_t growth) { return before + growth * (batch - 2); });
+    return m_resized;
+}
+
+std::optional<double> Forecast::samplesPerSecond(std::int64_t batch) const
+{
+    if (!m_target.peaks)
+        return std::nullopt;
+    return static_cast<double>(batch) / estimateSeconds(trace(batch).work, *m_target.peaks);
 }
 
 SearchResult Forecast::search(std::int64_t ceiling, std::optional<std::int64_t> limit) const

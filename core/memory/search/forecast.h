@@ -13,6 +13,10 @@ public:
     /// From dry runs. Throws Untraceable. A step `isUniform` if its code treats all batch sizes above one
     /// alike, as a library's does. Two distant sizes then stand for all.
     Forecast(const DryRun& dryRun, const Settings& settings, const Target& target, bool isUniform = false);
+    /// From dry runs at any size that the tensors grow with, which then takes the place of the batch. If they
+    /// grow linearly from 2 to `distant`, those two stand for all.
+    Forecast(std::function<Trace(std::int64_t size)> dryRun, Target target,
+             std::optional<std::int64_t> distant);
     /// From real runs.
     Forecast(TracesByBatch traces, Target target);
 
@@ -20,6 +24,8 @@ public:
     bool isUniform() const { return m_scalesExactly; }
     Trace trace(std::int64_t batch) const { return scaleTrace(m_traces, batch); }
     Usage usage(std::int64_t batch) const;
+    /// The estimated speed on one GPU. Unknown for a card without published peaks.
+    std::optional<double> samplesPerSecond(std::int64_t batch) const;
 
     /// The largest batch that fits the target, or that would with another limit. Runs nothing.
     SearchResult search(std::int64_t ceiling, std::optional<std::int64_t> limit = std::nullopt) const;
@@ -38,12 +44,17 @@ public:
     }
 
 private:
+    /// For a step that scales exactly: trace(batch) but for its work, without a copy of its spans.
+    const Trace& resizedTo(std::int64_t batch) const;
+
     Target m_target;
     std::function<Trace(std::int64_t batch)> m_dryRun;
     TracesByBatch m_traces;
     std::map<std::int64_t, std::string> m_failures;
     bool m_scalesExactly = false;
     mutable std::map<std::int64_t, Usage> m_usages;
+    mutable Trace m_resized;
+    mutable std::vector<std::int64_t> m_growth; ///< Of each event, for each sample.
 };
 
 } // namespace tensorbench::memory
