@@ -118,7 +118,7 @@ class Service:
 def prepare_for_forks() -> None:
     """The reply cache traces in a fork too. Autograd starts a thread for each device in its first backward
     pass, and then refuses to run in a fork. Fake tensors pretend to have devices, so this comes first."""
-    torch.ones(1, requires_grad=True).backward()  # type: ignore[no-untyped-call]
+    torch.ones(1, requires_grad=True).backward()
     torch.set_num_threads(1)  # Idle OpenMP threads would spin on the fork's core.
 
 
