@@ -103,7 +103,7 @@ Json winningOverConfig(const Question& question, Json changes)
     if (!question.config)
         return changes;
     const Manifest tool = requireTool("batch");
-    const Json before = question.parameters.at("not_from_config");
+    const Json& before = question.parameters.at("not_from_config");
     Json listed = before;
     for (const auto& [name, value] : changes.items()) {
         const std::string word = replaceAll(name, "_", "-");
@@ -187,8 +187,13 @@ void offerNextSteps(const Job& job, const Question& question, const Conclusion& 
         offer(title, changes);
     }
     const StepFacts& step = conclusion.step;
-    if (const std::string precision = saferPrecision(question, step); !precision.empty())
-        offer("Use " + precision, {{"precision", precision}});
+    if (const std::string precision = saferPrecision(question, step); !precision.empty()) {
+        Json changes{{"precision", precision}};
+        // The native engine lacks fp16.
+        if (question.parameters.at("engine") == "native")
+            changes["engine"] = nullptr;
+        offer("Use " + precision, changes);
+    }
     if (conclusion.checkpointing && step.task == "image")
         offer("Turn checkpointing off", {{"grad_checkpoint", "off"}});
     if (exceedsCard(question.target))

@@ -39,9 +39,9 @@ def test_every_offered_remedy_holds(tensorbench, config_file, tmp_path, monkeypa
     report = tensorbench.report(*question)
     assert report["summary"]["max_batch"] == 0
     assert expected in report["answer"]
-    assert report["offers"]
+    assert ": batch " in report["offers"][0]["title"]
     with WarmWorker() as worker:
-        for offer in report["offers"]:
+        for offer in (offer for offer in report["offers"] if ": batch " in offer["title"]):
             outcome = follow(worker, report, offer)
             assert outcome["status"] == "ok", (offer, outcome["error"])
             promised = int(offer["title"].rpartition(" ")[2])
@@ -52,12 +52,26 @@ def test_every_offered_remedy_holds(tensorbench, config_file, tmp_path, monkeypa
         assert (summary["max_batch"] > 0) == remedy["fits"], remedy
 
 
+def test_a_remedy_that_is_a_default_wins_over_the_config(tensorbench, config_file, tmp_path):
+    model = config_file(small_config("llama", 1024) | {"max_position_embeddings": 4096})
+    config = tmp_path / "train.yml"
+    config.write_text(
+        f"base_model: {model}\nsequence_len: 4096\nmicro_batch_size: 1\ngradient_checkpointing: false\n"
+    )
+    question = ["batch", config, *NATIVE, "--target", "l4"]
+    needed = tensorbench.report(*question)["summary"]["config_needed_bytes"]
+    report = tensorbench.report(*question, "--memory-limit", needed - (12 << 20))
+    offer = next(offer for offer in report["offers"] if "checkpointing on" in offer["title"])
+    with WarmWorker() as worker:
+        assert follow(worker, report, offer)["max_batch"] > 0
+
+
 def test_advice_on_precision_needs_no_further_advice(tensorbench, config_file):
     model = config_file(small_config("llama", 1024))
-    report = tensorbench.report("batch", model, "--target", "t4", "--precision", "bf16")
+    report = tensorbench.report("batch", model, "--target", "t4", "--precision", "bf16", *NATIVE)
     assert report["warnings"][0].endswith("Use --precision amp-fp16.")
     assert report["offers"][0] == {
         "title": "Use amp-fp16",
         "tool": "",
-        "parameters": {"precision": "amp-fp16"},
+        "parameters": {"precision": "amp-fp16", "engine": None},
     }
