@@ -56,15 +56,19 @@ void fitOnScreen(QWidget& window)
     constexpr QMargins frame(4, 40, 4, 8);
     const QRect room = window.screen()->availableGeometry().marginsRemoved(frame);
     window.setMinimumSize(QSize(940, 560).boundedTo(room.size()));
+    // A maximised window keeps this place where no window manager maximises it, and returns to it later.
     QRect place = window.geometry();
-    if (window.isMaximized() || window.isFullScreen() || room.contains(place))
+    if (room.contains(place))
         return;
+    const Qt::WindowStates state = window.windowState();
+    window.setWindowState(Qt::WindowNoState);
     place.setSize(place.size().boundedTo(room.size()));
     if (!window.testAttribute(Qt::WA_Moved))
         place.moveCenter(room.center());
     place.moveLeft(std::clamp(place.left(), room.left(), room.right() + 1 - place.width()));
     place.moveTop(std::clamp(place.top(), room.top(), room.bottom() + 1 - place.height()));
     window.setGeometry(place);
+    window.setWindowState(state);
 }
 
 const Parameter* pathParameterAround(QWidget* widget)

@@ -21,7 +21,7 @@ public:
             const std::string name(check.name);
             m_open.insert(name);
             if (skipped.contains(name))
-                run(name, [] { return Finding{Result::Skipped, "Left out with --skip"}; });
+                run(name, [] { return Finding{Result::Skipped, "Left out on request"}; });
             else if (check.needsLanguageModel && !subject.isLanguageModel())
                 run(name, [&] {
                     return Finding{Result::Skipped,

@@ -129,7 +129,7 @@ std::optional<std::string> suspectConstantLabels(const Subject& subject, const m
         return std::nullopt;
     return fmt::format(
         "The {} samples of this batch happen to have one label, so memorising them proves little. "
-        "Give a larger --batch-size, or another --seed.",
+        "Give a larger batch size, or another seed.",
         rows);
 }
 

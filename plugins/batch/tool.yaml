@@ -17,7 +17,7 @@ without_export: {text_only: true}
 preview: {mode: predict, save_snapshot: ""}
 timed: [not mode=predict, not target or target=cpu, gpus=1]
 groups:
-  Model: [model, seq, task, image_size, override, not_from_config]
+  Workload: [model, seq, task, image_size, override, not_from_config]
   Hardware: [target, memory_limit, gpus, shard, allocator, device, threads]
   Recipe: [precision, lora, quantize, optimizer, grad_checkpoint, lora_targets, lora_dropout, attention, fused_loss,
            phase, loop]
@@ -57,7 +57,7 @@ parameters:
     help: Predict for this GPU, such as a100-80gb or rtx-4090. For any other, give gpu and a memory limit.
   - name: memory_limit
     type: size
-    label: Memory
+    label: Memory limit
     minimum: 1
     placeholder: what is free
     help: The memory to fit in, such as 24GiB. The default is the card's, or most of what is free here.
@@ -75,9 +75,11 @@ parameters:
     type: choice
     label: Precision
     choices: [fp32, amp, bf16, fp16, amp-fp16]
-    placeholder: amp on a GPU, bf16 with LoRA, fp32 on a CPU
+    placeholder: automatic
     needs: [not command]
-    help: amp keeps fp32 weights and computes in bf16. bf16 also casts the weights. amp-fp16 and fp16 are for older cards.
+    help: >
+      amp keeps fp32 weights and computes in bf16. bf16 also casts the weights. amp-fp16 and fp16 are for older cards.
+      Automatic is amp on a GPU, bf16 with LoRA, and fp32 on a CPU.
   - name: lora
     type: integer
     label: LoRA rank

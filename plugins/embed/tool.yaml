@@ -36,6 +36,7 @@ examples:
       batch_size: 256
       warmup_runs: 1
       iters: 30
+    keeps: [train, optimizer]
 parameters:
   - name: shapes_file
     type: path

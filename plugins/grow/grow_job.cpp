@@ -46,20 +46,21 @@ ShapeRequest proposeSize(const Job& job, const BaseModel& base, Mode mode)
     const Shape& shape = base.shape;
     const auto aQuarterMore = [](std::int64_t size) { return size + std::max<std::int64_t>(1, size / 4); };
     ShapeRequest request{.mode = mode};
-    std::string flag;
-    if (mode == Mode::Width) {
-        request.width = proportionalWidth(shape, aQuarterMore(shape.width));
-        flag = fmt::format("--width {}", *request.width);
-    } else if (mode == Mode::Tower) {
-        request.towerLayers = aQuarterMore(shape.towerLayers);
-        flag = fmt::format("--tower-layers {}", *request.towerLayers);
-    } else {
-        request.layers = aQuarterMore(shape.layers);
-        flag = fmt::format("--layers {}", *request.layers);
-    }
-    job.warn(fmt::format("No size was given, so this takes {}. Choose another size with --layers, --width or "
-                         "--parameters.",
-                         flag));
+    const auto propose = [&](const std::string& name, std::int64_t size) {
+        job.warn(fmt::format(
+            "No size was given, so this takes --{} {}. Choose another size with --layers, --width or "
+            "--parameters.",
+            replaceAll(name, "_", "-"), size));
+        if (job.get<bool>("plan"))
+            job.offer("Put this size in the form", "", {{name, size}});
+        return size;
+    };
+    if (mode == Mode::Width)
+        request.width = propose("width", proportionalWidth(shape, aQuarterMore(shape.width)));
+    else if (mode == Mode::Tower)
+        request.towerLayers = propose("tower_layers", aQuarterMore(shape.towerLayers));
+    else
+        request.layers = propose("layers", aQuarterMore(shape.layers));
     return request;
 }
 

@@ -17,7 +17,7 @@ print_tables: [shape]
 parameters:
   - {name: base, type: path, positional: true, default: ckpt/nlp_full, label: Checkpoint, opens: [checkpoint],
      help: 'The checkpoint to grow: a file, a Hugging Face folder or Hub name, or a folder of numbered
-       checkpoints. --base names it too.',
+       checkpoints. `--base` names it too.',
      placeholder: 'a file, a folder or a Hub name'}
   - {name: ckpt, type: path, default: ckpt/tiny13m_grown, output: true, folder: true, label: Save in,
      help: The folder for the grown model.}

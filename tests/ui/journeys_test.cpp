@@ -10,6 +10,7 @@
 
 #include <QScreen>
 #include <QSlider>
+#include <QTemporaryDir>
 
 namespace tensorbench::ui {
 namespace {
@@ -308,6 +309,14 @@ private slots:
             QVERIFY(window.rect().contains(window.centralWidget()->geometry()));
             QVERIFY(window.width() >= 1000 && window.height() >= 600);
         }
+
+        // Release 0.1.0 stored this for a maximised window whose own place reaches below the screen.
+        user.services().settings.setLayout(
+            "window",
+            QByteArray::fromBase64("AdnQywADAAAAAAAAAAAAAAAABVUAAAL/AAAAAQAAABQAAAVQAAADEwAAAAACAAAABVYA"
+                                   "AAAAAAAAEwAABVUAAAL/"));
+        const MainWindow maximised(user.services());
+        QVERIFY(maximised.isMaximized() && screen.contains(maximised.geometry()));
     }
 };
 
@@ -318,8 +327,8 @@ int main(int count, char** arguments)
     using namespace tensorbench;
     // On a crash Qt Test would attach a debugger, which can leave the process stopped for good.
     qputenv("QTEST_DISABLE_STACK_DUMP", "1");
-    const TemporaryFolder folder;
-    const std::filesystem::path screens = folder.path() / "screens.json";
+    const QTemporaryDir folder;
+    const std::filesystem::path screens = ui::toPath(folder.filePath("screens.json"));
     writeFileAtomically(screens,
                         R"({"screens": [{"name": "laptop", "x": 0, "y": 0, "width": 1366, "height": 768}]})");
     qputenv("QT_QPA_PLATFORM", ("offscreen:configfile=" + screens.string()).c_str());

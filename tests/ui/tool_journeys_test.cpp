@@ -52,7 +52,7 @@ void ToolJourneysTest::batchExampleLeavesNoLimitAndRemediesApply()
     user.find<ParameterForm>().enter("engine", "native");
     user.type("memory_limit", "96 MiB");
     waitForResultWith(user, "memory_limit", 96 << 20);
-    QVERIFY2(user.shows("It should fit without “Memory”."), user.report().answer.c_str());
+    QVERIFY2(user.shows("It should fit without “Memory limit”."), user.report().answer.c_str());
     user.click("Use all the memory: batch " + toQt(exactCell(unlimited)));
     waitForResultWith(user, "memory_limit", nullptr);
     QVERIFY(user.report().summary.at("max_batch") == unlimited);
@@ -107,6 +107,8 @@ void ToolJourneysTest::growProposesASizeAndLeadsOn()
     const Json proposed = user.report().summary.at("parameters_after");
     QVERIFY(cellNumber(proposed) > before && cellNumber(proposed) < 1.5 * before);
 
+    user.click("Put this size in the form");
+    QCOMPARE(user.find<QLineEdit>("layers").text(), "4");
     user.type("layers", "1");
     user.click("Propose a size");
     waitForResultWith(user, "layers", nullptr);

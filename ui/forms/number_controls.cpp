@@ -45,7 +45,8 @@ public:
             const QString before = m_edit->text();
             const auto firstChange = std::ranges::mismatch(*text, before).in1 - text->begin();
             retype(*m_edit, *text);
-            m_edit->setCursorPosition(static_cast<int>(firstChange));
+            if (m_parameter.isList)
+                m_edit->setCursorPosition(static_cast<int>(firstChange));
         }
         return true;
     }

@@ -138,10 +138,10 @@ void ResultArea::compareWithPinned()
         std::vector<Report> reports{*pinned, *latest};
         reports.front().name = "Pinned";
         reports.back().name = "Latest";
-        for (Report& report : reports)
-            report.answer = withFieldNames(catalog, report, report.answer).toStdString();
         const auto comparison = std::make_shared<Report>(compareReports(catalog, reports));
         comparison->offers = latest->offers;
+        for (const std::string& warning : latest->warnings)
+            comparison->warnings.push_back(withFieldNames(catalog, *latest, warning).toStdString());
         return [this, pinned, latest, comparison] {
             if (m_pinned && m_pinned->sharedReport() == pinned && m_run->sharedReport() == latest)
                 m_view->display(std::make_shared<Run>(std::move(*comparison)));

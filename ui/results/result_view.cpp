@@ -155,6 +155,9 @@ QString ResultView::answer() const
         return withFieldNames(m_catalog, report, report.answer);
     if (m_run->stage() == Run::Stage::Waiting)
         return "Waiting for its turn…";
+    // The job bar tells of a job's progress, but not of a preview's.
+    if (m_run->isPreview() && !m_run->isDone() && !m_run->message().empty())
+        return toQt(m_run->message()) + "…";
     if (!m_run->isDone() || (m_run->isPreview() && report.status == Status::Cancelled))
         return "Working…";
     if (report.status == Status::BadInput)

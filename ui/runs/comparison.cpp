@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/report/cells.h"
 #include "ui/runs/chart_overlay.h"
+#include "ui/runs/field_names.h"
 #include "ui/runs/wording.h"
 #include "ui/support/strings.h"
 
@@ -110,7 +111,7 @@ std::string joinedFacts(const std::vector<Fact>& facts)
 }
 
 /// The comparison's first chart: each run's colour, its own parameters, its answer and its figures.
-void addKey(Report& comparison, const ComparedRuns& runs, const Table& differing)
+void addKey(const Catalog& catalog, Report& comparison, const ComparedRuns& runs, const Table& differing)
 {
     Table table{.name = fmt::format("{}key", chartDataPrefix),
                 .columns = {{"run"}, {"parameters"}, {"answer"}, {"figures"}}};
@@ -120,9 +121,11 @@ void addKey(Report& comparison, const ComparedRuns& runs, const Table& differing
         own.reserve(differing.rows.size());
         for (const auto& row : differing.rows)
             own.push_back({exactCell(row[0]), exactCell(row[place + 1])});
-        table.rows.push_back({report.name.empty() ? runs[place].letter : runs[place].label, joinedFacts(own),
-                              report.answer.empty() ? report.error : report.answer,
-                              joinedFacts(headlineFigures(report))});
+        table.rows.push_back(
+            {report.name.empty() ? runs[place].letter : runs[place].label, joinedFacts(own),
+             withFieldNames(catalog, report, report.answer.empty() ? report.error : report.answer)
+                 .toStdString(),
+             joinedFacts(headlineFigures(report))});
     }
     comparison.charts.push_back(
         {table.name, "key", "Runs", table.name, "run", {"parameters", "answer", "figures"}});
@@ -162,7 +165,7 @@ Report compareReports(const Catalog& catalog, const std::vector<Report>& reports
             comparison.warnings.push_back(fmt::format(
                 "Run {}: {}.", run.label, outcomeText(run.report->status).toLower().toStdString()));
     }
-    addKey(comparison, runs, differing);
+    addKey(catalog, comparison, runs, differing);
     addComparedCharts(comparison, runs);
     return comparison;
 }

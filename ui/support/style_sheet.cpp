@@ -9,8 +9,7 @@ QLabel[role="muted"] { color: @muted; }
 QLabel[role="small"] { color: @muted; font-size: 12px; }
 QLabel[role="problem"] { color: @bad; font-size: 12px; }
 QLabel[role="note"] { color: @accent; font-size: 12px; font-weight: 600; }
-QLabel[role="group"] { color: @muted; font-size: 12px; font-weight: 600; padding: 7px 0 3px 0;
-    border-bottom: 1px solid @border; qproperty-indent: 0; }
+QLabel[role="group"] { color: @accent; font-size: 12px; font-weight: 600; padding-top: 7px; qproperty-indent: 0; }
 QLabel[role]:disabled { color: @faint; }
 QLabel[role="strong"] { font-weight: 600; }
 QLabel[role="heading"] { font-size: 17px; font-weight: 600; }
