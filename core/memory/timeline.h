@@ -60,8 +60,8 @@ public:
 
     Timeline() = default;
     // The index of texts points into m_texts, which a move keeps in place and a copy would not.
-    Timeline(Timeline&&) = default;
-    Timeline& operator=(Timeline&&) = default;
+    Timeline(Timeline&&) noexcept = default;
+    Timeline& operator=(Timeline&&) noexcept = default;
 
     TextId intern(std::string_view text);
     const std::string& text(TextId id) const { return m_texts[static_cast<std::size_t>(id)]; }

@@ -35,6 +35,7 @@ void PartsTest::ticksAreRoundInTheirUnit()
     };
     QCOMPARE(labels({"B"}, 0, 26e9), Texts({"0", "8 GiB", "16 GiB", "24 GiB"}));
     QCOMPARE(tickLabels({"B"}, {24897388544, 24930942976}), Texts({"23.188 GiB", "23.219 GiB"}));
+    QCOMPARE(tickLabels({"B"}, {11.25 * 0x1p30, 11.5 * 0x1p30}), Texts({"11.25 GiB", "11.5 GiB"}));
     QCOMPARE(tickLabels({"s"}, {1.0001e-3, 1.0002e-3}), Texts({"1.0001 ms", "1.0002 ms"}));
     QCOMPARE(tickLabels({"B/s"}, {12.01e9, 12.02e9}), Texts({"12.01 GB/s", "12.02 GB/s"}));
     QCOMPARE(labels({"s"}, 0, 65e-6), Texts({"0", "20 µs", "40 µs", "60 µs"}));

@@ -69,7 +69,7 @@ std::string shortLabel(const Scale& scale, double tick, double largest)
     return isLarge ? formatCount(tick) : fmt::format("{:g}", tick);
 }
 
-/// For ticks that three digits cannot tell apart: the largest tick's prefix, and as many decimals as it
+/// For ticks that are too close for three digits: the largest tick's prefix, and as many decimals as it
 /// takes.
 std::vector<std::string> preciseLabels(const std::string& unit, const std::vector<double>& ticks,
                                        double largest)
@@ -121,8 +121,12 @@ std::vector<std::string> tickLabels(const Scale& scale, const std::vector<double
     std::vector<std::string> labels(ticks.size());
     std::ranges::transform(ticks, labels.begin(),
                            [&](double tick) { return shortLabel(scale, tick, largest); });
-    return std::ranges::adjacent_find(labels) == labels.end() ? labels
-                                                              : preciseLabels(scale.unit, ticks, largest);
+    // Three digits would make even steps look uneven: 11.1, 11.2, 11.4.
+    const bool isFine = isScaledUnit(scale.unit) && !scale.logarithmic && ticks.size() > 1 &&
+                        ticks[1] - ticks[0] < 0.03 * largest;
+    return isFine || std::ranges::adjacent_find(labels) != labels.end()
+               ? preciseLabels(scale.unit, ticks, largest)
+               : labels;
 }
 
 } // namespace tensorbench::ui

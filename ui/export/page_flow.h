@@ -17,6 +17,7 @@ public:
     Canvas& canvas() { return m_file.canvas(); }
     /// The next strip of this height, on a new page if need be.
     QRect take(int height);
+    int roomLeft() const { return pageRoom - m_used; }
     void skip(int height) { m_used += height; }
     void paragraph(const QString& text, const QFont& font, const QColor& color);
     /// Stays on one page with this much of what follows.

@@ -109,7 +109,7 @@ void printAssumptions(PageFlow& flow, const Catalog& catalog, const Report& repo
     flow.paragraph(machine.join("  ·  "), textFont(9), lightTheme().muted);
 }
 
-/// Prints these charts side by side, shrunk if they are taller than a page.
+/// Prints these charts side by side, shrunk if they nearly fit on this page or are taller than any.
 void printChartRow(PageFlow& flow, const std::vector<ChartView*>& views)
 {
     constexpr int gap = 18;
@@ -118,7 +118,8 @@ void printChartRow(PageFlow& flow, const std::vector<ChartView*>& views)
     for (ChartView* view : views)
         height = std::max(height, chartTitleHeight + view->printHeight(stride - gap));
     flow.skip(18);
-    const QRect place = flow.take(std::min(height, PageFlow::pageRoom));
+    const bool nearlyFits = flow.roomLeft() > height * 4 / 5;
+    const QRect place = flow.take(std::min(height, nearlyFits ? flow.roomLeft() : PageFlow::pageRoom));
     const double scale = static_cast<double>(place.height()) / height;
     QPainter& painter = flow.canvas().painter();
     painter.save();
@@ -144,8 +145,6 @@ std::set<std::string> printCharts(PageFlow& flow, const std::shared_ptr<const Re
         view->display(chart, table);
         views.push_back(std::move(view));
         drawn.insert(chart.table);
-        for (const char* option : tableOptions)
-            drawn.insert(textOption(chart, option));
     }
     const auto fitsHalf = [](const std::unique_ptr<ChartView>& view) {
         return view && !view->isWide() && chartTitleFits(*view, PageFlow::width / 2 - 10);
@@ -193,11 +192,13 @@ void printTables(PageFlow& flow, const Report& report, const std::set<std::strin
     const bool isFull = length == PdfTables::Full;
     QStringList leftOut;
     for (const Table& table : partsShown(report.tables)) {
-        const auto showsAsText = [&](const Chart& chart) {
-            return chart.kind == "text" && chart.table == table.name;
+        const auto isOnlyFor = [&](const Chart& chart) {
+            const auto namesIt = [&](const char* option) { return textOption(chart, option) == table.name; };
+            return (chart.kind == "text" && chart.table == table.name) ||
+                   std::ranges::any_of(tableOptions, namesIt);
         };
         // The key of a comparison says all that its list of runs does.
-        if (table.rows.empty() || isChartData(table) || std::ranges::any_of(report.charts, showsAsText) ||
+        if (table.rows.empty() || isChartData(table) || std::ranges::any_of(report.charts, isOnlyFor) ||
             (!isFull && isComparison(report) && table.name == "runs"))
             continue;
         const QString title = toQt(columnTitle({.name = table.name, .title = table.title}));
