@@ -36,6 +36,15 @@ namespace {
 
 /// AVX2 has to keep a few of 16 sums in memory, which measures faster than a second pass over the bag.
 constexpr int mostVectors = 16;
+static_assert(sizeof(Floats) <= readableSlack);
+
+/// A wide row is cut into equal blocks, so that the last repeats little.
+int vectorsInBlock(int dim)
+{
+    const int vectors = (dim + lanes - 1) / lanes;
+    const int blocks = (vectors + mostVectors - 1) / mostVectors;
+    return (vectors + blocks - 1) / blocks;
+}
 
 /// Pools bags in blocks of `Vectors` vectors of columns. Rows in flight are limited by the instructions that
 /// the processor can hold, so every instruction saved here also hides more of the wait for memory.
@@ -49,15 +58,16 @@ public:
 
 private:
     using Sums = VectorSums<Decoder, Vectors, Weighted>;
-    static constexpr int blockColumns = Vectors * lanes;
-    static constexpr int blockBytes = rowBytes(Decoder::type, blockColumns);
+    static constexpr int blockBytes = rowBytes(Decoder::type, Vectors* lanes);
     static constexpr bool takesSeveralBlocks = Vectors > mostVectors / 2;
 
     /// The copy of the task stays in registers, whereas a store to the output could change the original.
     HWY_INLINE explicit VectorKernel(const KernelTask& task)
         : m_decode(makeDecoder<Decoder>(task.fp8)),
           m_task(task),
-          m_lastColumn(takesSeveralBlocks ? std::max(0, task.dim - blockColumns) : 0)
+          m_usedVectors(vectorsInBlock(task.dim)),
+          m_blockColumns(std::min(task.dim, m_usedVectors * lanes)),
+          m_lastColumn(task.dim - m_blockColumns)
     {
         // Unless a row is exactly one block or both are whole lines, a block may end anywhere.
         const std::size_t stride = task.stream.stride;
@@ -121,7 +131,7 @@ private:
     {
         if (!takesSeveralBlocks || column == m_lastColumn)
             return false;
-        column = std::min(column + blockColumns, m_lastColumn);
+        column = std::min(column + m_blockColumns, m_lastColumn);
         return true;
     }
 
@@ -171,7 +181,8 @@ private:
             return false;
         const std::uint8_t* const row = m_task.stream.row(position);
         const std::uint8_t* const block = Vectors > 2 ? inOneRegister(row + bytesBefore(column)) : row;
-        sums.add(m_decode, takesSeveralBlocks ? row : block, block, Weighted ? m_task.weights[position] : 1);
+        sums.add(m_decode, takesSeveralBlocks ? row : block, block, Weighted ? m_task.weights[position] : 1,
+                 m_usedVectors);
         return true;
     }
 
@@ -187,23 +198,23 @@ private:
             for (Floats& value : values)
                 value = hn::Mul(value, factor);
         }
-        storeVectors(values, m_task.dim, m_task.outputType, output + column * bytesOf(m_task.outputType));
+        storeVectors(values, m_blockColumns, m_task.outputType, output + column * bytesOf(m_task.outputType));
     }
 
     Decoder m_decode;
     KernelTask m_task;
+    int m_usedVectors;
+    int m_blockColumns;
     int m_lastColumn;
 };
 
-/// The smallest block that has `vectors` vectors. The sizes are 1, 2, 3, 4, 6, 8, 12 and 16, and even for
-/// int4.
+/// The smallest block that has `vectors` vectors. For int4 it is even.
 template <typename Decoder, bool Weighted, int Size = Decoder::type == WeightType::Int4 ? 2 : 1>
 Kernel kernelForBlock(int vectors)
 {
     if constexpr (Size < mostVectors) {
         constexpr int step =
             std::max(Decoder::type == WeightType::Int4 ? 2U : 1U, std::bit_floor(unsigned{Size}) / 2);
-        static_assert(step * sizeof(Floats) <= readableSlack);
         if (vectors > Size)
             return kernelForBlock<Decoder, Weighted, Size + step>(vectors);
     }
@@ -213,10 +224,7 @@ Kernel kernelForBlock(int vectors)
 template <WeightType Type, bool Weighted>
 Kernel kernelForType(const KernelChoice& choice)
 {
-    // A wide row is cut into equal blocks, so that the last repeats little.
-    const int vectors = (choice.dim + lanes - 1) / lanes;
-    const int blocks = (vectors + mostVectors - 1) / mostVectors;
-    const int perBlock = (vectors + blocks - 1) / blocks;
+    const int perBlock = vectorsInBlock(choice.dim);
     if constexpr (Type == WeightType::Fp8) {
         return kernelForBlock<Fp8Decoder, Weighted>(perBlock);
     } else if constexpr (Type == WeightType::Int2) {

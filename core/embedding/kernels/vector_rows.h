@@ -174,6 +174,13 @@ HWY_INLINE Decoder makeDecoder(Fp8Format fp8)
         return Decoder();
 }
 
+/// Code is compiled for blocks of 1, 2, 3, 4, 6, 8, 12 and 16 vectors. Each also serves the sizes down to
+/// this one, by skipping its last vectors.
+constexpr int fewestVectors(int vectors)
+{
+    return vectors <= 4 ? vectors : vectors + 1 - static_cast<int>(std::bit_floor(vectors - 1U) / 2);
+}
+
 /// The running sums of `Vectors` vectors of columns, which stay in registers for a whole bag.
 template <typename Decoder, int Vectors, bool Weighted>
 class VectorSums {
@@ -187,7 +194,7 @@ public:
 
     /// `block` is the row, moved on by the bytes of the columns that come before these.
     HWY_INLINE void add(const Decoder& decode, const std::uint8_t* row, const std::uint8_t* block,
-                        float weight)
+                        float weight, int usedVectors)
     {
         Floats scale = hn::Set(floats, weight);
         if constexpr (header > 0) {
@@ -202,6 +209,10 @@ public:
         }
 #pragma GCC unroll 16
         for (int vector = 0; vector < Vectors; ++vector) {
+            // Both vectors of an int4 pair are needed for either.
+            if (vector >= fewestVectors(Vectors) && (Decoder::type != WeightType::Int4 || vector % 2 == 0) &&
+                vector >= usedVectors)
+                break;
             const Floats values = decode(block + header, vector);
             if constexpr (header > 0 || Weighted)
                 m_sums[vector] = hn::MulAdd(values, scale, m_sums[vector]);
@@ -265,21 +276,28 @@ template <int Vectors>
 HWY_INLINE void storeVectors(const Floats (&values)[Vectors], int count, OutputType type,
                              std::uint8_t* output)
 {
-    const bool whole = count >= Vectors * lanes;
+    const bool whole = count % lanes == 0 && count >= fewestVectors(Vectors) * lanes;
+    const auto isUsed = [count](int vector) {
+        return vector < fewestVectors(Vectors) || vector * lanes < count;
+    };
     if (whole && type == OutputType::Fp16) {
 #pragma GCC unroll 16
-        for (int vector = 0; vector < Vectors; ++vector)
-            storeHalves(values[vector], output + 2 * vector * lanes);
+        for (int vector = 0; vector < Vectors; ++vector) {
+            if (isUsed(vector))
+                storeHalves(values[vector], output + 2 * vector * lanes);
+        }
         return;
     }
     HWY_ALIGN std::uint8_t buffer[sizeof values];
     const bool direct = whole && type == OutputType::Fp32;
 #pragma GCC unroll 16
-    for (int vector = 0; vector < Vectors; ++vector)
-        hn::StoreU(values[vector], floats,
-                   reinterpret_cast<float*>(direct ? output : buffer) + vector * lanes);
+    for (int vector = 0; vector < Vectors; ++vector) {
+        if (isUsed(vector))
+            hn::StoreU(values[vector], floats,
+                       reinterpret_cast<float*>(direct ? output : buffer) + vector * lanes);
+    }
     if (!direct)
-        storeFromMemory(buffer, std::min(count, Vectors * lanes), type, output);
+        storeFromMemory(buffer, count, type, output);
 }
 
 } // namespace
