@@ -34,6 +34,7 @@ struct Cell {
     memory::SearchResult result{};
     /// With the context. At the largest batch or, where nothing fits, at batch 1.
     std::int64_t neededBytes = 0;
+    bool recomputes = false;   ///< Some models have no checkpointing, even where it is asked for.
     bool isLowerBound = false; ///< Those bytes are of weights and their state alone, and nothing was traced.
     std::optional<double> speed{}; ///< Tokens or samples a second, on each GPU.
     std::optional<std::int64_t> longestSequence{};

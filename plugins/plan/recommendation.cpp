@@ -68,8 +68,11 @@ std::string speedOf(const Plan& plan, const Cell& cell)
 
 std::string advice(const Plan& plan, const Cell& chosen)
 {
-    std::string text = fmt::format("Use {}, with batch {}{}: it is the ", optionOf(chosen),
-                                   chosen.result.recommended(), chosen.gpus > 1 ? " on each" : "");
+    const memory::SearchResult& batches = chosen.result;
+    std::string text = fmt::format(
+        "Use {}, with batch {}{}{}: it is the ", optionOf(chosen), batches.recommended(),
+        chosen.gpus > 1 ? " on each" : "",
+        batches.recommended() < batches.maxBatch ? fmt::format(" (at most {})", batches.maxBatch) : "");
     const auto isBetter = [&](const Cell& cell) {
         return cell.fits() && cell.seq == chosen.seq && expense(cell) < expense(chosen);
     };
@@ -133,8 +136,13 @@ std::string assumptions(const Plan& plan, const Cell& cell)
         parts.emplace_back("a fused loss");
     if (settings.expandableSegments)
         parts.emplace_back("expandable segments");
-    return fmt::format(" This assumes {} and checkpointing {}.", fmt::join(parts, ", "),
-                       settings.checkpointing ? "on" : "off");
+    std::string text = fmt::format(" This assumes {} and checkpointing {}.", fmt::join(parts, ", "),
+                                   cell.recomputes ? "on" : "off");
+    if (settings.checkpointing && !cell.recomputes)
+        text += " This model has no checkpointing.";
+    if (cell.recomputes && plan.step.task == "image")
+        text += " Most image classifiers train without it; if yours does, give --grad-checkpoint off.";
+    return text;
 }
 
 } // namespace

@@ -15,6 +15,14 @@ namespace tensorbench::plan {
 
 using namespace memory;
 
+std::int64_t usablePositions(const models::Traits& traits)
+{
+    // RoBERTa's table of 514 positions starts with two that no token can take.
+    const bool hasUnusedRows =
+        traits.hasLearnedPositions && traits.positions > 64 && traits.positions % 64 == 2;
+    return traits.positions - (hasUnusedRows ? 2 : 0);
+}
+
 Solver::Solver(const Job& job, const BatchQuestions& questions, models::Model& model)
     : m_job(job),
       m_questions(questions),
@@ -59,6 +67,8 @@ Cell Solver::tried(Cell cell, const Recipe& recipe)
         cell.fault = fault.what();
         if (const std::string subject = m_questions.source().name + ": "; cell.fault.starts_with(subject))
             cell.fault.erase(0, subject.size());
+        if (cell.fault.starts_with("it "))
+            cell.fault.replace(0, 2, "The model");
     }
     return cell;
 }
@@ -87,6 +97,7 @@ void Solver::search(Cell& cell)
     Forecast forecast(m_dryRun, settings, target, m_model.traits().engine == models::Engine::Python);
     cell.result = forecast.searchAndCheck([&] { return forecast.search(m_questions.largestBatch()); });
     cell.neededBytes = forecast.usage(cell.result.decidingBatch()).needed() + target.contextBytes;
+    cell.recomputes = std::ranges::count(forecast.trace(2).spans, Phase::Recompute, &Span::phase) > 0;
     if (!forecast.isChecked(cell.result.decidingBatch()))
         cell.caution =
             "Some batch sizes are scaled from others, and were not checked by a trace at their own size.";
@@ -101,7 +112,7 @@ void Solver::findLongestSequence(Cell& cell)
     if (!cell.fault.empty() || cell.isLowerBound || !m_model.stepFacts().samplesAreTokens)
         return;
     constexpr std::int64_t longestConsidered = 1 << 20;
-    const std::int64_t positions = m_model.traits().positions;
+    const std::int64_t positions = usablePositions(m_model.traits());
     const std::int64_t limit = positions > 0 ? std::min(positions, longestConsidered) : longestConsidered;
     try {
         cell.longestSequence =

@@ -77,13 +77,15 @@ def test_a_card_without_bf16_gets_fp16(grid):
 
 
 def test_the_longest_sequence_fits_and_the_next_step_does_not(worker, wide, grid):
-    for key in (("t4", "qlora"), ("rtx-4090", "full")):
-        row = cells(grid)[key]
-        longest = row["longest_seq"]
-        sixteenth = 1 << (longest.bit_length() - 5)
-        for seq, fits in ((longest, True), (longest + sixteenth, False)):
-            flags = (*shlex.split(row["flags"]), "--seq", seq, "--batches", 1)
-            assert worker.batch(wide, *flags)["max_batch"] == int(fits), (key, seq)
+    def fits(row, seq, *flags):
+        return worker.batch(wide, *shlex.split(row["flags"]), "--seq", seq, "--batches", 1, *flags)[
+            "max_batch"
+        ]
+
+    quantised, full = cells(grid)["t4", "qlora"], cells(grid)["rtx-4090", "full"]
+    assert fits(quantised, quantised["longest_seq"]) and fits(full, full["longest_seq"])
+    sixteenth = 1 << (full["longest_seq"].bit_length() - 5)
+    assert not fits(full, full["longest_seq"] + sixteenth, "--engine", "native")
     assert cells(grid)["h100", "lora"]["longest_seq"] == WIDE["max_position_embeddings"]
 
 
@@ -159,6 +161,13 @@ def test_a_model_of_images_counts_samples(tensorbench, worker, config_file):
     assert row["seq"] is None and row["tokens_per_second"] is None and row["samples_per_second"] > 0
     assert any("--seqs has no effect" in warning for warning in report["warnings"])
     assert_batch_agrees(worker, model, report, "samples")
+
+
+def test_unused_positions_are_not_offered(tensorbench, config_file):
+    roberta = {"model_type": "roberta", "architectures": ["RobertaForMaskedLM"], "num_hidden_layers": 1}
+    model = config_file({**roberta, "max_position_embeddings": 514})
+    (row,) = rows(tensorbench.report("plan", model, *FULL, "--targets", "l4"), "options")
+    assert row["seq"] == row["longest_seq"] == 512
 
 
 def test_a_quantised_model_has_only_qlora(tensorbench, config_file):

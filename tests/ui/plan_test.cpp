@@ -5,6 +5,7 @@
 #include "ui/support/strings.h"
 
 #include <QLineEdit>
+#include <QTemporaryDir>
 
 namespace tensorbench::ui {
 namespace {
@@ -26,7 +27,8 @@ GridChart& planThreeCards(const Driver& user)
                    {"methods", {"full"}},
                    {"targets", {"rtx-3070", "l4", "h100"}},
                    {"optimizer", "adamw-fused"}});
-    user.waitUntil([&] { return user.report().status == Status::Ok; });
+    user.waitUntil([&] { return user.shows("Use full training on one L4"); });
+    user.waitForJobs();
     return static_cast<GridChart&>(user.chart("grid"));
 }
 
@@ -69,7 +71,6 @@ private slots:
         const Driver user;
         GridChart& chart = planThreeCards(user);
         QCOMPARE(chart.grid().cells.at({1, 0}).mark, "Recommended");
-        QVERIFY(user.shows("Use full training on one L4"));
         const Json batch = optionAt(user.report(), 2, "max_batch");
         const Json speed = optionAt(user.report(), 2, "tokens_per_second");
 
@@ -169,8 +170,8 @@ int main(int count, char** arguments)
     // On a crash Qt Test would attach a debugger, which can leave the process stopped for good.
     qputenv("QTEST_DISABLE_STACK_DUMP", "1");
     const QApplication application(count, arguments);
-    const tensorbench::TemporaryFolder cache;
-    qputenv("XDG_CACHE_HOME", cache.path().c_str());
+    const QTemporaryDir cache;
+    qputenv("XDG_CACHE_HOME", cache.path().toUtf8());
     tensorbench::ui::PlanTest plan;
     return QTest::qExec(&plan, count, arguments);
 }

@@ -11,7 +11,7 @@ namespace {
 
 /// Fragmentation can fail a length below one that fits. So this doubles while that fits, and then goes up in
 /// sixteenths to the first failure.
-SearchResult climb(const Fits& fits, std::int64_t size, std::int64_t ceiling)
+SearchResult riseToFailure(const Fits& fits, std::int64_t size, std::int64_t ceiling)
 {
     while (size * 2 <= ceiling && fits(size * 2))
         size *= 2;
@@ -57,7 +57,7 @@ std::optional<std::int64_t> longestSequence(const DryRun& dryRun, const LengthQu
         return strides <= 2 || forecast.usage(strides).fits(question.target);
     };
     const auto start = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(known / stride)));
-    const auto search = [&] { return climb(fits, start > 2 && fits(start) ? start : 2, ceiling); };
+    const auto search = [&] { return riseToFailure(fits, start > 2 && fits(start) ? start : 2, ceiling); };
     std::int64_t strides = forecast.searchAndCheck(search).maxBatch;
     // A search that did not settle falls back to a length that was traced.
     while (strides > 2 && !(forecast.isChecked(strides) && fits(strides)))
