@@ -44,6 +44,7 @@ parameters:
     minimum: 1
     maximum: 16777216
     placeholder: "2048"
+    slider: [64, 131072]
     help: The tokens in a sample. Each length gets a grid. The default is 2048, or the model's longest if that is less.
   - name: gpus
     type: integer

@@ -83,12 +83,14 @@ QWidget* makeNumberSlider(QLineEdit* edit, const Parameter& parameter)
         retype(*edit, QString::number(stops.at(stop)));
         edit->setFocus();
     });
-    QObject::connect(edit, &QLineEdit::textChanged, slider, [edit, slider, stops](const QString& text) {
+    const auto follow = [edit, slider, stops](const QString& text) {
         const QString first = (text.isEmpty() ? edit->placeholderText() : text).section(',', 0, 0);
         const QSignalBlocker quiet(slider);
         if (const auto value = parseInteger(first.toStdString()))
             slider->setValue(static_cast<int>(std::ranges::lower_bound(stops, *value) - stops.begin()));
-    });
+    };
+    QObject::connect(edit, &QLineEdit::textChanged, slider, follow);
+    follow(edit->text());
     return slider;
 }
 
