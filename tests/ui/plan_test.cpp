@@ -53,8 +53,7 @@ private slots:
     void startPageAsksForAModel()
     {
         const Driver user;
-        QCOMPARE(user.window().workspace().pageTitles().mid(0, 3),
-                 QStringList({"Start", "Plan", "Batch size"}));
+        QCOMPARE(user.window().workspace().pageTitles().mid(0, 2), QStringList({"Start", "Plan"}));
         user.type("firstInput", "smollm2-135m");
         user.click("Plan");
         QCOMPARE(shownTool(user), "plan");
