@@ -137,7 +137,8 @@ private:
                 firstMean = meanOf(seconds);
             if (counts) {
                 runner.batchSeconds.insert(runner.batchSeconds.end(), seconds.begin(), seconds.end());
-                runner.runMedians.push_back(quantile(seconds, 0.5));
+                runner.runMedians.push_back(haveEvenSizes(batches) ? quantile(seconds, 0.5)
+                                                                   : meanOf(seconds));
             }
         }
         return firstMean;
@@ -211,6 +212,13 @@ RaceResult race(const Problem& problem, ThreadTeam& team, const std::vector<Entr
                 const Heartbeat& heartbeat)
 {
     return Race(problem, team, std::move(requests), rules, heartbeat).run(entrants, observer);
+}
+
+bool haveEvenSizes(std::span<const Batch> batches)
+{
+    std::vector<double> lookups(batches.size());
+    std::ranges::transform(batches, lookups.begin(), [](const Batch& batch) { return batch.indices.size(); });
+    return std::abs(quantile(lookups, 0.5) - meanOf(lookups)) <= 0.05 * meanOf(lookups);
 }
 
 double cacheLineTraffic(const Problem& problem, const Batch& batch)

@@ -23,7 +23,7 @@ struct Standing {
     Role role = Role::Ours;
     std::string name;
     double mean = 0;
-    /// The median of the runs' medians, which is robust against interrupts.
+    /// The median of the runs' medians, which is robust against interrupts. But see haveEvenSizes().
     double median = 0;
     double fastest = 0;
     double slowest = 0;
@@ -62,6 +62,10 @@ using RunObserver = std::function<void(int run, double seconds)>;
 RaceResult race(const Problem& problem, ThreadTeam& team, const std::vector<Entrant>& entrants,
                 RequestSource requests, const RaceRules& rules, const RunObserver& observer,
                 const Heartbeat& heartbeat);
+
+/// Whether the median batch is of about the mean size. If not, as in some traces, the median time is not that
+/// of the mean work, and a run counts with its mean time.
+bool haveEvenSizes(std::span<const Batch> batches);
 
 /// The bytes that a batch really moves: every cache line that its rows touch, the request and the output.
 double cacheLineTraffic(const Problem& problem, const Batch& batch);

@@ -213,6 +213,11 @@ private:
         for (const std::string& warning : lineup.warnings)
             warnOnce(warning);
         m_job.environment("embedding_kernel", lineup.entrants.front().name);
+        if (const auto wanted = m_job.find<std::string>("kernel"); wanted && *wanted != "auto" &&
+                                                                   *wanted != "portable" &&
+                                                                   lineup.entrants.front().name == "portable")
+            warnOnce(
+                fmt::format("--kernel {} has no code for this case, so the portable kernel ran.", *wanted));
 
         const double bytes = m_experiment.bytesPerBatch(configuration);
         const auto onRun = [&](int run, double seconds) {

@@ -55,12 +55,18 @@ void fitBatchSizes(const Job& job, const std::string& path, Experiment& experime
                              "replayed whole, and --batch-size has no effect.",
                              path));
         experiment.batchSizes = {largest};
-    } else if (std::ranges::max(experiment.batchSizes) > largest) {
+        return;
+    }
+    if (std::ranges::max(experiment.batchSizes) > largest) {
         job.warn(
             fmt::format("{} has requests of {} samples, so no batch is larger than that.", path, largest));
         for (int& size : experiment.batchSizes)
             size = std::min(size, largest);
     }
+    const int size = std::ranges::max(experiment.batchSizes);
+    if (const std::int64_t count = experiment.trace->requestsShorterThan(size); count > 0)
+        job.warn(fmt::format("Batches of {} leave out the requests of {} that are shorter: {} of them.", size,
+                             path, count));
 }
 
 } // namespace

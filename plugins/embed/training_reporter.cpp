@@ -151,7 +151,9 @@ void TrainingReporter::addMeasurement(const TrainingMeasurement& measurement)
                             ours.rows.maxAbsError};
     if (measurement.rival)
         cells.insert(cells.end(), {m_rivalIsFair ? Json(measurement.speedup()) : Json(),
-                                   m_rivalIsFair ? Json(measurement.speedupWithoutDispatch()) : Json(),
+                                   m_rivalIsFair && measurement.speedupWithoutDispatch() > 0
+                                       ? Json(measurement.speedupWithoutDispatch())
+                                       : Json(),
                                    measurement.dispatchSeconds, measurement.rivalThreads,
                                    handicapText(measurement.rivalHandicap())});
     m_job.row("configurations", std::move(cells));
@@ -206,10 +208,11 @@ void TrainingReporter::conclude() const
                                     ? fmt::format("The best of {} configurations is {}. Its training step",
                                                   m_measurements.size(), labelOf(best))
                                     : fmt::format("A training step ({})", labelOf(best));
-    std::string answer = fmt::format("{} on a batch of {} takes {} on cpu, with fp32 outputs and gradients: "
-                                     "{} forward, and {} backward with the update.",
-                                     subject, best.configuration.batchSize, formatSeconds(ours.median),
-                                     formatSeconds(ours.parts.forward), formatSeconds(ours.parts.backward));
+    std::string answer =
+        fmt::format("{} on a batch of {:.0f} takes {} on cpu, with fp32 outputs and gradients: "
+                    "{} forward, and {} backward with the update.",
+                    subject, best.configuration.samples, formatSeconds(ours.median),
+                    formatSeconds(ours.parts.forward), formatSeconds(ours.parts.backward));
     if (m_plan.racesFbgemm)
         answer += concludeRace(best);
     m_job.answer(answer);
@@ -233,17 +236,24 @@ std::string TrainingReporter::concludeRace(const TrainingMeasurement& best) cons
         else
             handicaps.insert(handicapText(measurement.rivalHandicap()));
     }
-    if (counted.empty())
+    const bool allAreHandicapped = counted.empty();
+    if (allAreHandicapped)
         counted = m_measurements;
     const double speedup = geometricMeanOf(counted, &TrainingMeasurement::speedup);
     const double withoutDispatch = geometricMeanOf(counted, &TrainingMeasurement::speedupWithoutDispatch);
-    m_job.headline({"speedup_vs_fbgemm", "×", "Against FBGEMM"}, speedup);
-    m_job.summary("speedup_without_dispatch", withoutDispatch);
+    m_job.headline(
+        {"speedup_vs_fbgemm", "×", allAreHandicapped ? "Against FBGEMM's slow path" : "Against FBGEMM"},
+        speedup);
+    // On a busy machine, the dispatch alone can be timed as longer than a whole step.
+    m_job.summary("speedup_without_dispatch", withoutDispatch > 0 ? Json(withoutDispatch) : Json());
 
-    std::string sentences = fmt::format(" {} {:.2f}× the speed of FBGEMM's operator, or {:.2f}× without the "
-                                        "time that it spends in Python and dispatch.",
-                                        m_measurements.size() > 1 ? "On average they reach" : "That is",
-                                        speedup, withoutDispatch);
+    std::string sentences =
+        fmt::format(" {} {:.2f}× the speed of FBGEMM's operator",
+                    m_measurements.size() > 1 ? "On average they reach" : "That is", speedup);
+    if (withoutDispatch > 0)
+        sentences += fmt::format(", or {:.2f}× without the time that it spends in Python and dispatch",
+                                 withoutDispatch);
+    sentences += ".";
     if (std::ranges::any_of(counted,
                             [](const auto& each) { return each.rivalThreads < each.configuration.threads; }))
         sentences += " It ran on one thread where that was faster.";
@@ -269,9 +279,9 @@ double TrainingReporter::bandwidthOf(const TrainingMeasurement& measurement, dou
 std::string TrainingReporter::resultLine(const TrainingMeasurement& measurement, double seconds) const
 {
     const Configuration& configuration = measurement.configuration;
-    return fmt::format("{} {} ForwardBackward, B: {}, T: {}, L: {:g}, BW: {: .2f} GB/s, Time: {:.0f}us",
-                       nameOf(configuration.precision), nameOf(measurement.optimizer),
-                       configuration.batchSize, m_experiment.shapes.size(), configuration.meanBagSize(),
+    return fmt::format("{} {} ForwardBackward, B: {:.0f}, T: {}, L: {:g}, BW: {: .2f} GB/s, Time: {:.0f}us",
+                       nameOf(configuration.precision), nameOf(measurement.optimizer), configuration.samples,
+                       m_experiment.shapes.size(), configuration.meanBagSize(),
                        bandwidthOf(measurement, seconds), seconds * 1e6);
 }
 

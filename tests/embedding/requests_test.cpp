@@ -2,6 +2,7 @@
 #include "core/base/atomic_output.h"
 #include "core/base/file_kind.h"
 #include "core/base/temporary_folder.h"
+#include "core/embedding/race.h"
 #include "core/embedding/requests/requests.h"
 
 #include <gtest/gtest.h>
@@ -16,6 +17,15 @@ TEST(RandomRequests, AFractionOfALookupPassesToTheNextBatch)
     for (int batch = 0; batch < 100; ++batch)
         lookups += next().indices.size();
     EXPECT_EQ(lookups, 26U);
+}
+
+TEST(Race, OneLargeBatchAmongSmallOnesMakesTheMedianUnfit)
+{
+    std::vector<Batch> batches(20, Batch{.indices = std::vector<std::int32_t>(64)});
+    batches[0].indices.resize(70);
+    EXPECT_TRUE(haveEvenSizes(batches));
+    batches[0].indices.resize(1024);
+    EXPECT_FALSE(haveEvenSizes(batches));
 }
 
 TEST(DroppedTrace, IsOfTheKindThatItsFieldOpensAlsoWhenPacked)

@@ -88,7 +88,11 @@ def test_the_report_names_the_instruction_sets(embed, tensorbench):
         pytest.skip("PyTorch does not tell this processor's instruction set")
     report = embed(EQUAL_SHAPES, "--compare")
     assert report["environment"]["embedding_kernel"] == widest
-    assert [row["instruction_set"] for row in rows(report, "comparison")] == [widest, None, widest, widest]
+    ours, gather, *rivals = (row["instruction_set"] for row in rows(report, "comparison"))
+    # On some processors FBGEMM prefers AVX2 to AVX-512.
+    assert (ours, gather, len(rivals)) == (widest, None, 2) and set(rivals) <= {"avx2", widest}
+    wide_fp8 = "--weights-precision", "fp8", "--fp8-exponent-bits", 5, "--kernel", "avx2"
+    assert any("--kernel avx2" in warning for warning in embed(EQUAL_SHAPES, *wide_fp8)["warnings"])
     assert embed(EQUAL_SHAPES, "--kernel", "avx2")["environment"]["embedding_kernel"] == "avx2"
     assert "lacks" in tensorbench.refusal("embed", "--shapes", EQUAL_SHAPES, "--kernel", "neon")
 

@@ -10,7 +10,12 @@ ROOT = Path(__file__).resolve().parents[2]
 EMULATED = Path(__file__).parent / "emulated"
 KERNELS = [
     ROOT / "core/embedding/kernels" / name
-    for name in ("kernel_portable.cpp", "kernel_vector.cpp", "row_stream.cpp")
+    for name in (
+        "kernel_portable.cpp",
+        "kernel_vector.cpp",
+        "row_stream.cpp",
+        "../training/update_kernel.cpp",
+    )
 ]
 FLAGS = ["-std=c++20", "-O2", "-DNDEBUG", "-static", f"-I{ROOT}"]
 BOCHS_SETTINGS = """
@@ -47,7 +52,7 @@ def test_neon_under_qemu(run):
 
 
 def test_avx512_under_bochs(run, tmp_path):
-    bare = ["-nostdlib", "-fno-exceptions", "-fno-stack-protector", "-U_FORTIFY_SOURCE"]
+    bare = ["-nostdlib", "-fno-exceptions", "-fno-math-errno", "-fno-stack-protector", "-U_FORTIFY_SOURCE"]
     layout = "-Wl,-Ttext=0x200000,--entry=start,--build-id=none"
     run("g++", *FLAGS, *bare, layout, EMULATED / "avx512_sweep.cpp", *KERNELS, "-o", "sweep")
     entry = int.from_bytes((tmp_path / "sweep").read_bytes()[24:32], "little")

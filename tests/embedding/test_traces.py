@@ -315,3 +315,19 @@ FAULTS = [
 def test_a_faulty_trace_is_refused(tensorbench, trace, content, cause):
     message = tensorbench.refusal("embed", "--shapes", json.dumps(NAMED), *trace(content))
     assert "trace.pt" in message and cause in message
+
+
+def test_a_short_last_request_does_not_shrink_the_batches(embed, trace):
+    last = {"values": torch.tensor([1, 2]), "lengths": torch.tensor([1, 1])}
+    report = embed(SHAPES, *trace([JAGGED] * 3 + [last]), "--batch-size", 2, 4)
+    assert [row["batch_size"] for row in rows(report, "configurations")] == [2, 4]
+    assert any("shorter: 1 of them" in warning for warning in report["warnings"])
+
+
+def test_training_names_the_mean_batch_of_a_trace(embed, trace):
+    def request(samples):
+        lengths = torch.ones(samples + 1, dtype=torch.long)
+        return {"values": lengths, "lengths": lengths, "stride_per_key_per_rank": [[samples], [1]]}
+
+    report = embed(SHAPES, *trace([request(10), request(10), request(40)]), "--train")
+    assert "on a batch of 20 takes" in report["answer"]

@@ -195,7 +195,7 @@ def test_the_race_is_against_fbgemms_vector_code(embed):
         ours, fbgemm = (r for r in rows(report, "comparison") if r["configuration"] == row["configuration"])
         assert fbgemm["kernel"] == "fbgemm" and 0 < fbgemm["max_abs_error"] < 0.004
         assert row["speedup_vs_fbgemm"] == pytest.approx(fbgemm["median_seconds"] / ours["median_seconds"])
-        assert row["speedup_without_dispatch"] < row["speedup_vs_fbgemm"]
+        assert (row["speedup_without_dispatch"] or 0) < row["speedup_vs_fbgemm"]
         assert row["fbgemm_threads"] in (1, row["threads"])
         if not row["fbgemm_handicap"]:
             assert row["precision"] == "fp32"

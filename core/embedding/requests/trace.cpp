@@ -51,7 +51,14 @@ Trace::Trace(const Checkpoint& checkpoint, const std::string& file, const Shapes
 
 int Trace::largestBatch() const
 {
-    return m_isReplayedWhole ? std::ranges::max(m_samples) : std::ranges::min(m_samples);
+    std::vector<int> sorted = m_samples;
+    std::ranges::sort(sorted);
+    return m_isReplayedWhole ? sorted.back() : sorted[sorted.size() / 2];
+}
+
+std::int64_t Trace::requestsShorterThan(int batchSize) const
+{
+    return std::ranges::count_if(m_samples, [&](int samples) { return samples < batchSize; });
 }
 
 int Trace::batchesIn(std::size_t request, int batchSize) const
@@ -133,7 +140,7 @@ Batch Trace::cut(std::size_t request, int number, int batchSize) const
 RequestSource Trace::replay(int batchSize) const
 {
     return [this, batchSize, request = std::size_t{0}, number = 0]() mutable {
-        if (number == batchesIn(request, batchSize)) {
+        while (number == batchesIn(request, batchSize)) {
             request = (request + 1) % m_samples.size();
             number = 0;
         }

@@ -67,9 +67,9 @@ public:
     /// True if the features have batch sizes of their own. Each request is then one batch, whatever size is
     /// asked for, since the file does not say which bags belong to a part of it.
     bool isReplayedWhole() const { return m_isReplayedWhole; }
-    /// The samples in the shortest request, which no batch can exceed. If it is replayed whole, in the
-    /// longest.
+    /// The samples in the median request, which no batch may exceed. If it is replayed whole, in the longest.
     int largestBatch() const;
+    std::int64_t requestsShorterThan(int batchSize) const;
     std::int64_t batchCount(int batchSize) const;
     BatchMeans means(int batchSize) const;
     /// Cuts each request into batches and drops the remainder. After the last request it starts again. The

@@ -21,13 +21,18 @@ double medianBy(const Range& items, Projection projection)
     return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-TrainingStanding standingOfRun(std::span<const StepSeconds> steps)
+TrainingStanding standingOfRun(std::span<const StepSeconds> steps, bool areEven)
 {
-    TrainingStanding run{
-        .median = medianBy(steps, &StepSeconds::total),
-        .parts = {medianBy(steps, &StepSeconds::forward), medianBy(steps, &StepSeconds::backward)}};
-    for (const StepSeconds& step : steps)
-        run.mean += step.total() / static_cast<double>(steps.size());
+    StepSeconds mean{};
+    for (const StepSeconds& step : steps) {
+        mean.forward += step.forward / static_cast<double>(steps.size());
+        mean.backward += step.backward / static_cast<double>(steps.size());
+    }
+    TrainingStanding run{.median = mean.total(), .parts = mean};
+    if (areEven)
+        run = {.median = medianBy(steps, &StepSeconds::total),
+               .parts = {medianBy(steps, &StepSeconds::forward), medianBy(steps, &StepSeconds::backward)}};
+    run.mean = mean.total();
     return run;
 }
 
@@ -81,7 +86,8 @@ TrainingResult raceTrainers(const TrainingProblem& problem, Trainer& ours, Train
 
         const auto takeTurn = [&](Trainer& trainer, std::vector<TrainingStanding>& runs) {
             const std::vector<StepSeconds> steps = trainer.train(batches, result.gradient);
-            runs.push_back(standingOfRun(std::span(steps).last(rules.batchesPerRun)));
+            runs.push_back(standingOfRun(std::span(steps).last(rules.batchesPerRun),
+                                         haveEvenSizes(std::span(batches).last(rules.batchesPerRun))));
         };
         const bool rivalLeads = orders.below(2) == 0;
         if (rival != nullptr && rivalLeads)

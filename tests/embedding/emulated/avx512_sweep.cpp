@@ -2,6 +2,7 @@
 
 // Runs in Bochs, from firmware.S, without an operating system or a C library.
 
+#include "tests/embedding/update_sweep.h"
 #include "tests/embedding/width_sweep.h"
 
 namespace {
@@ -44,6 +45,9 @@ extern "C" void start()
         print(static_cast<int>(wrong->format.type));
         print(", width ");
         print(wrong->dim);
+    } else if (const int width = firstWrongUpdate(InstructionSet::Avx512, endOfMemory)) {
+        print("wrong update: width ");
+        print(width);
     } else {
         print("all kernels are right");
     }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "tests/embedding/update_sweep.h"
 #include "tests/embedding/width_sweep.h"
 
 #include <sys/mman.h>
@@ -13,6 +14,8 @@ int main()
     mprotect(arena, sweepArenaBytes, PROT_READ | PROT_WRITE);
     if (const auto wrong = firstWrongKernel(InstructionSet::Neon, arena + sweepArenaBytes))
         std::printf("wrong: type %d, width %d\n", static_cast<int>(wrong->format.type), wrong->dim);
+    else if (const int width = firstWrongUpdate(InstructionSet::Neon, arena + sweepArenaBytes))
+        std::printf("wrong update: width %d\n", width);
     else
         std::puts("all kernels are right");
 }
