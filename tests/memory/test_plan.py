@@ -225,3 +225,15 @@ def test_refusals(worker, flags, message):
     worker.send(message="run", tool="plan", parameters={"model": "gpt2", name[2:]: values})
     outcome = worker.outcome()
     assert outcome["status"] == "bad_input" and message in outcome["error"]
+
+
+def test_plan_and_batch_in_one_process_do_not_disturb_each_other(wide):
+    """Each module has its own copy of the native engine, and both give kernels to the one LibTorch."""
+    flags = "--target", "h100", "--seq", 2048, "--mode", "predict"
+    with WarmWorker() as worker:
+        first = worker.batch(wide, *flags)
+        worker.send(message="run", tool="plan", parameters={"model": str(wide), "methods": ["full"]})
+        assert worker.outcome()["status"] == "ok"
+        again = worker.batch(wide, *flags)
+    for key in ("max_batch", "peak_bytes", "estimated_tokens_per_second"):
+        assert again[key] == first[key]

@@ -331,8 +331,8 @@ at::RecordFunctionCallback nodeObserver()
 } // namespace
 
 Simulation::Simulation(const Target& target)
+    : m_kernels(std::make_shared<std::array<torch::Library, 2>>(registerKernels()))
 {
-    static const auto kernels = registerKernels();
     simulatesCpu = !target.isGpu();
     sumsInFloatCopy = simulatesCpu && cpuSumsInFloatCopy();
     simulatedCapability = target.capability;

@@ -3,6 +3,8 @@
 
 #include "core/memory/allocator/target.h"
 
+#include <memory>
+
 namespace tensorbench::memory {
 
 /// While it exists, this thread's operators on meta tensors allocate what the target's kernels would, scratch
@@ -15,6 +17,8 @@ public:
     ~Simulation();
 
 private:
+    /// Each module that links this has its own kernels and their settings, so they cannot stay registered.
+    std::shared_ptr<void> m_kernels;
     std::uint64_t m_nodeObserver = 0;
 };
 
