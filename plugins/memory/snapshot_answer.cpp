@@ -25,11 +25,16 @@ bool isNearlyAll(std::int64_t bytes, const Failure& failure)
 std::string describeCause(const Failure& failure, const Study& study)
 {
     const std::string live = size(failure.liveBytes), available = size(failure.availableBytes());
+    const char* doubt =
+        study.cardBytes > 0 ? "" : " If the card has much more, other processes held the rest.";
     switch (failure.cause) {
     case Cause::LiveTensors:
-        return fmt::format(
-            "Live tensors caused it: they held {} of the {} that PyTorch could get.{}", live, available,
-            study.cardBytes > 0 ? "" : " If the card has much more, other processes held the rest.");
+        if (failure.requestedBytes > failure.availableBytes())
+            return fmt::format(
+                "That one tensor is larger than the {} that PyTorch could get; others held {}.{}", available,
+                live, doubt);
+        return fmt::format("Live tensors caused it: they held {} of the {} that PyTorch could get.{}", live,
+                           available, doubt);
     case Cause::Fragmentation:
         return fmt::format(
             "Fragmentation caused it{}: tensors held {}, and {} more was reserved but unused{}.",
@@ -86,6 +91,11 @@ void describeFailure(const Study& study, Sentences& sentences)
                                     size(failure.requestedBytes), holder.empty() ? "" : " in " + holder,
                                     study.explanation.endsInFailure() ? "" : ", and then went on"));
     sentences.push_back(describeCause(failure, study));
+    // CUDA's context accounts for up to about 1 GiB.
+    if (failure.cause != Cause::OtherProcesses && failure.outsideBytes > std::int64_t{3} << 29)
+        sentences.push_back(
+            fmt::format("{} of the card was held outside PyTorch's allocator, as by other processes.",
+                        size(failure.outsideBytes)));
     sentences.push_back(describeReplay(failure, study));
 }
 

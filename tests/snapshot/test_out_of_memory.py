@@ -90,6 +90,29 @@ def test_the_cards_memory_reveals_other_processes(tensorbench, explain, tmp_path
     assert "at least 4 GiB" in tensorbench.refusal("memory", saved(tmp_path, gpu), "--card-memory", "2GiB")
 
 
+def test_memory_outside_is_named_beside_fragmentation(explain):
+    report = explain(scatter(Gpu(1010 * MIB)), "--card-memory", "24GiB")
+    assert verdict(report)[0] == "fragmentation" and "23 GiB of the card was held outside" in report["answer"]
+
+
+def test_one_oversized_request_is_not_blamed_on_the_others(explain):
+    gpu = pin_segments(Gpu(1010 * MIB))
+    gpu.fail(2000 * MIB, STACK)
+    answer = explain(gpu)["answer"]
+    assert "That one tensor is larger" in answer and "Live tensors caused" not in answer
+
+
+def test_blocks_of_a_loop_that_are_freed_before_the_failure_are_no_leak(explain):
+    gpu = Gpu(1010 * MIB)
+    kept = []
+    for _ in range(8):
+        gpu.free([gpu.malloc(20 * MIB, STACK)], STACK)
+        kept.append(gpu.malloc(100 * MIB, simulate.in_loop(8)))
+    gpu.free(kept, STACK)
+    gpu.fail(2000 * MIB, STACK)
+    assert "Nothing accumulates" in explain(gpu)["answer"]
+
+
 def test_a_limit_on_the_process(explain):
     gpu = Gpu(1000 * MIB)
     gpu.malloc(900 * MIB, STACK)

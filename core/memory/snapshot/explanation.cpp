@@ -120,7 +120,8 @@ std::vector<Holder> Explanation::holdersAt(std::int64_t event) const
 std::vector<Holder> Explanation::growingHolders() const
 {
     HolderList holders;
-    for (const Growth& growth : findGrowth(m_history, m_origins, m_steps)) {
+    const std::int64_t lastFailure = failures().empty() ? 0 : failures().back().event;
+    for (const Growth& growth : findGrowth(m_history, m_origins, m_steps, lastFailure)) {
         const Origin& origin = m_origins[growth.stack];
         holders.add(origin.holder.empty() ? noStackLabel : origin.holder, origin.file, "", growth.heldBytes)
             .bytesPerStep += growth.bytesPerStep;

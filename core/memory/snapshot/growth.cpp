@@ -81,19 +81,20 @@ std::optional<Climb> lastingClimb(const HoldingChanges& changes, std::int64_t la
 
 /// If repetitions are a model's layers, the program goes on and frees their blocks. The blocks of a real loop
 /// last until this event, after which an exception or the loop's end may free them.
-std::int64_t eventToOutlast(const Timeline& timeline, const Steps& steps)
+std::int64_t eventToOutlast(const Timeline& timeline, const Steps& steps, std::int64_t lastFailure)
 {
-    return steps.areRepetitions ? timeline.blocks.back().allocatedAt : 0;
+    return steps.areRepetitions ? std::max(timeline.blocks.back().allocatedAt, lastFailure) : 0;
 }
 
 } // namespace
 
-std::vector<Growth> findGrowth(const History& history, const Origins& origins, const Steps& steps)
+std::vector<Growth> findGrowth(const History& history, const Origins& origins, const Steps& steps,
+                               std::int64_t lastFailure)
 {
     if (steps.marks.size() < stepsToJudgeGrowth)
         return {};
     const std::int64_t lastStep = std::ssize(steps.marks) - 1;
-    const std::int64_t end = eventToOutlast(history.timeline, steps);
+    const std::int64_t end = eventToOutlast(history.timeline, steps, lastFailure);
     std::map<StackId, HoldingChanges> changes;
     std::map<std::int64_t, std::int64_t> olderBytesFreed; // By step.
     for (std::size_t index = 0; index < history.sources.size(); ++index) {

@@ -15,7 +15,9 @@ struct Growth {
     std::int64_t heldBytes = 0; ///< At the last step.
 };
 
-std::vector<Growth> findGrowth(const History& history, const Origins& origins, const Steps& steps);
+/// `lastFailure` is the event at which the run last ran out of memory, or 0.
+std::vector<Growth> findGrowth(const History& history, const Origins& origins, const Steps& steps,
+                               std::int64_t lastFailure);
 
 /// The bytes in use just before each mark.
 std::vector<std::int64_t> bytesAtSteps(const Timeline& timeline, const Steps& steps);
