@@ -81,8 +81,10 @@ std::string advice(const Plan& plan, const Cell& chosen)
         text += fmt::format("cheapest at your prices{}, at about {}{} for a million {}.", proviso,
                             plan.cards.currency, twoDigits(*cost), plan.items());
     else
-        text += fmt::format("least hardware here that fits{}{}.", proviso,
-                            chosen.speed ? ", at " + speedOf(plan, chosen) : "");
+        text += fmt::format(
+            "least hardware here that fits{}{}.", proviso,
+            chosen.speed ? fmt::format(", with {} at batch {}", speedOf(plan, chosen), batches.maxBatch)
+                         : "");
     return text +
            (chosen.isTight() ? " It is within 5% of the limit, so it may still run out of memory." : "");
 }

@@ -170,7 +170,7 @@ void PartsTest::comparisonLeadsWithAnswersAndKeepsEachRunApart()
                   {"B", "Limit: 15", "Up to 15.", ""},
                   {"C", "Limit: 16", "Up to 16.", ""}}));
     const Chart& chart = comparison.charts.at(1);
-    QCOMPARE(chart.title, "Use at batch 15 (B), 16 (C) so far");
+    QCOMPARE(chart.title, "Use at batch 15 for B, 16 for C so far");
     Texts guides;
     for (const Json& guide : chart.options.at("guides"))
         guides.push_back(guide.at("label").get<std::string>());

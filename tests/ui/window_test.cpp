@@ -18,6 +18,7 @@
 #include <QProcess>
 #include <QSplitter>
 #include <QTableWidget>
+#include <QTextBlock>
 #include <QTextBrowser>
 #include <QTreeView>
 

@@ -61,7 +61,7 @@ JobBar::JobBar(Services& services)
 
 void JobBar::setHint(const QString& text)
 {
-    m_hint = text;
+    m_hint = text.simplified();
     refresh();
 }
 

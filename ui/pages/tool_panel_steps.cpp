@@ -3,6 +3,7 @@
 #include "core/base/installation.h"
 #include "core/job/dependencies.h"
 #include "core/report/cells.h"
+#include "ui/export/saving.h"
 #include "ui/pages/result_area.h"
 #include "ui/pages/target_chooser.h"
 #include "ui/pages/tool_panel.h"
@@ -122,12 +123,16 @@ void ToolPanel::followUp(const Preset& followUp)
 
 void ToolPanel::runOnReport(const RunPointer& result, const Json& values, const std::string& target)
 {
-    const auto work = [this, tool = m_tool, values, target,
+    // The next run is named after this file, so the file is named after this run's input.
+    const QString input =
+        runTitle(m_services.catalog, result->report()).section(" · ", -1).section('.', 0, 0);
+    const std::filesystem::path name = toPath(fileNameFor(input, "report.json"));
+    const auto work = [this, tool = m_tool, values, target, name,
                        report = result->sharedReport()]() -> Continuation {
         const std::string text = reportToJson(*report);
-        const std::filesystem::path file =
-            userDataFolder() / "scratch" /
-            ("report-" + std::to_string(std::hash<std::string>()(text)) + ".json");
+        const std::filesystem::path file = userDataFolder() / "scratch" /
+                                           ("report-" + std::to_string(std::hash<std::string>()(text))) /
+                                           name;
         writeFileAtomically(file, text);
         Json given = values;
         std::replace(given.begin(), given.end(), Json("${report}"), Json(file.string()));

@@ -170,6 +170,9 @@ void ResultView::refresh()
     const Report& report = m_run->report();
     m_caption->setText(caption());
     m_answer->setText(boundedText(answer(), 4000));
+    // Room is kept for the answer to come, so that it does not move the charts from under the pointer.
+    const bool awaitsAnswer = !m_run->isDone() && report.answer.empty() && !report.charts.empty();
+    m_answer->setMinimumHeight(awaitsAnswer ? 3 * m_answer->fontMetrics().lineSpacing() : 0);
     const bool isCutShort = m_run->isDone() && !m_run->isPreview() &&
                             (report.status == Status::Cancelled || report.status == Status::Running);
     if (isCutShort && report.error.empty())

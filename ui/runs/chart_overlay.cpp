@@ -23,7 +23,8 @@ struct ChartOfRun {
 };
 using ChartVersions = std::vector<ChartOfRun>;
 
-/// The words that all titles share, around those of each run: "Layers at batch 15 (A), 9 (B) (predicted)".
+/// The words that all titles share, around those of each run: "Layers at batch 15 for A, 9 for B
+/// (predicted)".
 std::string mergedTitle(const ChartVersions& versions)
 {
     constexpr std::size_t mostNamed = 4;
@@ -49,7 +50,8 @@ std::string mergedTitle(const ChartVersions& versions)
     const std::string end = takeShared(false);
     std::vector<std::string> middles;
     for (std::size_t index = 0; index < std::min(titles.size(), mostNamed); ++index)
-        middles.push_back(fmt::format("{} ({})", fmt::join(titles[index], " "), versions[index].run->letter));
+        middles.push_back(
+            fmt::format("{} for {}", fmt::join(titles[index], " "), versions[index].run->letter));
     return fmt::format("{}{}{}{}", start, fmt::join(middles, ", "), titles.size() > mostNamed ? "…" : "",
                        end);
 }

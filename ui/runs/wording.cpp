@@ -117,6 +117,8 @@ std::vector<Fact> parameterFacts(const Catalog& catalog, const Report& report)
             continue;
         const bool isSize = parameter && parameter->type == ParameterType::Size;
         std::string text = isSize || value.is_boolean() ? displayCell(value, "B") : exactCell(value);
+        if (value.is_array())
+            text = text.substr(1, text.size() - 2);
         if (value.is_string())
             text = withRepositoryName(toQt(text)).toStdString();
         if (parameter && !isSize && !parameter->unit.empty())
