@@ -2,6 +2,7 @@
 // batch --command: a search by real trials of the user's own training program. It needs no LibTorch.
 
 #include "core/base/errors.h"
+#include "core/base/optional_json.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/memory/command/command_trial.h"
@@ -66,12 +67,6 @@ TrainingCommand commandOf(const Job& job)
         command.limit = std::min(cpu.limit, cpu.freeBytes);
     }
     return command;
-}
-
-template <typename T>
-Json orNull(const std::optional<T>& value)
-{
-    return value ? Json(*value) : Json();
 }
 
 std::optional<double> samplesPerSecond(const CommandTrial& run)

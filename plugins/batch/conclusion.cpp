@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/memory/recipes/speed.h"
 #include "plugins/batch/assumptions.h"
 #include "plugins/batch/next_steps.h"
 
@@ -84,7 +85,6 @@ std::string speed(const Question& question, const Conclusion& conclusion)
         rateOf(question.settings, conclusion.step, conclusion.estimatedSamplesPerSecond);
     if (!rate)
         return "";
-    constexpr std::int64_t mostInOneMachine = 8;
     const std::int64_t gpus = question.settings.gpus;
     const bool isForOtherBatch =
         conclusion.recommended != conclusion.result.maxBatch || conclusion.accumulation;

@@ -3,6 +3,7 @@
 
 #include "core/base/errors.h"
 #include "core/base/machine.h"
+#include "core/base/optional_json.h"
 #include "core/base/units.h"
 #include "core/embedding/names.h"
 #include "core/embedding/tables/quantisation.h"
@@ -12,11 +13,6 @@
 
 namespace tensorbench::embedding {
 namespace {
-
-Json orNull(std::optional<double> value)
-{
-    return value ? Json(*value) : Json();
-}
 
 std::vector<Column> configurationColumns()
 {

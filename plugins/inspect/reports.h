@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/base/optional_json.h"
 #include "core/base/stopwatch.h"
 #include "core/inspection/adapter.h"
 #include "core/inspection/inventory.h"
@@ -15,12 +16,6 @@ std::string reportComparison(const Job& job, const Checkpoint& first, const Chec
 std::string reportAdapter(const Job& job, const Adapter& adapter);
 /// Empty unless the checkpoint is a Trainer's. Appends its settings and its optimizer's to `metadata`.
 std::string reportTrainer(const Job& job, const Checkpoint& checkpoint, MetadataRows& metadata);
-
-template <typename T>
-Json orNull(const std::optional<T>& value)
-{
-    return value ? Json(*value) : Json();
-}
 
 /// "1 tensor", "2 tensors"
 inline std::string counted(std::uint64_t count, const std::string& noun)

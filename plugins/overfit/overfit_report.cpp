@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/overfit/overfit_report.h"
 
+#include "core/base/optional_json.h"
 #include "core/base/units.h"
 
 #include <fmt/ranges.h>
@@ -24,11 +25,6 @@ const char* resultName(Result result)
     if (result == Result::Skipped)
         return "skipped";
     return result == Result::Pass ? "pass" : "fail";
-}
-
-Json orNull(const std::optional<double>& value)
-{
-    return value ? Json(*value) : Json();
 }
 
 std::string describe(const models::OptimizerChoice& optimizer)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/plan/plan_report.h"
 
+#include "core/base/optional_json.h"
 #include "core/base/units.h"
 #include "plugins/plan/recommendation.h"
 
@@ -10,12 +11,6 @@
 
 namespace tensorbench::plan {
 namespace {
-
-template <typename T>
-Json orNull(const std::optional<T>& value)
-{
-    return value ? Json(*value) : Json();
-}
 
 Json noteOf(const Cell& cell)
 {

@@ -2,6 +2,7 @@
 #include "plugins/plan/recommendation.h"
 
 #include "core/base/units.h"
+#include "core/memory/recipes/speed.h"
 
 #include <fmt/ranges.h>
 
@@ -166,7 +167,6 @@ std::string answerFor(const Plan& plan, const Cell* recommended)
 std::vector<std::string> cautionsFor(const Plan& plan)
 {
     std::vector<std::string> cautions;
-    constexpr std::int64_t mostInOneMachine = 8;
     if (std::ranges::max(plan.gpuCounts) > mostInOneMachine)
         cautions.emplace_back("The speeds assume that all GPUs are linked as fast as in one machine.");
     if (plan.step.hasFusedExperts && std::ranges::count(plan.methods, "qlora") > 0)

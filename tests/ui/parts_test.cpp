@@ -12,6 +12,7 @@
 
 #include <QAbstractItemModelTester>
 #include <QTest>
+#include <fmt/format.h>
 
 namespace tensorbench::ui {
 namespace {

@@ -244,7 +244,6 @@ private:
 
     void offerMoreGpus(const Target& each)
     {
-        constexpr std::int64_t mostInOneMachine = 8;
         const Target target = m_original.gpus > 1 ? each : amongSeveral(each);
         Settings settings = m_original;
         settings.shard = "fsdp";
