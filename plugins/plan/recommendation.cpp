@@ -167,7 +167,7 @@ std::string answerFor(const Plan& plan, const Cell* recommended)
 std::vector<std::string> cautionsFor(const Plan& plan)
 {
     std::vector<std::string> cautions;
-    if (std::ranges::max(plan.gpuCounts) > mostInOneMachine)
+    if (std::ranges::max(plan.gpuCounts) > memory::mostInOneMachine)
         cautions.emplace_back("The speeds assume that all GPUs are linked as fast as in one machine.");
     if (plan.step.hasFusedExperts && std::ranges::count(plan.methods, "qlora") > 0)
         cautions.emplace_back(
