@@ -325,10 +325,6 @@ private:
         }
         if (const bool isMeasured = trial && trial->trace; isMeasured || m_forecast) {
             const Trace trace = isMeasured ? *trial->trace : m_forecast->trace(batch);
-            if (m_question.wantsExplanation)
-                m_report.explain(isMeasured && m_forecast ? describedLike(trace, m_forecast->trace(batch))
-                                                          : trace,
-                                 batch, isMeasured ? Source::Measured : Source::Predicted);
             // A script is free to ignore config["grad_checkpoint"], and some models have none.
             conclusion.checkpointing = std::ranges::count(trace.spans, Phase::Recompute, &Span::phase) > 0;
         }
@@ -355,6 +351,20 @@ private:
         m_report.conclude(conclusion);
         if (source == Source::Measured || m_question.mode == Mode::Predict)
             offerNextSteps(m_job, m_question, conclusion);
+        // The timeline is large, so it follows the answer.
+        if (m_question.wantsExplanation)
+            explain(result.decidingBatch(), source);
+    }
+
+    void explain(std::int64_t batch, Source source)
+    {
+        if (source == Source::Measured && m_trials.at(batch).trace) {
+            const Trace& measured = *m_trials.at(batch).trace;
+            m_report.explain(m_forecast ? describedLike(measured, m_forecast->trace(batch)) : measured, batch,
+                             source);
+        } else if (m_forecast) {
+            m_report.explain(m_forecast->trace(batch), batch, Source::Predicted);
+        }
     }
 
     const std::vector<Remedy>& remedies()
