@@ -52,6 +52,7 @@ def test_a_pdf_is_short_and_names_what_it_leaves_out(tmp_path):
         "steps": table(int, 3000),
         "plotted": table("bar{}".format, 40),
         "names": table("name{}".format, 400),
+        "scripts": table(lambda n: "line\n" * 20 * n, 3),
         "few": table("kept{}".format, 30),
     }
     charts = [{"id": "c", "kind": "bar", "table": "plotted", "x": "a", "y": ["b"]}]
@@ -70,6 +71,7 @@ def test_a_pdf_is_short_and_names_what_it_leaves_out(tmp_path):
     words = text.split()
     assert "Page 3" not in text
     assert "Not printed: Steps (3000 rows), Plotted (40 rows)" in text and "The first 15 of 400 rows" in text
+    assert "The first 1 of 3 rows" in text
     assert "name14" in words and "name15" not in words and "kept29" in words
     assert set(answer.split()) <= set(words), "no flag is broken across lines"
 

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t mostPrintedRows = 1000;
 constexpr std::size_t longestShortTable = 30;
-constexpr std::size_t rowsOfCutTable = 15;
+constexpr std::size_t linesOfCutTable = 15;
 constexpr auto fullTablesHint = "Export with full tables (--full-tables), or as CSV, for more.";
 
 void printOpening(PageFlow& flow, const QString& title, const Report& report)
@@ -163,13 +163,28 @@ std::set<std::string> printCharts(PageFlow& flow, const std::shared_ptr<const Re
     return drawn;
 }
 
+std::size_t rowsWithinLines(const Table& table, std::size_t lines)
+{
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+        std::size_t height = 1;
+        for (const Json& cell : table.rows[row])
+            height = std::max<std::size_t>(height, std::ranges::count(exactCell(cell), '\n') + 1);
+        if (height > lines)
+            return row;
+        lines -= height;
+    }
+    return table.rows.size();
+}
+
 /// A long table is cut if it lists named things. It is left out if a chart shows it, or if it is a run of
 /// numbers such as steps, whose start says nothing.
 std::size_t rowsInShortPdf(const Table& table, bool isDrawn)
 {
-    if (table.rows.size() <= longestShortTable)
+    if (rowsWithinLines(table, longestShortTable) == table.rows.size())
         return table.rows.size();
-    return isDrawn || table.columns.empty() || table.rows[0][0].is_number() ? 0 : rowsOfCutTable;
+    return isDrawn || table.columns.empty() || table.rows[0][0].is_number()
+               ? 0
+               : rowsWithinLines(table, linesOfCutTable);
 }
 
 /// The first rows, without the columns that are empty in all of them.
