@@ -190,7 +190,7 @@ void PartsTest::cachedModelsGoByTheirRepository()
     for (const QString& path : {cached, QString(cached + "/"), QString(cached + "/model.safetensors")})
         QCOMPARE(shortName(path), "org/my-model");
     QCOMPARE(shortName("/cache/hub/models--gpt2"), "gpt2");
-    QCOMPARE(shortName("/work/my-models--old/final/"), "final");
+    QCOMPARE(shortName("/data/my-models--old/final/"), "final");
     const Report report{.parameters = {{"model", cached.toStdString()}}};
     QCOMPARE(parameterFacts({}, report).at(0).value, "org/my-model (revision 93efa2f)");
 }
