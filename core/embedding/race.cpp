@@ -84,6 +84,10 @@ public:
             runners[index].lookup->run(checked);
         for (std::size_t index = 0; index < runners.size(); ++index)
             result.standings.push_back(standingOf(entrants[index], runners[index], batches[checked]));
+        if (!haveEvenSizes(lookups)) {
+            for (Standing& standing : result.standings)
+                standing.median = standing.mean;
+        }
         result.tableSeconds = timeTables(*runners[0].lookup, batches);
         return result;
     }
@@ -137,8 +141,7 @@ private:
                 firstMean = meanOf(seconds);
             if (counts) {
                 runner.batchSeconds.insert(runner.batchSeconds.end(), seconds.begin(), seconds.end());
-                runner.runMedians.push_back(haveEvenSizes(batches) ? quantile(seconds, 0.5)
-                                                                   : meanOf(seconds));
+                runner.runMedians.push_back(quantile(seconds, 0.5));
             }
         }
         return firstMean;
@@ -214,10 +217,8 @@ RaceResult race(const Problem& problem, ThreadTeam& team, const std::vector<Entr
     return Race(problem, team, std::move(requests), rules, heartbeat).run(entrants, observer);
 }
 
-bool haveEvenSizes(std::span<const Batch> batches)
+bool haveEvenSizes(const std::vector<double>& lookups)
 {
-    std::vector<double> lookups(batches.size());
-    std::ranges::transform(batches, lookups.begin(), [](const Batch& batch) { return batch.indices.size(); });
     return std::abs(quantile(lookups, 0.5) - meanOf(lookups)) <= 0.05 * meanOf(lookups);
 }
 

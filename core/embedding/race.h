@@ -64,8 +64,8 @@ RaceResult race(const Problem& problem, ThreadTeam& team, const std::vector<Entr
                 const Heartbeat& heartbeat);
 
 /// Whether the median batch is of about the mean size. If not, as in some traces, the median time is not that
-/// of the mean work, and a run counts with its mean time.
-bool haveEvenSizes(std::span<const Batch> batches);
+/// of the mean work, and the mean time stands in for it.
+bool haveEvenSizes(const std::vector<double>& lookups);
 
 /// The bytes that a batch really moves: every cache line that its rows touch, the request and the output.
 double cacheLineTraffic(const Problem& problem, const Batch& batch);

@@ -419,7 +419,7 @@ void Reporter::warnOfSkewedTimes() const
         fmt::format("The mean and the median time differ{}: {} against {}. {} The headline figures use the "
                     "median; FBGEMM's result lines and seconds_per_batch use the mean.",
                     where, formatSeconds(worst.seconds), formatSeconds(*worst.medianSeconds()),
-                    m_experiment.trace ? "The machine was busy, or the trace's batches differ in size."
+                    m_experiment.trace ? "The machine was busy, or the trace's batches differ in cost."
                                        : "The machine was probably busy."));
 }
 

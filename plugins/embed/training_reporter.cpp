@@ -201,7 +201,7 @@ void TrainingReporter::conclude() const
     if (const auto count = std::ranges::count_if(m_measurements, hasSkewedSteps); count > 0)
         m_job.warn(fmt::format(
             "The mean time of a step is well above the median in {} of {} configurations. The machine "
-            "was busy, or the batches differ in size.",
+            "was busy, or the batches differ in cost.",
             count, m_measurements.size()));
 
     const std::string subject = m_measurements.size() > 1

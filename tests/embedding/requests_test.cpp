@@ -21,11 +21,11 @@ TEST(RandomRequests, AFractionOfALookupPassesToTheNextBatch)
 
 TEST(Race, OneLargeBatchAmongSmallOnesMakesTheMedianUnfit)
 {
-    std::vector<Batch> batches(20, Batch{.indices = std::vector<std::int32_t>(64)});
-    batches[0].indices.resize(70);
-    EXPECT_TRUE(haveEvenSizes(batches));
-    batches[0].indices.resize(1024);
-    EXPECT_FALSE(haveEvenSizes(batches));
+    std::vector<double> lookups(20, 64);
+    lookups[0] = 70;
+    EXPECT_TRUE(haveEvenSizes(lookups));
+    lookups[0] = 1024;
+    EXPECT_FALSE(haveEvenSizes(lookups));
 }
 
 TEST(DroppedTrace, IsOfTheKindThatItsFieldOpensAlsoWhenPacked)

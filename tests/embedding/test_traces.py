@@ -263,20 +263,30 @@ def test_hit_rates_are_those_of_a_plain_lru_cache(embed, trace, flags):
     assert any(chart["table"] == "cache" for chart in report["charts"])
 
 
-def test_a_few_large_batches_move_the_mean_and_not_the_headline(tensorbench, trace):
+@pytest.mark.parametrize("mode", [[], ["--train"]])
+def test_rates_are_of_the_whole_work_where_a_few_batches_are_large(embed, trace, mode):
     one = torch.zeros(1, dtype=torch.int8)
     flags = trace(
-        [{"values": one.expand(size), "lengths": torch.tensor([size])} for size in [1] * 20 + [2 * 10**6]]
+        [{"values": one.expand(size), "lengths": torch.tensor([size])} for size in [1] * 20 + [999]]
+    )
+    summary = embed([[9, 8]], *flags, "--batch-size", 1, "--test-runs", 3, "--iters", 7, *mode)["summary"]
+    assert summary["samples_per_second"] == pytest.approx(1 / summary["seconds_per_batch"])
+    few = "--batch-size", 1, "--warmup-runs", 0, "--test-runs", 1, "--iters", 3
+    assert any("Raise --iters" in warning for warning in embed([[9, 8]], *flags, *few)["warnings"])
+
+
+def test_a_few_slow_batches_move_the_mean_and_not_the_headline(tensorbench, trace):
+    """All have as many lookups, but one has them in a table that is a thousand times as wide."""
+    values = torch.zeros(5000, dtype=torch.int8)
+    flags = trace(
+        [{"values": values, "lengths": torch.tensor(lengths)} for lengths in [[5000, 0]] * 20 + [[0, 5000]]]
     )
     flags += ["--batch-size", 1, "--warmup-runs", 0, "--test-runs", 1, "--output-dtype", "fp32"]
-    report = json.loads(
-        tensorbench.run("embed", "--shapes", "9 8", *flags, "--iters", 21, "--json", "-").stdout
-    )
+    shapes = "--shapes", "[[9, 8], [9, 8192]]"
+    report = json.loads(tensorbench.run("embed", *shapes, *flags, "--iters", 21, "--json", "-").stdout)
     assert report["summary"]["seconds_per_batch"] > 1.25 * report["summary"]["median_seconds"]
     (warning,) = report["warnings"]
     assert "mean and the median" in warning and "batches differ" in warning
-    (warning,) = tensorbench.report("embed", "--shapes", "9 8", *flags, "--iters", 3)["warnings"]
-    assert "Raise --iters" in warning
 
 
 FAULTS = [

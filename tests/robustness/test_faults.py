@@ -101,7 +101,7 @@ def test_csv_files_spare_the_shapes_beside_them(tensorbench, tmp_path):
     (tmp_path / "shapes.csv").write_text("name,rows,dim\nuser,9,4\n")
     tensorbench.run("embed", "--shapes-file", "shapes.csv", "--dry-run", "--csv", ".", cwd=tmp_path)
     assert (tmp_path / "shapes.csv").read_text() == "name,rows,dim\nuser,9,4\n"
-    assert (tmp_path / "shapes-table.csv").read_text().splitlines()[1] == "9,4,"
+    assert (tmp_path / "shapes-table.csv").read_text().splitlines()[1] == "9,4,,user"
 
 
 def test_a_report_never_replaces_a_part_of_the_model_or_its_job(tensorbench, model):

@@ -21,30 +21,33 @@ double medianBy(const Range& items, Projection projection)
     return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-TrainingStanding standingOfRun(std::span<const StepSeconds> steps, bool areEven)
+TrainingStanding standingOfRun(std::span<const StepSeconds> steps)
 {
-    StepSeconds mean{};
+    TrainingStanding run{
+        .median = medianBy(steps, &StepSeconds::total),
+        .parts = {medianBy(steps, &StepSeconds::forward), medianBy(steps, &StepSeconds::backward)}};
     for (const StepSeconds& step : steps) {
-        mean.forward += step.forward / static_cast<double>(steps.size());
-        mean.backward += step.backward / static_cast<double>(steps.size());
+        run.mean += step.total() / static_cast<double>(steps.size());
+        run.meanForward += step.forward / static_cast<double>(steps.size());
     }
-    TrainingStanding run{.median = mean.total(), .parts = mean};
-    if (areEven)
-        run = {.median = medianBy(steps, &StepSeconds::total),
-               .parts = {medianBy(steps, &StepSeconds::forward), medianBy(steps, &StepSeconds::backward)}};
-    run.mean = mean.total();
     return run;
 }
 
-TrainingStanding standingOfRuns(std::span<const TrainingStanding> runs)
+TrainingStanding standingOfRuns(std::span<const TrainingStanding> runs, bool areEven)
 {
     TrainingStanding all{.median = medianBy(runs, &TrainingStanding::median),
                          .parts = {medianBy(runs, [](const auto& run) { return run.parts.forward; }),
                                    medianBy(runs, [](const auto& run) { return run.parts.backward; })},
                          .fastest = std::ranges::min(runs, {}, &TrainingStanding::median).median,
                          .slowest = std::ranges::max(runs, {}, &TrainingStanding::median).median};
-    for (const TrainingStanding& run : runs)
+    for (const TrainingStanding& run : runs) {
         all.mean += run.mean / static_cast<double>(runs.size());
+        all.meanForward += run.meanForward / static_cast<double>(runs.size());
+    }
+    if (!areEven) {
+        all.median = all.mean;
+        all.parts = {all.meanForward, all.mean - all.meanForward};
+    }
     return all;
 }
 
@@ -74,6 +77,7 @@ TrainingResult raceTrainers(const TrainingProblem& problem, Trainer& ours, Train
     TrainingResult result;
     std::vector<TrainingStanding> ourRuns;
     std::vector<TrainingStanding> rivalRuns;
+    std::vector<double> timedLookups;
     for (int run = 0; run < rules.warmupRuns + rules.testRuns; ++run) {
         const std::vector<Batch> batches = drawTrainingRun(requests, rules.batchesPerRun, heartbeat);
         for (const Batch& batch : batches) {
@@ -83,11 +87,12 @@ TrainingResult raceTrainers(const TrainingProblem& problem, Trainer& ours, Train
             if (batch.indices.size() >= result.batch.indices.size())
                 result.batch = batch;
         }
+        for (const Batch& batch : std::span(batches).last(run < rules.warmupRuns ? 0 : rules.batchesPerRun))
+            timedLookups.push_back(static_cast<double>(batch.indices.size()));
 
         const auto takeTurn = [&](Trainer& trainer, std::vector<TrainingStanding>& runs) {
             const std::vector<StepSeconds> steps = trainer.train(batches, result.gradient);
-            runs.push_back(standingOfRun(std::span(steps).last(rules.batchesPerRun),
-                                         haveEvenSizes(std::span(batches).last(rules.batchesPerRun))));
+            runs.push_back(standingOfRun(std::span(steps).last(rules.batchesPerRun)));
         };
         const bool rivalLeads = orders.below(2) == 0;
         if (rival != nullptr && rivalLeads)
@@ -99,12 +104,12 @@ TrainingResult raceTrainers(const TrainingProblem& problem, Trainer& ours, Train
     }
 
     result.gradient.resize(problem.lookup.outputValues(result.batch));
-    result.ours = standingOfRuns(std::span(ourRuns).last(rules.testRuns));
+    result.ours = standingOfRuns(std::span(ourRuns).last(rules.testRuns), haveEvenSizes(timedLookups));
     result.ours.output =
         checkOutput(problem.lookup, result.batch, ours.lookUp(result.batch), Arithmetic::Float, heartbeat);
     result.ours.rows = checkStep(ours, problem, result.batch, result.gradient, Arithmetic::Float, heartbeat);
     if (rival != nullptr) {
-        result.rival = standingOfRuns(std::span(rivalRuns).last(rules.testRuns));
+        result.rival = standingOfRuns(std::span(rivalRuns).last(rules.testRuns), haveEvenSizes(timedLookups));
         result.rival->rows =
             checkStep(*rival, problem, result.batch, result.gradient, Arithmetic::Half, heartbeat);
     }

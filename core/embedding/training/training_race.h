@@ -13,6 +13,7 @@ struct TrainingStanding {
     double fastest = 0;
     double slowest = 0;
     double mean = 0;
+    double meanForward = 0;
     Agreement output{}; ///< Of our forward pass only, as the rival's tables are its own.
     Agreement rows{};
 };
