@@ -16,15 +16,6 @@ constexpr int trialRounds = 3;
 /// A variant replaces the default one only if it takes less than this fraction of the default's time.
 constexpr double trialMargin = 0.97;
 
-double quantile(std::vector<double> values, double fraction)
-{
-    std::ranges::sort(values);
-    const double position = fraction * static_cast<double>(values.size() - 1);
-    const auto below = static_cast<std::size_t>(position);
-    return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)],
-                     position - std::floor(position));
-}
-
 double meanOf(const std::vector<double>& values)
 {
     return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -215,6 +206,15 @@ RaceResult race(const Problem& problem, ThreadTeam& team, const std::vector<Entr
                 const Heartbeat& heartbeat)
 {
     return Race(problem, team, std::move(requests), rules, heartbeat).run(entrants, observer);
+}
+
+double quantile(std::vector<double> values, double fraction)
+{
+    std::ranges::sort(values);
+    const double position = fraction * static_cast<double>(values.size() - 1);
+    const auto below = static_cast<std::size_t>(position);
+    return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)],
+                     position - std::floor(position));
 }
 
 bool haveEvenSizes(const std::vector<double>& lookups)

@@ -63,6 +63,8 @@ RaceResult race(const Problem& problem, ThreadTeam& team, const std::vector<Entr
                 RequestSource requests, const RaceRules& rules, const RunObserver& observer,
                 const Heartbeat& heartbeat);
 
+double quantile(std::vector<double> values, double fraction);
+
 /// Whether the median batch is of about the mean size. If not, as in some traces, the median time is not that
 /// of the mean work, and the mean time stands in for it.
 bool haveEvenSizes(const std::vector<double>& lookups);

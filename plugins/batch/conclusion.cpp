@@ -101,8 +101,7 @@ std::string cautions(const Question& question, const Conclusion& conclusion)
     if (plan && plan->steps > 1 && plan->microBatch * 4 <= conclusion.recommended)
         return " A global batch with larger divisors would use the memory better.";
     const std::int64_t batch = plan ? plan->microBatch : conclusion.recommended;
-    const bool isTight =
-        conclusion.usage && conclusion.usage->needed() > question.target.tensorLimit() / 20 * 19;
+    const bool isTight = conclusion.usage && isNearLimit(conclusion.usage->needed(), question.target);
     return isTight && batch == conclusion.result.maxBatch && conclusion.source == Source::Predicted &&
                    !question.config
                ? " That is within 5% of the limit, so it may still run out of memory."

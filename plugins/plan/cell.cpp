@@ -7,6 +7,7 @@
 #include "core/job/catalog.h"
 #include "core/job/parameters.h"
 #include "core/memory/recipes/recipe.h"
+#include "core/memory/search/advice.h"
 #include "core/report/cells.h"
 #include "plugins/batch/dry_runs.h"
 #include "plugins/batch/recipe_flags.h"
@@ -38,7 +39,7 @@ void requireModelFile(const std::string& name)
 bool Cell::isTight() const
 {
     return fits() && result.recommended() == result.maxBatch &&
-           neededBytes - recipe.target.contextBytes > recipe.target.tensorLimit() / 20 * 19;
+           memory::isNearLimit(neededBytes - recipe.target.contextBytes, recipe.target);
 }
 
 std::optional<double> Cell::cost() const

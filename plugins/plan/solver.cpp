@@ -114,6 +114,10 @@ void Solver::findLongestSequence(Cell& cell)
     constexpr std::int64_t longestConsidered = 1 << 20;
     const std::int64_t positions = usablePositions(m_model.traits());
     const std::int64_t limit = positions > 0 ? std::min(positions, longestConsidered) : longestConsidered;
+    const auto leaveOut = [&](const std::exception& cause) {
+        cell.caution = fmt::format(
+            "The longest sequence is left out where other lengths could not be traced: {}", cause.what());
+    };
     try {
         cell.longestSequence =
             longestSequence(m_dryRun, {cell.recipe.settings, cell.recipe.target, cell.fits(), limit});
@@ -122,11 +126,9 @@ void Solver::findLongestSequence(Cell& cell)
                 "The longest sequence is left out: this model loops over its tokens, so long traces "
                 "would take minutes.";
     } catch (const Untraceable& reason) {
-        cell.caution = fmt::format(
-            "The longest sequence is left out where other lengths could not be traced: {}", reason.what());
+        leaveOut(reason);
     } catch (const BadInput& fault) {
-        cell.caution = fmt::format(
-            "The longest sequence is left out where other lengths could not be traced: {}", fault.what());
+        leaveOut(fault);
     }
 }
 

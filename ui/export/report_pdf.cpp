@@ -178,8 +178,14 @@ std::size_t rowsWithinLines(const Table& table, std::size_t lines)
 
 /// A long table is cut if it lists named things. It is left out if a chart shows it, or if it is a run of
 /// numbers such as steps, whose start says nothing.
-std::size_t rowsInShortPdf(const Table& table, bool isDrawn)
+std::size_t rowsInShortPdf(const Report& report, const Table& table, bool isDrawn)
 {
+    // A grid already prints its table's values.
+    const auto showsAsGrid = [&](const Chart& chart) {
+        return chart.kind == "grid" && chart.table == table.name;
+    };
+    if (std::ranges::any_of(report.charts, showsAsGrid))
+        return 0;
     if (rowsWithinLines(table, longestShortTable) == table.rows.size())
         return table.rows.size();
     return isDrawn || table.columns.empty() || table.rows[0][0].is_number()
@@ -217,13 +223,8 @@ void printTables(PageFlow& flow, const Report& report, const std::set<std::strin
             (!isFull && isComparison(report) && table.name == "runs"))
             continue;
         const QString title = toQt(columnTitle({.name = table.name, .title = table.title}));
-        const auto showsAsGrid = [&](const Chart& chart) {
-            return chart.kind == "grid" && chart.table == table.name;
-        };
         const std::size_t count = isFull ? std::min(table.rows.size(), mostPrintedRows)
-                                  : std::ranges::any_of(report.charts, showsAsGrid)
-                                      ? 0
-                                      : rowsInShortPdf(table, drawn.contains(table.name));
+                                         : rowsInShortPdf(report, table, drawn.contains(table.name));
         if (count == 0) {
             leftOut << QString("%1 (%2 rows)").arg(title, QString::number(table.rows.size()));
             continue;

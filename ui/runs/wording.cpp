@@ -41,8 +41,8 @@ QString withRepositoryName(const QString& path)
 QString shortName(const QString& path)
 {
     const QString clean = QDir::cleanPath(path);
-    const QString named = withRepositoryName(clean).section(" (revision ", 0, 0);
-    return clean.contains("models--") && named != clean ? named : clean.section('/', -1);
+    const QString named = withRepositoryName(clean);
+    return named != clean ? named.section(" (revision ", 0, 0) : clean.section('/', -1);
 }
 
 QString toolTitle(const Catalog& catalog, const Report& report)

@@ -17,8 +17,7 @@ double medianBy(const Range& items, Projection projection)
 {
     std::vector<double> values(items.size());
     std::ranges::transform(items, values.begin(), projection);
-    std::ranges::sort(values);
-    return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+    return quantile(std::move(values), 0.5);
 }
 
 TrainingStanding standingOfRun(std::span<const StepSeconds> steps)

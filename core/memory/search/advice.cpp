@@ -44,6 +44,11 @@ std::int64_t recommendedBatch(const SearchResult& result, const std::optional<Us
     return !isExactLimit && hasHeadroom ? result.maxBatch : result.recommended();
 }
 
+bool isNearLimit(std::int64_t neededBytes, const Target& target)
+{
+    return neededBytes > target.tensorLimit() / 20 * 19;
+}
+
 std::optional<Accumulation> planAccumulation(std::int64_t globalBatch, const SearchResult& result,
                                              std::int64_t recommended, const Forecast* forecast,
                                              const Target& target)

@@ -20,6 +20,9 @@ void sweepSequenceLengths(const DryRun& dryRun, const Settings& settings, const 
 std::int64_t recommendedBatch(const SearchResult& result, const std::optional<Usage>& usage,
                               const Target& target);
 
+/// Whether this much tensor memory is within 5% of the limit.
+bool isNearLimit(std::int64_t neededBytes, const Target& target);
+
 struct Accumulation {
     std::int64_t microBatch = 0;
     std::int64_t steps = 0;
