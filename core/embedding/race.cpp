@@ -64,7 +64,8 @@ public:
 
         RaceResult result{.lastBatch = batches.back(),
                           .lastOutput = runners[0].lookup->output(),
-                          .lookupsPerBatch = meanOf(lookups)};
+                          .lookupsPerBatch = meanOf(lookups),
+                          .hasEvenBatches = haveEvenSizes(lookups)};
         for (const Batch& batch : batches)
             result.cacheLineBytes += cacheLineTraffic(m_problem, batch) / static_cast<double>(batches.size());
         // A batch without lookups would pass the check with any kernel that writes zeros.
@@ -75,7 +76,7 @@ public:
             runners[index].lookup->run(checked);
         for (std::size_t index = 0; index < runners.size(); ++index)
             result.standings.push_back(standingOf(entrants[index], runners[index], batches[checked]));
-        if (!haveEvenSizes(lookups)) {
+        if (!result.hasEvenBatches) {
             for (Standing& standing : result.standings)
                 standing.median = standing.mean;
         }

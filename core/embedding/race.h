@@ -50,7 +50,8 @@ struct RaceResult {
     Batch lastBatch;
     std::vector<float> lastOutput;
     double lookupsPerBatch = 0; ///< The mean of the batches whose times count.
-    double cacheLineBytes = 0;  ///< The mean cacheLineTraffic() of the last run's batches.
+    bool hasEvenBatches = true;
+    double cacheLineBytes = 0; ///< The mean cacheLineTraffic() of the last run's batches.
 };
 
 /// Called after each run, warm-up runs included, with the first competitor's mean time for a batch.

@@ -237,6 +237,8 @@ private:
             {configuration, seconds, gigabytesPerSecond(bytes, seconds), result.standings,
              result.tableSeconds,
              m_platform.deviceBytes ? std::nullopt : std::optional(result.cacheLineBytes)});
+        if (!result.hasEvenBatches)
+            warnOnce(unevenBatchesWarning);
         if (m_experiment.trace &&
             std::abs(result.lookupsPerBatch - configuration.lookups()) > 0.1 * configuration.lookups())
             warnOnce(

@@ -10,6 +10,9 @@
 
 namespace tensorbench::embedding {
 
+inline constexpr auto unevenBatchesWarning =
+    "The batches differ much in size, so the mean time stands in for the median in all figures.";
+
 struct Measurement {
     Configuration configuration;
     double seconds = 0; ///< The mean, as FBGEMM reports it.

@@ -107,6 +107,8 @@ private:
             problem, ours, m_rival ? &*m_rival : nullptr, m_experiment.requests(configuration), rules,
             [&](int run, double seconds) { m_reporter.addRun(measurement, run, seconds); }, m_heartbeat);
 
+        if (!result.hasEvenBatches)
+            m_job.warn(unevenBatchesWarning);
         measurement.ours = result.ours;
         measurement.rival = result.rival;
         if (m_rival)

@@ -264,13 +264,15 @@ def test_hit_rates_are_those_of_a_plain_lru_cache(embed, trace, flags):
 
 
 @pytest.mark.parametrize("mode", [[], ["--train"]])
-def test_rates_are_of_the_whole_work_where_a_few_batches_are_large(embed, trace, mode):
+def test_rates_are_of_the_whole_work_where_a_few_batches_are_large(tensorbench, embed, trace, mode):
     one = torch.zeros(1, dtype=torch.int8)
     flags = trace(
         [{"values": one.expand(size), "lengths": torch.tensor([size])} for size in [1] * 20 + [999]]
     )
     summary = embed([[9, 8]], *flags, "--batch-size", 1, "--test-runs", 3, "--iters", 7, *mode)["summary"]
     assert summary["samples_per_second"] == pytest.approx(1 / summary["seconds_per_batch"])
+    whole = "embed", "--shapes", "9 8", *flags, "--batch-size", 1, "--iters", 21, *mode
+    assert "stands in for the median" in tensorbench.run(*whole).stderr
     few = "--batch-size", 1, "--warmup-runs", 0, "--test-runs", 1, "--iters", 3
     assert any("Raise --iters" in warning for warning in embed([[9, 8]], *flags, *few)["warnings"])
 

@@ -103,12 +103,13 @@ TrainingResult raceTrainers(const TrainingProblem& problem, Trainer& ours, Train
     }
 
     result.gradient.resize(problem.lookup.outputValues(result.batch));
-    result.ours = standingOfRuns(std::span(ourRuns).last(rules.testRuns), haveEvenSizes(timedLookups));
+    result.hasEvenBatches = haveEvenSizes(timedLookups);
+    result.ours = standingOfRuns(std::span(ourRuns).last(rules.testRuns), result.hasEvenBatches);
     result.ours.output =
         checkOutput(problem.lookup, result.batch, ours.lookUp(result.batch), Arithmetic::Float, heartbeat);
     result.ours.rows = checkStep(ours, problem, result.batch, result.gradient, Arithmetic::Float, heartbeat);
     if (rival != nullptr) {
-        result.rival = standingOfRuns(std::span(rivalRuns).last(rules.testRuns), haveEvenSizes(timedLookups));
+        result.rival = standingOfRuns(std::span(rivalRuns).last(rules.testRuns), result.hasEvenBatches);
         result.rival->rows =
             checkStep(*rival, problem, result.batch, result.gradient, Arithmetic::Half, heartbeat);
     }

@@ -21,6 +21,7 @@ struct TrainingStanding {
 struct TrainingResult {
     TrainingStanding ours;
     std::optional<TrainingStanding> rival;
+    bool hasEvenBatches = true;
     /// The inputs of the step that was checked.
     Batch batch;
     std::vector<float> gradient;
