@@ -42,7 +42,7 @@ struct GrownModel {
 
 bool isSafetensors(CheckpointFormat format);
 
-/// `shape` comes from targetShape(). docs/grow.md derives the recipes.
+/// `shape` comes from targetShape(). docs/grow-method.md derives the recipes.
 GrownModel planGrowth(const BaseModel& base, const Shape& shape, const RecipeOptions& options);
 
 } // namespace tensorbench::growth

@@ -1,4 +1,4 @@
-# cmake -S . -B build && cmake --build build && TENSORBENCH_PLUGIN_PATH=build tensorbench count FILE
+# An example of a plugin. docs/plugins.md says how to build and run it.
 cmake_minimum_required(VERSION 3.25)
 project(LineCount LANGUAGES CXX)
 

@@ -45,7 +45,7 @@ parameters:
     type: text
     label: Training command
     executes: true
-    placeholder: python train.py --batch-size {batch}
+    placeholder: none; for example python train.py --batch-size {batch}
     clears_example: all
     help: Search by real trials of your own training program, with {batch} where it takes its batch size.
   - name: target

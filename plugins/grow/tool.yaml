@@ -22,7 +22,7 @@ parameters:
   - {name: ckpt, type: path, default: ckpt/tiny13m_grown, output: true, folder: true, label: Save in,
      help: The folder for the grown model.}
   - {name: parameters, type: integer, minimum: 1, maximum: 10000000000000, label: Parameters,
-     placeholder: as the sizes give, help: 'A target such as 300M, for which the sizes left open are chosen.',
+     placeholder: no target, help: 'A target such as 300M. The sizes that you leave out are chosen to reach it.',
      clears_example: [layers, width]}
   - {name: layers, type: integer, minimum: 1, label: Layers, placeholder: unchanged, help: The new number of layers.}
   - {name: width, type: integer, minimum: 1, label: Width, placeholder: unchanged, help: The new hidden size.}
@@ -42,7 +42,7 @@ parameters:
      needs: [verify or train_steps]}
   - {name: force, type: flag, label: Replace earlier output, help: Replace a checkpoint that is in the folder.}
   - {name: mode, type: choice, choices: [depth, width, tower], advanced: true, label: Mode,
-     placeholder: as the sizes say, help: 'The axis on which a parameter target is reached. Without a size, depth by default.'}
+     placeholder: automatic, help: 'The one axis to grow, for a parameter target or when no size is given.'}
   - {name: config, type: text, default: tiny13m, suggestions: [auto, tiny13m], opens: [config], advanced: true,
      label: Target config,
      help: 'A config file or model preset with the new sizes. Where no size is given, auto means a quarter more
@@ -57,9 +57,9 @@ parameters:
   - {name: placement, type: choice, choices: [append, interleave], default: append, advanced: true,
      label: New layers, help: 'Put new layers after the old ones, or spread them among them.'}
   - {name: init, type: choice, choices: [exact, stack, noise, zeros], default: exact, advanced: true,
-     label: Method, help: 'How new parts start. All but exact are lossy or cannot learn, and are there for comparison.'}
+     label: Method, help: 'How new weights are initialised. All but exact change the output or cannot learn, and are for comparison.'}
   - {name: dtype, type: choice, choices: [auto, float32, bfloat16, float16], default: auto, advanced: true,
-     label: Stored type, help: "auto keeps each tensor's type, but widens the few that rounding would spoil."}
+     label: Stored type, help: "auto keeps each tensor's type, but stores rescaled 16-bit tensors in fp32, so that the result stays exact."}
   - {name: plan, type: flag, advanced: true, label: Plan only, help: Show the new shape and write nothing.}
   - {name: batch_size, type: integer, default: 16, minimum: 1, maximum: 1000000, advanced: true,
      label: Rows per window, help: The sequences in a validation window and in a training batch.,

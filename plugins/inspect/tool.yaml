@@ -21,8 +21,8 @@ parameters:
      help: 'Lists, measures, compares and exports only paths that contain this, or match a pattern with *.'}
   - {name: stats, type: flag, label: Statistics of every tensor,
      help: 'Reads all the values: range, mean, deviation, zeros, NaN and infinities.'}
-  - {name: tensor, type: text, label: Histogram of, placeholder: a tensor's path,
-     help: 'One tensor to measure and plot. In the window, double-click it in the tree.'}
+  - {name: tensor, type: text, label: Histogram of, placeholder: no tensor,
+     help: 'The path of one tensor to measure and plot. In the window, double-click it in the tree.'}
   - {name: compare, type: path, label: Compare with, opens: [checkpoint, training_output], placeholder: nothing,
      help: A second checkpoint. Weights are paired by name however each file wraps them.}
   - {name: export, type: path, output: true, replaces: nothing, label: Export to, placeholder: nothing,

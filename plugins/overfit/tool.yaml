@@ -20,7 +20,7 @@ parameters:
     opens: [checkpoint, config]
     suggestions_from: presets
     placeholder: the tiny reference transformer
-    help: A checkpoint, a config, a Hub name or a preset. With a script, its config and weights go to the script.
+    help: A checkpoint, an adapter, a config, a Hub name, a preset or timm:NAME. With a script, the script gets its config and weights.
   - name: script
     type: path
     label: Model script
@@ -32,7 +32,7 @@ parameters:
     type: flag
     label: Check a shallow copy
     needs: [model or script]
-    help: Much quicker. The copy has few layers; without a script, they are also narrow and have fresh weights.
+    help: Check a copy with few layers, which is much quicker. Without a script, its layers are also narrow and have fresh weights.
   - name: text
     type: text
     label: Text

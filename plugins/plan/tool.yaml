@@ -58,7 +58,7 @@ parameters:
     type: text
     label: Prices for an hour
     list: true
-    placeholder: CARD=PRICE, such as h100=2.50
+    placeholder: none; for example h100=2.50
     help: What one card costs for an hour, as in h100=2.50 a100-80gb=1.40. Gives the cost of a million tokens.
   - name: lora
     type: integer

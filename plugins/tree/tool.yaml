@@ -28,14 +28,14 @@ parameters:
   - name: equation
     type: text
     label: Or an equation
-    placeholder: ab,bc,cd->ad
+    placeholder: none; for example ab,bc,cd->ad
     clears_example: all
     help: An einsum equation, in place of a file.
   - name: shapes
     type: text
     list: true
     label: Shapes
-    placeholder: 8x64 64x512 512x4
+    placeholder: the file's; for example 8x64 64x512 512x4
     help: >
       The equation's shapes, one for each tensor (8x64 64x512), or a size for each index (a=8 b=64 c=512). For a file
       without sizes, also one size for all indices.
@@ -53,7 +53,7 @@ parameters:
     label: Minimize
     needs: [optimize or moves or max_width or max_memory or minimize=time]
     help: >
-      What the search and the slicing keep low: multiply-adds, the elements written, or the predicted time, which
+      The cost that the search and the slicing reduce: multiply-adds, the elements written, or the predicted time, which
       counts arithmetic, memory traffic and transposes.
   - name: target
     type: text
@@ -77,7 +77,7 @@ parameters:
   - name: time
     type: flag
     label: Time it
-    help: Run the tree's matrix products and transposes, and estimate the whole contraction. Without a search in the same run, that is the input's own tree.
+    help: Estimate the contraction's time by running its matrix products and transposes. After a search, this times the new tree.
   - name: save
     type: path
     output: true
@@ -91,8 +91,8 @@ parameters:
     label: Or search for moves
     clears_example: [optimize]
     help: >
-      A budget for the search in place of --optimize, so that a seed repeats its tree. A thread makes about 20 million
-      moves a second. There is one thread unless --threads says otherwise.
+      Search for this many moves instead of --optimize seconds, so that the same seed gives the same tree. A thread
+      makes about 20 million moves a second. The search uses one thread unless you give --threads.
   - name: tasks
     type: integer
     minimum: 1
@@ -174,7 +174,7 @@ parameters:
     advanced: true
     label: Timing budget
     needs: [time or contract or tensors or save_result, time or not tasks]
-    help: The most time to spend on timing. Steps that do not fit in it are extrapolated.
+    help: The most time to spend on timing. The times of the remaining steps are predicted.
   - name: memory_limit
     type: size
     minimum: 1048576

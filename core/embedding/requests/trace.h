@@ -53,7 +53,7 @@ struct BatchMeans {
     std::vector<double> bagSizes{};
 };
 
-/// Recorded requests. docs/embed.md lists the forms that are read.
+/// Recorded requests. docs/embed-traces.md lists the forms that are read.
 class Trace {
 public:
     /// Reads a torch or safetensors file, which may be packed with gzip, and checks it against `shapes`.
