@@ -39,7 +39,7 @@ std::vector<std::optional<std::int64_t>> lengthsOf(const Job& job, const models:
             job.warn("--seqs has no effect: this model gets no text. --image-size sets its input.");
         return {std::nullopt};
     }
-    const std::int64_t most = step.mostTokens > 0 ? step.mostTokens : usablePositions(model.traits());
+    const std::int64_t most = step.mostTokens > 0 ? step.mostTokens : model.traits().positions;
     const auto given = distinctValues<std::int64_t>(job, "seqs");
     if (given.empty())
         return {most > 0 ? std::min(most, usualLength) : usualLength};
@@ -62,9 +62,9 @@ void addCells(Plan& plan, const BatchQuestions& questions, const models::Traits&
                 for (const std::string& method : plan.methods) {
                     Cell& cell = plan.cells.emplace_back(Cell{&card, method, gpus, seq});
                     questions.prepare(cell);
-                    if (traits.hasLearnedPositions && seq > usablePositions(traits))
+                    if (traits.hasLearnedPositions && seq > traits.positions)
                         cell.fault =
-                            fmt::format("The model has learned only {} positions.", usablePositions(traits));
+                            fmt::format("The model has learned only {} positions.", traits.positions);
                     cell.isDone = !cell.fault.empty();
                 }
             }

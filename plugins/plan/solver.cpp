@@ -15,14 +15,6 @@ namespace tensorbench::plan {
 
 using namespace memory;
 
-std::int64_t usablePositions(const models::Traits& traits)
-{
-    // RoBERTa's table of 514 positions starts with two that no token can take.
-    const bool hasUnusedRows =
-        traits.hasLearnedPositions && traits.positions > 64 && traits.positions % 64 == 2;
-    return traits.positions - (hasUnusedRows ? 2 : 0);
-}
-
 Solver::Solver(const Job& job, const BatchQuestions& questions, models::Model& model)
     : m_job(job),
       m_questions(questions),
@@ -112,7 +104,7 @@ void Solver::findLongestSequence(Cell& cell)
     if (!cell.fault.empty() || cell.isLowerBound || !m_model.stepFacts().samplesAreTokens)
         return;
     constexpr std::int64_t longestConsidered = 1 << 20;
-    const std::int64_t positions = usablePositions(m_model.traits());
+    const std::int64_t positions = m_model.traits().positions;
     const std::int64_t limit = positions > 0 ? std::min(positions, longestConsidered) : longestConsidered;
     const auto leaveOut = [&](const std::exception& cause) {
         cell.caution = fmt::format(

@@ -8,9 +8,6 @@
 
 namespace tensorbench::plan {
 
-/// The longest sequence that the model is made for, or zero if that is unknown.
-std::int64_t usablePositions(const models::Traits& traits);
-
 /// Fills in cells from one engine's traces. Cells that share traces should follow each other.
 class Solver {
 public:

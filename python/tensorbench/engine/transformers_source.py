@@ -10,13 +10,14 @@ from typing import Any
 
 import torch
 import transformers
-from torch import Tensor, nn
+from torch import Tensor
 from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
 from . import depth, shallow, tasks
 from .adapters import with_fresh_adapter, with_trained_adapter
 from .attention import attentions_of, choose_attention
 from .errors import ContractError
+from .positions import describe_positions
 from .quantization import is_experts
 from .source import Config, LibrarySource
 
@@ -155,16 +156,7 @@ class TransformersSource(LibrarySource):
 
 
 def describe_text(model: Any) -> dict[str, Any]:
-    positions = getattr(model.config.get_text_config(), "max_position_embeddings", 0)
-    positions = max(positions, 0) if isinstance(positions, int) else 0
-    words = model.get_input_embeddings()
-    tables = [layer for layer in model.modules() if isinstance(layer, nn.Embedding) and layer is not words]
-    return {
-        "vocabulary": words.weight.shape[0],
-        "positions": positions,
-        # Some tables of positions start with two unused rows.
-        "learned_positions": any(0 <= table.num_embeddings - positions <= 2 for table in tables),
-    }
+    return {"vocabulary": model.get_input_embeddings().weight.shape[0], **describe_positions(model)}
 
 
 def own_loss(model: Any, batch: Tensor) -> Any:
