@@ -50,6 +50,8 @@ Json withRoleCells(Json cells, const Moment& moment)
 
 Json limitGuide(const Target& target)
 {
+    if (target.tensorLimit() <= 0)
+        return {{"label", "No room: the context fills the limit"}, {"y", 0}};
     return {{"label", target.isGpu() ? "Limit, less the context" : "Limit"}, {"y", target.tensorLimit()}};
 }
 

@@ -160,6 +160,15 @@ def test_the_users_cards_add_to_the_shipped_ones(tensorbench, small_llama, tmp_p
     assert re.search("cards.yaml.*mine.*24 GiB", tensorbench.refusal(*flags, "mine", env=env))
 
 
+def test_a_limit_below_the_context_is_drawn_at_zero(tensorbench, small_llama):
+    flags = "--target", "l4", "--seq", 32, "--engine", "native", "--memory-limit", "96MiB"
+    report = tensorbench.report("batch", small_llama, *flags)
+    assert report["summary"]["context_bytes"] > 96 * MIB and report["summary"]["max_batch"] == 0
+    guides = {chart["id"]: chart["options"].get("guides") for chart in report["charts"]}
+    for chart in ("peak", "breakdown", "timeline"):
+        assert guides[chart] == [{"label": "No room: the context fills the limit", "y": 0}]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
