@@ -6,6 +6,7 @@
 #include "core/overfit/reference_model.h"
 #include "plugins/common/model_job.h"
 #include "plugins/overfit/overfit_report.h"
+#include "plugins/overfit/sweep_report.h"
 
 namespace tensorbench {
 namespace {

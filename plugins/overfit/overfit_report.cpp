@@ -3,6 +3,7 @@
 
 #include "core/base/optional_json.h"
 #include "core/base/units.h"
+#include "plugins/overfit/run_report.h"
 
 #include <fmt/ranges.h>
 
@@ -14,8 +15,6 @@ namespace {
 
 using overfit::Result;
 
-/// By this step the time of one is known, and the first one's set-up no longer dominates it.
-constexpr std::int64_t estimateStep = 3;
 constexpr double longWait = 60;
 /// Above this many parameters, a CPU takes about a minute or more.
 constexpr std::int64_t largeModel = 20'000'000;
@@ -25,50 +24,6 @@ const char* resultName(Result result)
     if (result == Result::Skipped)
         return "skipped";
     return result == Result::Pass ? "pass" : "fail";
-}
-
-std::string describe(const models::OptimizerChoice& optimizer)
-{
-    return optimizer.rate ? fmt::format("{} at {:g}", optimizer.name, *optimizer.rate)
-                          : "the script's train_step";
-}
-
-Json lossAxes(std::optional<double> threshold, bool logarithmic)
-{
-    Json options = {{"y_log", logarithmic}, {"x_title", "Step"}, {"y_title", "Loss"}};
-    if (threshold && std::isfinite(*threshold))
-        options["guides"] =
-            Json::array({{{"label", fmt::format("threshold {:.3g}", *threshold)}, {"y", *threshold}}});
-    return options;
-}
-
-std::vector<Column> runColumns()
-{
-    return {{"optimizer", "", "Optimizer"},
-            {"lr", "", "Learning rate"},
-            {"steps", "", "Steps"},
-            {"final_loss", "", "Final loss"},
-            {"threshold_step", "", "Under the threshold at step"}};
-}
-
-std::vector<Json> runRow(const overfit::Run& run, Json rate)
-{
-    const auto under =
-        std::ranges::find_if(run.losses, [&](double loss) { return loss < run.fit.threshold; });
-    return {run.optimizer.name, std::move(rate), run.losses.size(), run.fit.loss,
-            under == run.losses.end() ? Json() : Json(under - run.losses.begin())};
-}
-
-std::int64_t passCount(const overfit::Diagnosis& diagnosis)
-{
-    return std::ranges::count(diagnosis.findings, Result::Pass,
-                              [](const auto& entry) { return entry.second.result; });
-}
-
-std::string uncapitalised(std::string sentence)
-{
-    sentence.front() = static_cast<char>(std::tolower(sentence.front()));
-    return sentence;
 }
 
 } // namespace
@@ -153,7 +108,7 @@ void OverfitReport::showLossChart(std::optional<double> threshold, bool logarith
 void OverfitReport::runStarted(const models::OptimizerChoice& optimizer, overfit::StepCount steps)
 {
     if (!m_tried.empty()) {
-        const std::string line = fmt::format("Starting again with {}", describe(optimizer));
+        const std::string line = fmt::format("Starting again with {}", describeOptimizer(optimizer));
         m_logEvery ? m_job.print(line + "\n") : m_job.log(line);
         startCurves();
     }
@@ -186,7 +141,7 @@ void OverfitReport::stepped(std::int64_t step, const models::Pass& pass)
     if (step % 10 == 0 || !m_subject.isSmall()) {
         m_job.progress(
             taken <= expected ? taken / expected : -1,
-            fmt::format("Step {} with {}, loss {:.4g}", step, describe(m_tried.back()), pass.loss));
+            fmt::format("Step {} with {}, loss {:.4g}", step, describeOptimizer(m_tried.back()), pass.loss));
     }
 }
 
@@ -332,50 +287,6 @@ void OverfitReport::showTensors(const overfit::Run& run) const
     m_job.rows("tensors", std::move(rows));
 }
 
-void OverfitReport::warnAbout(const overfit::Run& run) const
-{
-    const overfit::Fit& fit = run.fit;
-    if (m_subject.traits().ownOptimizer && m_job.get<std::string>("optimizer") != "auto")
-        m_job.warn("--optimizer has no effect: the script brings its own.");
-    if (m_job.has("lr") && !run.optimizer.rate)
-        m_job.warn(
-            "--lr may have no effect: the script's train_step shows no optimizer whose rate could be set.");
-    if (m_subject.traits().ownOptimizer && m_tried.size() > 1 && run.attempt.overridesOwnRate && fit.passed) {
-        m_job.warn(
-            fmt::format("The script's own {} did not memorise the batch in time, so the test used a rate of "
-                        "{:g}.",
-                        describe(m_tried.front()), run.attempt.rate));
-    }
-    if (fit.isPartial) {
-        m_job.warn(
-            fmt::format("Only {} of {} tokens match. That passes, because the loss falls and the model "
-                        "trains only {} weights; --threshold sets a firm limit.",
-                        fit.matched, fit.predictions.size(),
-                        formatCount(static_cast<double>(m_subject.trainableCount()))));
-    } else if (fit.passed && !fit.reachedThreshold) {
-        m_job.warn(fmt::format(
-            "The loss stays above {:.3g}. That passes, because {}; --threshold sets a firm limit.",
-            fit.threshold,
-            m_subject.isLanguageModel() ? "every token matches and frozen layers can cap the logits"
-                                        : "it fell by more than half and its floor is unknown"));
-    }
-    const auto& ids = m_subject.text().ids();
-    if (!fit.passed && m_subject.isLanguageModel() && ids[0] == ids[1]) {
-        m_job.warn(
-            "The text starts with a repeated character, and a model with relative positions, such as RoPE, "
-            "cannot count those. Start it with two different ones.");
-    }
-}
-
-std::string OverfitReport::describeFit(const overfit::Run& run) const
-{
-    const std::string tokens = m_subject.isLanguageModel() ? fmt::format(", {} of {} tokens", run.fit.matched,
-                                                                         run.fit.predictions.size())
-                                                           : "";
-    return fmt::format("loss {:.3g} → {:.3g}{}, in {} step{} of {}", run.losses.front(), run.fit.loss, tokens,
-                       run.losses.size(), run.losses.size() == 1 ? "" : "s", describe(run.optimizer));
-}
-
 void OverfitReport::checkSettled(const overfit::CheckInfo& check, const overfit::Finding& finding)
 {
     const bool failed = finding.result == Result::Fail;
@@ -384,95 +295,6 @@ void OverfitReport::checkSettled(const overfit::CheckInfo& check, const overfit:
     if (failed)
         text += fmt::format("{:29}{}\n", "", finding.advice.empty() ? check.advice : finding.advice);
     m_job.print(text);
-}
-
-std::string OverfitReport::describeVerdict(const overfit::Diagnosis& diagnosis) const
-{
-    const overfit::Run& run = diagnosis.run;
-    const std::vector<std::string> failures = diagnosis.failures();
-    // A model that has not learnt the text cannot generate it, so that failure names no cause.
-    if (!failures.empty() && (run.fit.passed || failures.front() != "generation")) {
-        const char* success = run.fit.isPartial ? "learns, but" : "overfits, but";
-        return fmt::format("The model {} {} fails: {}.", run.fit.passed ? success : "does not overfit, and",
-                           failures.front(), uncapitalised(diagnosis.findings.at(failures.front()).evidence));
-    }
-    if (!run.fit.passed) {
-        const bool stalls = m_subject.isLanguageModel() && run.fit.matched == m_subject.text().positions();
-        return fmt::format("The model does not overfit ({}): {}.", describeFit(run),
-                           stalls
-                               ? "try more steps, or look for something that caps the logits"
-                               : "try more steps or a sweep of the rate, or look at the sign of the update");
-    }
-    const auto passes = passCount(diagnosis);
-    const auto skips = std::ssize(diagnosis.findings) - passes;
-    const std::string success =
-        fmt::format("model {} ({}) and {}", run.fit.isPartial ? "learns" : "overfits", describeFit(run),
-                    skips == 0 ? fmt::format("passes all {} checks", passes)
-                               : fmt::format("passes {} checks, with {} skipped", passes, skips));
-    if (m_suspicions.empty())
-        return fmt::format("No fault found: the {}.", success);
-    return fmt::format("The {}, but {}", success, uncapitalised(m_suspicions.front()));
-}
-
-void OverfitReport::conclude(const overfit::Diagnosis& diagnosis) const
-{
-    const overfit::Run& run = diagnosis.run;
-    const std::vector<std::string> failures = diagnosis.failures();
-    m_job.headline({"checks_passed", "", "Checks passed"}, passCount(diagnosis));
-    m_job.headline({"checks_failed", "", "Checks failed"}, failures.size());
-    std::string answer = describeVerdict(diagnosis);
-    if (m_subject.isShallowCopy()) {
-        answer += fmt::format(
-            " This was a shallow copy{}, with {} of the model's {} parameters{}.",
-            m_subject.traits().isScript ? "" : " with fresh weights",
-            formatCount(static_cast<double>(m_subject.parameterCount())),
-            formatCount(static_cast<double>(m_subject.traits().shallowCopy.fullParameterCount)),
-            m_job.get<bool>("shallow") ? "" : ", since the whole model does not fit in the free memory");
-    }
-    m_job.answer(answer);
-    if (!run.fit.passed)
-        m_job.failCheck(fmt::format("The batch is not memorised: {}.", describeFit(run)));
-    for (const std::string& name : failures)
-        m_job.failCheck(fmt::format("The model does not pass the check '{}'.", name));
-}
-
-SweepReport::SweepReport(const Job& job, std::vector<double> rates, double threshold)
-    : m_job(job), m_rates(std::move(rates))
-{
-    job.table("sweep", "Sweep losses",
-              {{"lr", "", "Learning rate"}, {"step", "", "Step"}, {"loss", "", "Loss"}});
-    job.table("sweep_rates", "Learning-rate sweep", runColumns());
-    job.chart({.id = "sweep",
-               .kind = "line",
-               .title = "Loss by learning rate",
-               .table = "sweep",
-               .x = "step",
-               .y = {"loss"},
-               .series = "lr",
-               .options = lossAxes(threshold, threshold > 0)});
-}
-
-void SweepReport::runStarted(const models::OptimizerChoice& /*optimizer*/, overfit::StepCount steps)
-{
-    m_steps = steps.expected;
-}
-
-void SweepReport::stepped(std::int64_t step, const models::Pass& pass)
-{
-    const double rate = m_rates.at(m_finished);
-    m_job.row("sweep", {rate, step, pass.loss});
-    const double done =
-        (static_cast<double>(m_finished) + static_cast<double>(step + 1) / static_cast<double>(m_steps)) /
-        static_cast<double>(m_rates.size());
-    if (m_finished == 0 && step == estimateStep)
-        m_job.estimate(m_time.seconds() * (1 - done) / done);
-    if (step % 10 == 0)
-        m_job.progress(done, fmt::format("Sweeping: rate {:g}", rate));
-}
-
-void SweepReport::runEnded(const overfit::Run& run)
-{
-    m_job.row("sweep_rates", runRow(run, m_rates.at(m_finished++)));
 }
 
 } // namespace tensorbench
