@@ -11,9 +11,11 @@
 #include "core/embedding/rivals/external.h"
 #include "core/embedding/rivals/sample_file.h"
 #include "plugins/embed/cache_report.h"
+#include "plugins/embed/cautions.h"
 #include "plugins/embed/read_training.h"
 #include "plugins/embed/reporter.h"
 #include "plugins/embed/shapes_report.h"
+#include "plugins/embed/size_report.h"
 #include "plugins/embed/training_run.h"
 
 #include <set>
@@ -79,7 +81,7 @@ void runDry(const Job& job, const Experiment& experiment, const std::optional<Ex
     if (const auto refusal = experiment.whyTooLarge(hostBytes(job), "memory"))
         job.warn(*refusal);
 
-    Reporter(job, experiment).reportSizes();
+    reportSizes(job, experiment);
     const Configuration& first = configurations.front();
     const std::int64_t bytes = experiment.layout(first.precision).bytes;
     job.headline({"table_bytes", "B", "Size of the tables"}, bytes);
@@ -158,7 +160,7 @@ public:
         m_job.estimate(roughSeconds());
         m_reporter.begin(true);
         if (!m_platform.deviceBytes)
-            m_reporter.warnOfMisleadingTimes();
+            warnOfMisleadingTimes(m_job, m_experiment);
         std::optional<Tables> tables;
         for (const Configuration& configuration : m_configurations) {
             if (!tables || tables->layout().format.type != configuration.precision)

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "plugins/embed/reporter.h"
 
-#include "core/base/errors.h"
-#include "core/base/machine.h"
 #include "core/base/optional_json.h"
 #include "core/base/units.h"
 #include "core/embedding/names.h"
-#include "core/embedding/tables/quantisation.h"
+#include "plugins/embed/cautions.h"
 #include "plugins/embed/shapes_report.h"
+#include "plugins/embed/size_report.h"
+#include "plugins/embed/sweep.h"
 
 #include <fmt/ranges.h>
 
@@ -75,97 +75,15 @@ std::optional<double> Measurement::samplesPerSecond() const
 }
 
 Reporter::Reporter(const Job& job, const Experiment& experiment)
-    : m_job(job), m_experiment(experiment), m_configurations(experiment.configurations())
+    : m_job(job), m_experiment(experiment), m_log(job, experiment, experiment.configurations().size())
 {
-}
-
-void Reporter::reportSizes() const
-{
-    reportTables(m_configurations.front(), {});
-    m_job.chart({.id = "table_bytes",
-                 .kind = "bar",
-                 .title = "Bytes per table",
-                 .table = "tables",
-                 .x = "name",
-                 .y = {"table_bytes", "bytes_per_batch"},
-                 .options = {{"y_log", true}}});
-
-    m_job.table("precisions", "Size and error of each precision",
-                {{"precision", "", "Precision"},
-                 {"table_bytes", "B", "Size of the tables"},
-                 {"relative_error", "", "Relative RMS error"}});
-    for (const std::string_view name : weightTypeNames) {
-        const Layout layout = m_experiment.layout(named<WeightType>(weightTypeNames, name).value());
-        m_job.row("precisions", {name, layout.bytes, quantisationError(m_experiment.shapes, layout.format)});
-    }
-    m_job.chart({.id = "precisions",
-                 .kind = "scatter",
-                 .title = "Size against quantisation error",
-                 .table = "precisions",
-                 .x = "table_bytes",
-                 .y = {"relative_error"},
-                 .series = "precision"});
-}
-
-void Reporter::reportTables(const Configuration& configuration, const std::vector<double>& seconds) const
-{
-    m_job.table("tables", fmt::format("Tables ({})", labelOf(configuration)),
-                {{"table", "", "Table"},
-                 {"rows", "", "Rows"},
-                 {"dim", "", "Width"},
-                 {"bag_size", "", "Bag size"},
-                 {"table_bytes", "B", "Size"},
-                 {"bytes_per_batch", "B", "Bytes per batch"},
-                 {"seconds_per_batch", "s", "Time on one thread"},
-                 {"bags_per_batch", "", "Bags per batch"},
-                 {"name", "", "Name"}});
-    const std::vector<Json> labels = tableLabels(m_experiment.shapes);
-    Json rows = Json::array();
-    const Layout layout = m_experiment.layout(configuration.precision);
-    for (std::size_t index = 0; index < layout.tables.size(); ++index) {
-        const Table& table = layout.tables[index];
-        rows.push_back({index, table.rows, table.dim, plainNumber(configuration.bagSizes[index]),
-                        table.bytes(), plainNumber(m_experiment.tableBytesPerBatch(configuration, index)),
-                        seconds.empty() ? Json() : Json(seconds[index]),
-                        plainNumber(configuration.bagCounts[index]), labels[index]});
-    }
-    m_job.rows("tables", std::move(rows));
-}
-
-void Reporter::warnOfMisleadingTimes() const
-{
-    if (std::ranges::max(m_experiment.threadCounts) > usableProcessorCount())
-        m_job.warn(
-            fmt::format("There are more threads than the {} processors here, so they wait for each other.",
-                        usableProcessorCount()));
-    const auto cache = static_cast<double>(lastLevelCacheBytes());
-    const auto staysInCache = [&](const Configuration& configuration) {
-        return static_cast<double>(m_experiment.layout(configuration.precision).bytes) > cache &&
-               static_cast<double>(m_experiment.trace->batchCount(configuration.batchSize)) *
-                       configuration.lookups() * cacheLineBytes <
-                   cache;
-    };
-    if (m_experiment.trace && std::ranges::any_of(m_configurations, staysInCache))
-        m_job.warn("The trace is so short that its rows stay in the cache as it repeats. A longer one would "
-                   "be slower.");
-}
-
-void Reporter::openLog()
-{
-    if (const auto path = m_job.find<std::string>("output")) {
-        std::error_code reportedOnOpening;
-        std::filesystem::create_directories(std::filesystem::path(*path).parent_path(), reportedOnOpening);
-        m_log.open(*path);
-        if (!m_log)
-            badInput("Cannot write the log {}. Choose another place in --output.", *path);
-    }
 }
 
 void Reporter::begin(bool withStandings)
 {
-    openLog();
+    m_log.open();
     m_job.table("configurations", "Results", configurationColumns());
-    if (m_configurations.size() > 1)
+    if (m_experiment.configurations().size() > 1)
         declareSweepCharts(withStandings);
     if (withStandings) {
         m_job.table("comparison", "Comparison",
@@ -188,12 +106,7 @@ void Reporter::begin(bool withStandings)
                      .y = {"bandwidth_gbps"},
                      .series = "kernel"});
 
-    m_job.table("runs", "Runs",
-                {{"configuration", "", "Configuration"},
-                 {"run", "", "Run"},
-                 {"warmup", "", "Warm-up"},
-                 {"seconds_per_batch", "s", "Time per batch"},
-                 {"bandwidth_gbps", "GB/s", "Bandwidth"}});
+    m_log.startTable({{"seconds_per_batch", "s", "Time per batch"}, {"bandwidth_gbps", "GB/s", "Bandwidth"}});
     Json options = Json::object();
     if (m_experiment.warmupRuns > 0)
         options["guides"] =
@@ -208,17 +121,17 @@ void Reporter::begin(bool withStandings)
                  options});
     m_job.chart(
         {"run_time", "line", "Time per run", "runs", "run", {"seconds_per_batch"}, "configuration", options});
-    reportSizes();
+    reportSizes(m_job, m_experiment);
 }
 
 void Reporter::declareSweepCharts(bool withStandings) const
 {
     Chart chart{.kind = "bar", .table = "configurations", .x = "configuration"};
-    if (const std::optional<Axis> axis = plottedAxis()) {
+    if (const std::optional<SweepAxis> axis = plottedAxis(m_experiment)) {
         chart.kind = "line";
         chart.x = configurationColumns().at(1 + static_cast<std::size_t>(*axis)).name;
         chart.series = "curve";
-        chart.options = {{"x_log", *axis != Axis::Threads},
+        chart.options = {{"x_log", *axis != SweepAxis::Threads},
                          {"dashed", Json::array({"limit_gbps", "limit_seconds"})}};
     }
     using Names = std::vector<std::string>;
@@ -238,20 +151,9 @@ void Reporter::declareSweepCharts(bool withStandings) const
     m_job.chart(chart);
 }
 
-void Reporter::printLine(const std::string& line)
-{
-    m_job.print(line + "\n");
-    if (m_log.is_open() && !(m_log << line << '\n' << std::flush))
-        runFailed("Cannot write the log {}. Is the disk full?", m_job.get<std::string>("output"));
-}
-
 void Reporter::addRun(const Configuration& configuration, int run, double seconds, double bandwidth)
 {
-    const std::string label = labelOf(configuration);
-    const int runs = m_experiment.warmupRuns + m_experiment.testRuns;
-    m_job.row("runs", {label, run, run < m_experiment.warmupRuns, seconds, bandwidth});
-    m_job.progress(std::min(1.0, ++m_runsDone / (runs * static_cast<double>(m_configurations.size()))),
-                   fmt::format("{}: run {} of {}", label, run + 1, runs));
+    m_log.addRun(labelOf(configuration), run, {seconds, bandwidth});
 }
 
 void Reporter::addMeasurement(const Measurement& measurement)
@@ -278,7 +180,7 @@ void Reporter::addMeasurement(const Measurement& measurement)
                                  orNull(measurement.timeRatio(Role::Limit)),
                                  orNull(measurement.timeRatio(Role::Fbgemm)),
                                  orNull(measurement.maxAbsError()),
-                                 labelOf(configuration, plottedAxis()),
+                                 configurationLabel(m_experiment, configuration, plottedAxis(m_experiment)),
                                  orNull(measurement.medianSeconds()),
                                  orNull(measurement.samplesPerSecond()),
                                  ours != nullptr ? Json(gigabytesPerSecond(bytes, ours->median)) : Json()});
@@ -298,10 +200,7 @@ void Reporter::addStandings(const Measurement& measurement) const
                                  standing.instructionSet.empty() ? Json() : Json(standing.instructionSet)});
         if (!agreement || agreement->withinRounding)
             continue;
-        const std::string fault =
-            fmt::format("{}: the output of {} differs from the plain reference by up to {:.3g}, "
-                        "which rounding does not explain.",
-                        label, standing.name, agreement->maxAbsError);
+        const std::string fault = unexplainedDifference(label, "the output of " + standing.name, *agreement);
         if (standing.role == Role::Ours)
             m_job.failCheck(fault);
         else
@@ -316,7 +215,7 @@ void Reporter::conclude(const std::string& device) const
         return;
     }
     const Measurement& best = *std::ranges::max_element(m_measurements, {}, &Measurement::samplesPerSecond);
-    reportTables(best.configuration, best.tableSeconds);
+    reportTables(m_job, m_experiment, best.configuration, best.tableSeconds);
     if (!best.tableSeconds.empty())
         m_job.chart({"table_time", "bar", "Time per table", "tables", "name", {"seconds_per_batch"}});
 
@@ -401,68 +300,29 @@ void Reporter::reportSpeed(const Measurement& best) const
 
 void Reporter::warnOfSkewedTimes() const
 {
-    const auto skew = [](const Measurement& measurement) {
-        const std::optional<double> median = measurement.medianSeconds();
-        return median ? std::max(measurement.seconds / *median, *median / measurement.seconds) : 1;
-    };
-    constexpr double largestQuietSkew = 1.25;
-    const auto count = std::ranges::count_if(
-        m_measurements, [&](const Measurement& measurement) { return skew(measurement) > largestQuietSkew; });
-    if (count == 0)
-        return;
-    const Measurement& worst = *std::ranges::max_element(m_measurements, {}, skew);
-    const std::string where = m_measurements.size() > 1
-                                  ? fmt::format(" in {} of {} configurations, most in {}", count,
-                                                m_measurements.size(), labelOf(worst.configuration))
-                                  : "";
-    m_job.warn(
-        fmt::format("The mean and the median time differ{}: {} against {}. {} The headline figures use the "
-                    "median; FBGEMM's result lines and seconds_per_batch use the mean.",
-                    where, formatSeconds(worst.seconds), formatSeconds(*worst.medianSeconds()),
-                    m_experiment.trace ? "The machine was busy, or the trace's batches differ in cost."
-                                       : "The machine was probably busy."));
+    std::vector<MeanAndMedian> times;
+    for (const Measurement& measurement : m_measurements) {
+        if (const std::optional<double> median = measurement.medianSeconds())
+            times.push_back({labelOf(measurement.configuration), measurement.seconds, *median});
+    }
+    if (const auto warning = skewWarning(m_experiment, times))
+        m_job.warn(*warning + " The headline figures use the median; FBGEMM's result lines and "
+                              "seconds_per_batch use the mean.");
 }
 
 std::optional<double> Reporter::meanTimeRatio(Role role) const
 {
-    double logarithms = 0;
-    int count = 0;
+    std::vector<double> ratios;
     for (const Measurement& measurement : m_measurements) {
-        if (const auto ratio = measurement.timeRatio(role); ratio && !measurement.ranScalarCode(role)) {
-            logarithms += std::log(*ratio);
-            ++count;
-        }
+        if (const auto ratio = measurement.timeRatio(role); ratio && !measurement.ranScalarCode(role))
+            ratios.push_back(*ratio);
     }
-    return count > 0 ? std::optional(std::exp(logarithms / count)) : std::nullopt;
+    return geometricMean(ratios);
 }
 
-bool Reporter::isSwept(Axis axis) const
+std::string Reporter::labelOf(const Configuration& configuration) const
 {
-    const std::array counts{m_experiment.precisions.size(), m_experiment.batchSizes.size(),
-                            m_experiment.bagSizes.size(), m_experiment.threadCounts.size()};
-    return counts.at(static_cast<std::size_t>(axis)) > 1;
-}
-
-std::optional<Reporter::Axis> Reporter::plottedAxis() const
-{
-    for (const Axis axis : {Axis::BatchSize, Axis::BagSize, Axis::Threads}) {
-        if (isSwept(axis))
-            return axis;
-    }
-    return std::nullopt;
-}
-
-std::string Reporter::labelOf(const Configuration& configuration, std::optional<Axis> without) const
-{
-    std::string label = nameOf(configuration.precision);
-    const auto shows = [&](Axis axis) { return isSwept(axis) && without != axis; };
-    if (shows(Axis::BatchSize))
-        label += fmt::format(", batch {}", configuration.batchSize);
-    if (shows(Axis::BagSize))
-        label += fmt::format(", bag {}", configuration.bagSize);
-    if (shows(Axis::Threads))
-        label += fmt::format(", {} thread{}", configuration.threads, configuration.threads == 1 ? "" : "s");
-    return label;
+    return configurationLabel(m_experiment, configuration);
 }
 
 } // namespace tensorbench::embedding

@@ -3,15 +3,9 @@
 
 #include "core/embedding/experiment.h"
 #include "core/embedding/race.h"
-
-#include <tensorbench/plugin.h>
-
-#include <fstream>
+#include "plugins/embed/run_log.h"
 
 namespace tensorbench::embedding {
-
-inline constexpr auto unevenBatchesWarning =
-    "The batches differ much in size, so the mean time stands in for the median in all figures.";
 
 struct Measurement {
     Configuration configuration;
@@ -38,28 +32,16 @@ class Reporter {
 public:
     Reporter(const Job& job, const Experiment& experiment);
 
-    /// What is known without running: the sizes of the tables and the error of each precision.
-    void reportSizes() const;
     /// Opens the log, and declares the tables and charts that fill as results come.
     void begin(bool withStandings);
-    void openLog();
-    /// For a run on the CPU: too many threads, or a trace that fits in the cache.
-    void warnOfMisleadingTimes() const;
-    /// Prints a line to standard output and to the log file.
-    void printLine(const std::string& line);
+    void printLine(const std::string& line) { m_log.printLine(line); }
     void addRun(const Configuration& configuration, int run, double seconds, double bandwidth);
     void addMeasurement(const Measurement& measurement);
     void conclude(const std::string& device) const;
 
-    enum class Axis { Precision, BatchSize, BagSize, Threads };
-    /// Names a configuration by the values that vary in the sweep, leaving out the axis `without`.
-    std::string labelOf(const Configuration& configuration, std::optional<Axis> without = std::nullopt) const;
-
 private:
-    bool isSwept(Axis axis) const;
-    std::optional<Axis> plottedAxis() const;
+    std::string labelOf(const Configuration& configuration) const;
     void declareSweepCharts(bool withStandings) const;
-    void reportTables(const Configuration& configuration, const std::vector<double>& seconds) const;
     void addStandings(const Measurement& measurement) const;
     void reportSpeed(const Measurement& best) const;
     void warnOfSkewedTimes() const;
@@ -67,10 +49,8 @@ private:
 
     const Job& m_job;
     const Experiment& m_experiment;
-    std::vector<Configuration> m_configurations;
     std::vector<Measurement> m_measurements;
-    std::ofstream m_log;
-    int m_runsDone = 0;
+    RunLog m_log;
 };
 
 } // namespace tensorbench::embedding

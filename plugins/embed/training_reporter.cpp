@@ -3,10 +3,12 @@
 
 #include "core/base/units.h"
 #include "core/embedding/names.h"
+#include "plugins/embed/cautions.h"
+#include "plugins/embed/sweep.h"
 
 #include <fmt/ranges.h>
 
-#include <cmath>
+#include <algorithm>
 #include <set>
 
 namespace tensorbench::embedding {
@@ -14,23 +16,6 @@ namespace {
 
 /// A step reads each row in the forward pass, and reads and writes it in the update.
 constexpr double passesPerStep = 3;
-
-double geometricMeanOf(const std::vector<TrainingMeasurement>& measurements,
-                       double (TrainingMeasurement::*ratio)() const)
-{
-    double logarithms = 0;
-    for (const TrainingMeasurement& measurement : measurements)
-        logarithms += std::log((measurement.*ratio)());
-    return std::exp(logarithms / static_cast<double>(measurements.size()));
-}
-
-bool hasSkewedSteps(const TrainingMeasurement& measurement)
-{
-    const auto isSkewed = [](const TrainingStanding& standing) {
-        return standing.mean > 1.25 * standing.median;
-    };
-    return isSkewed(measurement.ours) || (measurement.rival && isSkewed(*measurement.rival));
-}
 
 std::string handicapText(FbgemmHandicap handicap)
 {
@@ -42,26 +27,18 @@ std::string handicapText(FbgemmHandicap handicap)
 
 } // namespace
 
-std::string unexplainedDifference(const std::string& label, std::string_view subject, Agreement agreement)
-{
-    return fmt::format(
-        "{}: {} differs from the plain reference by up to {:.3g}, which rounding does not explain.", label,
-        subject, agreement.maxAbsError);
-}
-
 TrainingReporter::TrainingReporter(const Job& job, const Experiment& experiment, const TrainingPlan& plan)
     : m_job(job),
       m_experiment(experiment),
       m_plan(plan),
-      m_lookupReporter(job, experiment),
-      m_measurementCount(experiment.configurations().size() * plan.optimizers.size())
+      m_log(job, experiment, experiment.configurations().size() * plan.optimizers.size())
 {
 }
 
 void TrainingReporter::begin()
 {
-    m_lookupReporter.openLog();
-    m_lookupReporter.warnOfMisleadingTimes();
+    m_log.open();
+    warnOfMisleadingTimes(m_job, m_experiment);
     std::vector<Column> columns{{"configuration", "", "Configuration"},
                                 {"precision", "", "Precision"},
                                 {"optimizer", "", "Optimizer"},
@@ -98,11 +75,7 @@ void TrainingReporter::begin()
                  .y = {"forward_seconds", "backward_seconds"},
                  .options = {{"horizontal", true}}});
 
-    m_job.table("runs", "Runs",
-                {{"configuration", "", "Configuration"},
-                 {"run", "", "Run"},
-                 {"warmup", "", "Warm-up"},
-                 {"median_seconds", "s", "Step"}});
+    m_log.startTable({{"median_seconds", "s", "Step"}});
     m_job.chart({"run_time", "line", "Time per run", "runs", "run", {"median_seconds"}, "configuration"});
 }
 
@@ -122,12 +95,8 @@ void TrainingReporter::describeRival(const FbgemmTrainer::Library& library)
 
 void TrainingReporter::addRun(const TrainingMeasurement& measurement, int run, double seconds)
 {
-    const std::string label = labelOf(measurement);
-    const int runs = m_experiment.warmupRuns + m_experiment.testRuns;
-    m_lookupReporter.printLine(fmt::format("Iteration {}: {}", run, resultLine(measurement, seconds)));
-    m_job.row("runs", {label, run, run < m_experiment.warmupRuns, seconds});
-    m_job.progress(++m_runsDone / (runs * static_cast<double>(m_measurementCount)),
-                   fmt::format("{}: run {} of {}", label, run + 1, runs));
+    m_log.printLine(fmt::format("Iteration {}: {}", run, resultLine(measurement, seconds)));
+    m_log.addRun(labelOf(measurement), run, {seconds});
 }
 
 void TrainingReporter::addMeasurement(const TrainingMeasurement& measurement)
@@ -136,7 +105,7 @@ void TrainingReporter::addMeasurement(const TrainingMeasurement& measurement)
     const std::string label = labelOf(measurement);
     const Configuration& configuration = measurement.configuration;
     const TrainingStanding& ours = measurement.ours;
-    m_lookupReporter.printLine("Median of all iterations: " + resultLine(measurement, ours.median));
+    m_log.printLine("Median of all iterations: " + resultLine(measurement, ours.median));
 
     std::vector<Json> cells{label,
                             nameOf(configuration.precision),
@@ -198,11 +167,7 @@ void TrainingReporter::conclude() const
     m_job.headline({"forward_seconds", "s", "Forward"}, ours.parts.forward);
     m_job.headline({"backward_seconds", "s", "Backward and update"}, ours.parts.backward);
     m_job.headline({"samples_per_second", "", "Samples per second"}, best.samplesPerSecond());
-    if (const auto count = std::ranges::count_if(m_measurements, hasSkewedSteps); count > 0)
-        m_job.warn(fmt::format(
-            "The mean time of a step is well above the median in {} of {} configurations. The machine "
-            "was busy, or the batches differ in cost.",
-            count, m_measurements.size()));
+    warnOfSkewedTimes();
 
     const std::string subject = m_measurements.size() > 1
                                     ? fmt::format("The best of {} configurations is {}. Its training step",
@@ -216,6 +181,21 @@ void TrainingReporter::conclude() const
     if (m_plan.racesFbgemm)
         answer += concludeRace(best);
     m_job.answer(answer);
+}
+
+void TrainingReporter::warnOfSkewedTimes() const
+{
+    std::vector<MeanAndMedian> times;
+    times.reserve(m_measurements.size());
+    for (const TrainingMeasurement& measurement : m_measurements) {
+        MeanAndMedian worse{labelOf(measurement), measurement.ours.mean, measurement.ours.median};
+        if (const auto& rival = measurement.rival)
+            worse = std::ranges::max(worse, MeanAndMedian{worse.label, rival->mean, rival->median, "FBGEMM"},
+                                     {}, &MeanAndMedian::skew);
+        times.push_back(std::move(worse));
+    }
+    if (const auto warning = skewWarning(m_experiment, times))
+        m_job.warn(*warning + " The headline figures use the median; seconds_per_batch uses the mean.");
 }
 
 std::string TrainingReporter::concludeRace(const TrainingMeasurement& best) const
@@ -239,8 +219,13 @@ std::string TrainingReporter::concludeRace(const TrainingMeasurement& best) cons
     const bool allAreHandicapped = counted.empty();
     if (allAreHandicapped)
         counted = m_measurements;
-    const double speedup = geometricMeanOf(counted, &TrainingMeasurement::speedup);
-    const double withoutDispatch = geometricMeanOf(counted, &TrainingMeasurement::speedupWithoutDispatch);
+    const auto averageOf = [&](auto ratio) {
+        std::vector<double> ratios(counted.size());
+        std::ranges::transform(counted, ratios.begin(), ratio);
+        return *geometricMean(ratios);
+    };
+    const double speedup = averageOf(&TrainingMeasurement::speedup);
+    const double withoutDispatch = averageOf(&TrainingMeasurement::speedupWithoutDispatch);
     m_job.headline(
         {"speedup_vs_fbgemm", "×", allAreHandicapped ? "Against FBGEMM's slow path" : "Against FBGEMM"},
         speedup);
@@ -267,7 +252,7 @@ std::string TrainingReporter::concludeRace(const TrainingMeasurement& best) cons
 
 std::string TrainingReporter::labelOf(const TrainingMeasurement& measurement) const
 {
-    return fmt::format("{}, {}", m_lookupReporter.labelOf(measurement.configuration),
+    return fmt::format("{}, {}", configurationLabel(m_experiment, measurement.configuration),
                        nameOf(measurement.optimizer));
 }
 

@@ -4,7 +4,7 @@
 #include "core/embedding/training/fbgemm_trainer.h"
 #include "core/embedding/training/training_plan.h"
 #include "core/embedding/training/training_race.h"
-#include "plugins/embed/reporter.h"
+#include "plugins/embed/run_log.h"
 
 namespace tensorbench::embedding {
 
@@ -25,9 +25,6 @@ struct TrainingMeasurement {
     FbgemmHandicap rivalHandicap() const { return fbgemmHandicap(configuration.precision, optimizer); }
 };
 
-/// The sentence for a failed check of `subject`.
-std::string unexplainedDifference(const std::string& label, std::string_view subject, Agreement agreement);
-
 /// Turns the results of training into the report.
 class TrainingReporter {
 public:
@@ -46,17 +43,16 @@ private:
     std::string resultLine(const TrainingMeasurement& measurement, double seconds) const;
     void addStanding(const std::string& label, const std::string& name,
                      const TrainingStanding& standing) const;
+    void warnOfSkewedTimes() const;
     /// Sends the summary of the race, and returns it as sentences.
     std::string concludeRace(const TrainingMeasurement& best) const;
 
     const Job& m_job;
     const Experiment& m_experiment;
     const TrainingPlan& m_plan;
-    Reporter m_lookupReporter;
-    std::size_t m_measurementCount;
+    RunLog m_log;
     std::vector<TrainingMeasurement> m_measurements;
     bool m_rivalIsFair = false;
-    int m_runsDone = 0;
 };
 
 } // namespace tensorbench::embedding

@@ -5,6 +5,7 @@
 #include "core/embedding/names.h"
 #include "core/embedding/training/fbgemm_trainer.h"
 #include "core/embedding/training/training_sample.h"
+#include "plugins/embed/cautions.h"
 #include "plugins/embed/read_experiment.h"
 #include "plugins/embed/read_training.h"
 #include "plugins/embed/training_reporter.h"
