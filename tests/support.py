@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TENSORBENCH_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "tensorbench"
+PACKAGES = BUILD / "lib" / "tensorbench" / "python"
 RESOURCES = ROOT / "resources"
 HAS_WINDOW = (BUILD / "bin" / "tensorbench-gui").exists()
 HAS_LIBTORCH = (BUILD / "lib" / "tensorbench" / "libtorch").exists()

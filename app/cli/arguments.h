@@ -16,6 +16,9 @@ struct CommonOptions {
     bool force = false;
     bool quiet = false;
     bool help = false;
+    bool isPiped = false; ///< See acceptPipedCall().
+
+    bool printsReport() const { return isPiped || json == "-"; }
 };
 
 struct Arguments {

@@ -58,11 +58,12 @@ Status Exports::write(const Report& report, const Paths& reportFiles) const
             outcome = dynamic_cast<const BadInput*>(&error) ? Status::BadInput : Status::Failed;
         }
     };
-    if (m_options.json == "-" && !(std::cout << reportToJson(report) << std::flush)) {
+    if (m_options.printsReport() && !(std::cout << reportToJson(report) << std::flush)) {
         std::cerr << "error: The report could not be written to standard output.\n";
         outcome = Status::Failed;
         std::cout.clear();
-    } else if (m_options.json != "-") {
+    }
+    if (m_options.json != "-") {
         attempt("--json", m_options.json,
                 [&](const fs::path& file) { writeFileAtomically(file, reportToJson(report)); });
     }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/cli/doctor.h"
 #include "app/cli/help.h"
+#include "app/cli/piped_call.h"
 #include "app/cli/terminal_run.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
@@ -99,12 +100,14 @@ int start(const Manifest& tool, JobRequest request, const CommonOptions& options
     return runInTerminal(tool, std::move(request), options, jobFiles);
 }
 
-int runCommand(const std::string& command, const Words& words)
+int runCommand(const std::string& command, const Words& words, bool isPiped = false)
 {
     const Manifest tool = manifestOf(command);
     auto [given, options] = parseArguments(tool, words);
     if (options.help)
         return printHelp({command});
+    if (isPiped)
+        acceptPipedCall(given, options);
     const Json parameters = withGivenDefaults(tool, given, resolveParameters(tool, given));
     // Exports obey the flag alone, and not the `force` in a job file.
     options.force |= parameters.value("force", Json()) == true;
@@ -126,6 +129,8 @@ int dispatch(const std::string& command, const Words& words)
 {
     if (command == "worker")
         serveJobs();
+    if (command == "--piped" && !words.empty())
+        return runCommand(words[0], {words.begin() + 1, words.end()}, true);
     if (command == "help" || command == "--help" || command == "-h")
         return printHelp(words);
     if (command == "--version") {

@@ -23,7 +23,7 @@ void showLive(const Json& event, const CommonOptions& options, ProgressLine& pro
         progress.clear();
         stream << before + printable(event.at("text").get<std::string>()) + after << std::flush;
     };
-    if (kind == "text" && options.json != "-")
+    if (kind == "text" && !options.printsReport())
         say(std::cout, "", "");
     else if (kind == "warning")
         say(std::cerr, "warning: ", "\n");
@@ -60,7 +60,7 @@ Report runJob(const JobRequest& request, const CommonOptions& options)
 
 void printResult(const Report& report, const Manifest* tool, const CommonOptions& options)
 {
-    if (options.json != "-" && report.status != Status::BadInput && !(tool && tool->verbatimOutput)) {
+    if (!options.printsReport() && report.status != Status::BadInput && !(tool && tool->verbatimOutput)) {
         const std::string result =
             resultToText(report, tool ? tablesToPrint(*tool, report.parameters) : std::vector<std::string>());
         std::cout << (report.text.empty() || result.empty() ? "" : "\n") << result << std::flush;
@@ -91,7 +91,7 @@ int runInTerminal(const Manifest& tool, JobRequest request, const CommonOptions&
                          "or --pdf to `tensorbench run`.\n";
         return 0;
     }
-    if (!wantsExport)
+    if (!wantsExport && !options.isPiped)
         request.parameters.update(tool.withoutExport);
     // Signals stay caught until the exit, since `timeout` sends two. They still interrupt a blocked write.
     catchStopSignals(0);
@@ -121,7 +121,7 @@ int showReports(const Paths& files, const CommonOptions& options)
         for (const std::string& warning : reports[i].warnings)
             std::cerr << "warning: " << printable(warning) << '\n';
         const std::string title = fmt::format("==> {} <==\n", replaceAll(files[i].string(), "\n", "\\n"));
-        if (options.json != "-")
+        if (!options.printsReport())
             std::cout << printable((files.size() > 1 ? title : "") + reports[i].text);
         printResult(reports[i], catalog.find(reports[i].tool), options);
     }

@@ -53,5 +53,18 @@ def program_environment() -> dict[str, str]:
         except OSError:
             return environment
         del environment["LC_CTYPE"]
-        environment.update(entry.split("=", 1) for entry in at_start if entry.startswith("LC_CTYPE="))
+        for entry in at_start:
+            if entry.startswith("LC_CTYPE="):
+                environment["LC_CTYPE"] = entry.removeprefix("LC_CTYPE=")
     return environment
+
+
+def program_version() -> str:
+    """Raises AttributeError, since debuggers and loggers ask every module for a `__version__`."""
+    import subprocess
+
+    try:
+        command = [find_program(), "--version"]
+        return subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True).split()[-1]
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise AttributeError(f"tensorbench.__version__ comes from the program. {error}") from None
