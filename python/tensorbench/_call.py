@@ -6,6 +6,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import reprlib
 import signal
 import subprocess
 import tempfile
@@ -29,7 +30,8 @@ _ERROR_OF_STATUS: dict[int, type[Error]] = {
 
 def _plain(value: Any, parameter: str) -> Any:
     """The value in JSON's types. What it means is for the program to decide."""
-    if hasattr(value, "tolist"):  # The arrays and scalars of NumPy, PyTorch and pandas.
+    # The arrays and scalars of NumPy, PyTorch and pandas.
+    if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
     if value is None or isinstance(value, (str, int, float)):
         return value
@@ -41,7 +43,7 @@ def _plain(value: Any, parameter: str) -> Any:
     if isinstance(value, (Collection, Iterator)) and not hasattr(value, "read"):
         return [_plain(item, parameter) for item in value]
     raise TypeError(
-        f"{parameter} cannot take a value of type {type(value).__name__}. Give text, a number, a bool, "
+        f"{parameter} cannot take {reprlib.repr(value)}. Give text, a number, a bool, "
         "a path, or a list or dict of them."
     )
 

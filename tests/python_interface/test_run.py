@@ -114,7 +114,9 @@ def test_bad_parameters_get_the_programs_message(tool, parameters, message):
     assert caught.value.report is None
 
 
-@pytest.mark.parametrize("parameters", [{"note": object()}, {"sizes": [1j]}, {"force": "no"}])
+@pytest.mark.parametrize(
+    "parameters", [{"note": object()}, {"note": np.float32}, {"sizes": [1j]}, {"force": "no"}]
+)
 def test_a_value_without_a_meaning_names_its_parameter(parameters):
     with pytest.raises(TypeError, match=next(iter(parameters))):
         tb.run("stunt", **parameters)
