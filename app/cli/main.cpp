@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/cli/card_offer.h"
 #include "app/cli/doctor.h"
 #include "app/cli/help.h"
 #include "app/cli/piped_call.h"
@@ -92,12 +93,17 @@ int start(const Manifest& tool, JobRequest request, const CommonOptions& options
         request.parameters["force"] = true;
     if (!options.target.empty())
         request.target = options.target;
+    if (tool.name == "doctor" && !isSet(request.parameters, "gpu"))
+        badInput("These flags belong to `tensorbench doctor --gpu`. Add --gpu, or leave them out.");
     if (request.target.empty() && options.saveJob.empty() && tool.moduleFor(request.parameters).needsTorch)
         offerSetup();
     // A job that is only saved has no report to carry its warnings.
     for (const std::string& warning : options.saveJob.empty() ? Words() : request.warnings)
         std::cerr << "warning: " << printable(warning) << '\n';
-    return runInTerminal(tool, std::move(request), options, jobFiles);
+    if (tool.name != "doctor")
+        return runInTerminal(tool, std::move(request), options, jobFiles);
+    const CardOffer offer(isSet(request.parameters, "save_card") && options.saveJob.empty());
+    return runInTerminal(tool, std::move(request), options, jobFiles, offer);
 }
 
 int runCommand(const std::string& command, const Words& words, bool isPiped = false)
@@ -119,7 +125,8 @@ int runCommand(const std::string& command, const Words& words, bool isPiped = fa
         return start(tool, {tool.name, parameters, "", valueWarnings(tool, given)}, options, {});
     if (command == "report")
         return showReports(parameters.at("file").get<Paths>(), options);
-    const Catalog catalog = Catalog::discover();
+    Catalog catalog = Catalog::discover();
+    catalog.tools.push_back(requireTool("doctor"));
     const auto jobFile = parameters.at("file").get<std::string>();
     const JobRequest request = readJobFile(catalog, jobFile);
     return start(catalog.require(request.tool), request, options, {jobFile});
@@ -139,13 +146,15 @@ int dispatch(const std::string& command, const Words& words)
     }
     if (command == "complete")
         return printCompletions(words);
-    if (command != "doctor" && command != "setup")
+    if (command == "doctor" && words.empty())
+        return runDoctor();
+    if (command != "setup")
         return runCommand(command, words);
     if (words == Words{"--help"} || words == Words{"-h"})
         return printHelp({});
     if (!words.empty())
         badInput("{} takes no arguments.", command);
-    return command == "doctor" ? runDoctor() : runSetup();
+    return runSetup();
 }
 
 /// A reader that closed its pipe, as `head` does, has what it wanted. Any other failed write is an error.

@@ -76,7 +76,7 @@ void printResult(const Report& report, const Manifest* tool, const CommonOptions
 } // namespace
 
 int runInTerminal(const Manifest& tool, JobRequest request, const CommonOptions& options,
-                  const Paths& jobFiles)
+                  const Paths& jobFiles, const std::function<void(const Report&)>& afterwards)
 {
     const std::vector<OutputFile> outputs = outputsOf(tool, request.parameters);
     requireDistinct(outputs, jobFiles);
@@ -98,6 +98,8 @@ int runInTerminal(const Manifest& tool, JobRequest request, const CommonOptions&
     const Report report = runJob(request, options);
     printResult(report, &tool, options);
     const Status exported = exports.write(report);
+    if (afterwards && stopSignal == 0)
+        afterwards(report);
     return exitCode(exported == Status::Ok ? report.status : exported);
 }
 

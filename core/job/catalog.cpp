@@ -25,6 +25,9 @@ void addTool(Catalog& catalog, const fs::path& folder, bool isBuiltIn)
     try {
         Manifest tool = readManifest(folder);
         const bool isCommand = std::ranges::count(programCommands, tool.name) > 0;
+        // doctor's checks run as a job, but the command is not listed among the tools.
+        if (isCommand && isBuiltIn)
+            return;
         if (isCommand || catalog.find(tool.name))
             badInput("{}: there already is a command '{}'.", folder.string(), tool.name);
         for (const Module& module : tool.modules) {

@@ -1,7 +1,7 @@
 tensorbench_library(memory
     SOURCES
         allocator/caching_allocator.cpp allocator/cards.cpp allocator/cuda_rules.cpp
-        allocator/expandable_allocator.cpp allocator/history.cpp allocator/target.cpp
+        allocator/expandable_allocator.cpp allocator/history.cpp allocator/saved_card.cpp allocator/target.cpp
         recipes/recipe.cpp recipes/sharding.cpp recipes/speed.cpp
         search/advice.cpp search/forecast.cpp search/longest_sequence.cpp search/remedies.cpp search/search.cpp
         snapshot/write_snapshot.cpp

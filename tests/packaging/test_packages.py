@@ -12,6 +12,7 @@ import pytest
 from support import BUILD, ROOT, Tensorbench
 
 TOOLS = sorted(manifest.parent.name for manifest in ROOT.glob("plugins/*/tool.yaml"))
+TOOLS.remove("doctor")  # A command, whose examples need a GPU.
 
 
 def call(*command, **options):

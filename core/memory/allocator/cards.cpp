@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 
 namespace tensorbench::memory {
@@ -35,11 +36,6 @@ constexpr std::array peakFields{PeakField{"fp32", &Peaks::fp32Flops, 1e12, "TFLO
                                 PeakField{"bandwidth", &Peaks::memoryBytesPerSecond, 1e9, "GB/s"},
                                 PeakField{"link", &Peaks::linkBytesPerSecond, 1e9, "GB/s"}};
 
-std::filesystem::path userCardsFile()
-{
-    return userConfigFolder() / "cards.yaml";
-}
-
 std::string withoutSeparators(std::string_view name)
 {
     std::string letters = lowerCase(name);
@@ -58,8 +54,7 @@ std::string withoutBrand(std::string_view name)
 
 Cards::iterator findKey(Cards& cards, const std::string& key)
 {
-    return std::ranges::find_if(
-        cards, [&](const auto& card) { return withoutSeparators(card.first) == withoutSeparators(key); });
+    return std::ranges::find_if(cards, [&](const auto& card) { return isSameCardKey(card.first, key); });
 }
 
 /// Whether `wanted` is the name, alone or followed by the size on the box, as in "t416gb".
@@ -77,20 +72,25 @@ bool answersTo(const Target& card, std::string_view name, const std::string& wan
     return bytes > 0.9 * boxBytes && bytes <= boxBytes;
 }
 
-std::optional<Target> findCard(Cards& cards, const std::string& name)
+Cards::iterator findNamed(Cards& cards, const std::string& name)
 {
     // A key comes first, so that a user's own card wins over a shipped alias.
     if (const auto keyed = findKey(cards, name); keyed != cards.end())
-        return keyed->second.target;
+        return keyed;
     const std::string wanted = withoutBrand(name);
-    for (const auto& [key, card] : cards) {
+    return std::ranges::find_if(cards, [&](const auto& entry) {
+        const Card& card = entry.second;
         std::vector<std::string> names = card.aliases;
-        names.insert(names.end(), {key, card.target.name});
-        for (const std::string& own : names)
-            if (answersTo(card.target, own, wanted))
-                return card.target;
-    }
-    return std::nullopt;
+        names.insert(names.end(), {entry.first, card.target.name});
+        return std::ranges::any_of(names,
+                                   [&](const auto& own) { return answersTo(card.target, own, wanted); });
+    });
+}
+
+std::optional<Target> findCard(Cards& cards, const std::string& name)
+{
+    const auto card = findNamed(cards, name);
+    return card == cards.end() ? std::nullopt : std::optional(card->second.target);
 }
 
 /// Whether the name is the first words of the key, as "a100" is of "a100-80gb".
@@ -196,7 +196,49 @@ Cards readCards()
              didYouMean(lowerCase(name), keys), fmt::join(keys, ", "), otherwise, userCardsFile().string());
 }
 
+/// "NVIDIA GeForce RTX 4090 Laptop GPU" gives "rtx-4090-laptop-gpu".
+std::string keyForName(const std::string& name)
+{
+    std::string letters = lowerCase(name);
+    std::ranges::replace_if(letters, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.'; }, ' ');
+    std::vector<std::string> words = split(letters, " ");
+    std::erase_if(words, [](const std::string& word) {
+        return word.empty() || word == "nvidia" || word == "geforce" || word == "tesla";
+    });
+    return words.empty() ? "my-card" : fmt::format("{}", fmt::join(words, "-"));
+}
+
 } // namespace
+
+std::filesystem::path userCardsFile()
+{
+    return userConfigFolder() / "cards.yaml";
+}
+
+bool isSameCardKey(std::string_view first, std::string_view second)
+{
+    return withoutSeparators(first) == withoutSeparators(second);
+}
+
+CardPlace placeForCard(const std::string& name, std::int64_t cardBytes)
+{
+    Cards cards = readCards();
+    const std::string key = keyForName(name);
+    const std::string sizedKey = fmt::format("{}-{}gb", key, (cardBytes >> 30) + 1);
+    // Cards of several sizes can share a name. ECC and the driver change the size by less than a tenth.
+    for (const std::string& candidate : {name, key, sizedKey}) {
+        const auto card = findNamed(cards, candidate);
+        if (card == cards.end())
+            continue;
+        const Target& listed = card->second.target;
+        if (listed.cardBytes == 0 || std::abs(listed.cardBytes - cardBytes) < cardBytes / 10)
+            return {card->first, listed};
+    }
+    const bool isTaken = findCard(cards, key) || std::ranges::any_of(cards, [&](const auto& card) {
+                             return isFamilyOf(key, card.first);
+                         });
+    return {isTaken ? sizedKey : key};
+}
 
 std::map<std::string, Target> knownCards()
 {
