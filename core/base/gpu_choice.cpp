@@ -11,13 +11,6 @@
 namespace tensorbench {
 namespace {
 
-bool isInstalledBySetup(const TorchBuild& build)
-{
-    std::error_code missing;
-    const std::string venv = std::filesystem::canonical(userDataFolder() / "venv", missing).string() + "/";
-    return !missing && std::filesystem::canonical(build.folder, missing).string().starts_with(venv);
-}
-
 std::string describeBuild(const TorchBuild& build)
 {
     return isInstalledBySetup(build)

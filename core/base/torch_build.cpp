@@ -91,6 +91,13 @@ TorchBuild readTorchBuild(const std::filesystem::path& folder)
     return build;
 }
 
+bool isInstalledBySetup(const TorchBuild& build)
+{
+    std::error_code missing;
+    const std::string venv = std::filesystem::canonical(userDataFolder() / "venv", missing).string() + "/";
+    return !missing && std::filesystem::canonical(build.folder, missing).string().starts_with(venv);
+}
+
 std::vector<TorchBuild> publishedTorchBuilds()
 {
     utsname system{};

@@ -24,6 +24,7 @@ struct TorchBuild {
 
 /// `folder` is Python's package `torch`, or an unpacked LibTorch.
 TorchBuild readTorchBuild(const std::filesystem::path& folder);
+bool isInstalledBySetup(const TorchBuild& build);
 
 /// What set-up can install, the preferred build first. The table is resources/torch_builds.json.
 std::vector<TorchBuild> publishedTorchBuilds();

@@ -4,6 +4,7 @@
 #include "core/base/errors.h"
 #include "core/base/installation.h"
 #include "core/base/text.h"
+#include "core/base/torch_build.h"
 
 #include "core/base/input_file.h"
 #include "version.h"
@@ -74,8 +75,9 @@ void loadLibTorch()
     if (!root) {
         badInput(
             "This needs LibTorch {0}, which was not found. Run `tensorbench setup` to install it in {1} (a "
-            "download of about 3 GB), or set TORCH_ROOT to the folder of your own PyTorch {0}.",
-            requiredTorchVersion(), (userDataFolder() / "venv").string());
+            "download of {2}, depending on the GPU), or set TORCH_ROOT to the folder of your own PyTorch "
+            "{0}.",
+            requiredTorchVersion(), (userDataFolder() / "venv").string(), torchDownloadRange());
     }
     loadLibrary(*root / "lib/libtorch_cpu.so");
     // Loading this is what registers the GPU's operators. It is slow, and of no use without a driver.

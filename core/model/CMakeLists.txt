@@ -6,15 +6,17 @@ tensorbench_library(models
         bos_token.cpp config_reader.cpp data_set.cpp model_config.cpp model_data.cpp model_source.cpp
         parameter_specs.cpp passages.cpp rope.cpp shallow_config.cpp stored_weights.cpp windows.cpp
         python/exchange_file.cpp python/libraries.cpp python/python_process.cpp python/python_steps.cpp
-        python/transformers_config.cpp python/weight_matching.cpp
+        python/transformers_config.cpp python/python_device.cpp python/weight_matching.cpp
     LINK formats interpreter memory)
+
+tensorbench_library(torch_device TORCH SOURCES native/device.cpp LINK base)
 
 tensorbench_library(networks TORCH
     SOURCES
-        native/checkpointing.cpp native/device.cpp native/gpt2.cpp native/llama.cpp native/network.cpp
+        native/checkpointing.cpp native/gpt2.cpp native/llama.cpp native/network.cpp
         native/operators.cpp native/optimizer.cpp native/scoring_linear.cpp native/tiny_liquid.cpp
         native/weights.cpp
-    LINK models)
+    LINK models torch_device)
 
 tensorbench_library(memory_torch TORCH
     SOURCES native/block_observer.cpp native/builtin_steps.cpp native/meta_kernels.cpp native/recorder.cpp

@@ -7,8 +7,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/formats/checkpoints/checkpoint.h"
-
-#include <ATen/Context.h>
+#include "core/model/native/device.h"
 
 namespace tensorbench::models {
 namespace {
@@ -49,7 +48,7 @@ std::unique_ptr<Model> openModel(const ModelSource& source, const ModelOptions& 
 double bytesNeeded(const Traits& traits, const ModelOptions& options)
 {
     // The Python engine loads the weights on the host, whatever the device.
-    const bool onCpu = lowerCase(options.device) == "cpu" || !at::hasCUDA();
+    const bool onCpu = lowerCase(options.device) == "cpu" || chooseDevice("auto").is_cpu();
     const int copies = onCpu ? options.weightCopies : int{traits.engine == Engine::Python};
     return sizeof(float) * static_cast<double>(copies * traits.parameterCount);
 }

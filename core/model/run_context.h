@@ -11,6 +11,8 @@ namespace tensorbench {
 struct RunContext {
     /// Receives what those processes print.
     std::function<void(const std::string&)> log = [](const std::string&) {};
+    /// Receives what belongs among the report's warnings.
+    std::function<void(const std::string&)> warn = [](const std::string&) {};
     std::function<bool()> stopRequested = [] { return false; };
     /// The interpreter that the user chose: a program, or a virtual environment's folder.
     std::optional<std::string> python{};

@@ -50,7 +50,8 @@ Target targetOf(const Job& job, Mode mode)
         job.environment("device", card.name + " (simulated)");
         return card;
     }
-    const c10::Device device = job.has("target") ? c10::kCPU : chooseDevice(job.get<std::string>("device"));
+    const c10::Device device =
+        job.has("target") ? c10::kCPU : chooseDevice(job.get<std::string>("device"), runContext(job).warn);
     Target target = device.is_cpu() ? cpuTarget(limit) : localGpuTarget(runContext(job), device.str(), limit);
     job.environment("device", describeDevice(device) + (device.is_cpu() ? "" : " (" + target.name + ")"));
     if (mode != Mode::Predict && target.limit > target.freeBytes) {

@@ -2,13 +2,13 @@
 // batch --command: a search by real trials of the user's own training program. It needs no LibTorch.
 
 #include "core/base/errors.h"
+#include "core/base/gpu_choice.h"
 #include "core/base/optional_json.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/memory/command/command_trial.h"
 #include "core/memory/search/advice.h"
 
-#include <dlfcn.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -17,14 +17,6 @@
 
 namespace tensorbench::memory {
 namespace {
-
-bool machineHasGpu()
-{
-    // The library stays loaded, and cuInit fails where the driver has no card to offer.
-    void* const driver = ::dlopen("libcuda.so.1", RTLD_LAZY);
-    void* const initialise = driver ? ::dlsym(driver, "cuInit") : nullptr;
-    return initialise && reinterpret_cast<int (*)(unsigned)>(initialise)(0) == 0;
-}
 
 bool trainsOnGpu(const Job& job)
 {
@@ -37,10 +29,10 @@ bool trainsOnGpu(const Job& job)
     if (device != "auto" && device != "cpu" && device != "cuda")
         badInput("With --command, --device is auto, cpu or cuda. To choose a card, start the command with "
                  "CUDA_VISIBLE_DEVICES=N.");
-    const bool onGpu = device != "cpu" && machineHasGpu();
-    if (device == "cuda" && !onGpu)
-        badInput("--device cuda: this machine has no usable GPU. Use --device cpu.");
-    return onGpu;
+    const DeviceChoice choice = chooseGpu(DeviceRequest(device), std::nullopt);
+    if (!choice.warning.empty())
+        job.warn(choice.warning);
+    return choice.gpu.has_value();
 }
 
 TrainingCommand commandOf(const Job& job)

@@ -219,8 +219,9 @@ ConfiguredRun TrainingConfig::apply(const ModelSource& model, const Target& targ
         if (m_reading.word("attention") == "flash")
             m_reading.facts["attention"].value = "sdpa";
         if (!m_job->has("target") && m_job->get<std::string>("device") == "auto")
-            m_job->warn("This machine has no GPU, so the config is sized for its CPU. Name your card with "
-                        "--target, such as rtx-4090.");
+            m_job->warn(
+                "This machine has no usable GPU, so the config is sized for its CPU. Name your card with "
+                "--target, such as rtx-4090.");
     }
     if (m_reading.has("adapter"))
         setAdapter(model);

@@ -15,6 +15,7 @@ RunContext runContext(const Job& job)
 {
     const std::string python = job.find<std::string>("python").value_or("");
     return {.log = [&job](const std::string& line) { job.log(line); },
+            .warn = [&job](const std::string& text) { job.warn(text); },
             .stopRequested = [&job] { return job.stopRequested(); },
             .python = python.empty() ? std::nullopt : std::optional(python)};
 }

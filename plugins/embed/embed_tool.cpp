@@ -2,6 +2,7 @@
 #include "plugins/embed/embed_tool.h"
 
 #include "core/base/errors.h"
+#include "core/base/gpus.h"
 #include "core/base/json_text.h"
 #include "core/base/machine.h"
 #include "core/base/stopwatch.h"
@@ -41,6 +42,10 @@ std::optional<ExternalScript> externalScript(const Job& job, const std::optional
     if (gpu && gpu->index > 0)
         badInput("FBGEMM's script always takes the first GPU. Choose one with CUDA_VISIBLE_DEVICES, not "
                  "--device.");
+    if (gpu && !gpu->isRequired && !machineGpus().cards.empty())
+        job.warn(
+            "With --device auto, FBGEMM's script runs on the CPU, as its GPU build is a separate package. "
+            "Add --use-gpu if you have that build.");
     return ExternalScript{job.find<std::string>("python").value_or(defaultPython()),
                           job.get<std::string>("benchmark_path"), job.get<std::string>("benchmark_cmd"),
                           gpu && gpu->isRequired};

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/base/errors.h"
+#include "core/base/gpus.h"
+#include "core/model/native/device.h"
 #include "plugins/embed/embed_tool.h"
 
 namespace tensorbench::embedding {
@@ -9,13 +11,15 @@ Platform choosePlatform(const Job& job)
 {
     const bool compare = job.get<bool>("compare");
     if (const std::optional<GpuWish> wish = gpuWish(job)) {
-        if (std::optional<Platform> gpu = gpuPlatform(wish->index, compare))
-            return std::move(*gpu);
-        if (wish->isRequired)
+        if (wish->isRequired && machineGpus().access == GpuAccess::NoGpu)
             badInput("There is no CUDA GPU number {} here, or no driver for it. Leave out --use-gpu and "
-                     "--device to "
-                     "run on the CPU.",
+                     "--device to run on the CPU.",
                      wish->index);
+        const c10::Device device =
+            chooseDevice(wish->isRequired ? fmt::format("cuda:{}", wish->index) : "auto",
+                         [&](const std::string& text) { job.warn(text); });
+        if (device.is_cuda())
+            return gpuPlatform(device.index(), compare).value();
     }
     return compare ? comparingCpuPlatform(wantedInstructionSet(job)) : cpuPlatform(wantedInstructionSet(job));
 }

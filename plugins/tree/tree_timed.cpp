@@ -172,7 +172,8 @@ Problem openProblem(const Job& job)
 
 Bench benchFor(const Job& job, const Problem& problem)
 {
-    const c10::Device device = chooseDevice(job.get<std::string>("device"));
+    const c10::Device device =
+        chooseDevice(job.get<std::string>("device"), [&](const std::string& text) { job.warn(text); });
     job.environment("device", describeDevice(device));
     return {problem.type(), at::device(device).dtype(scalarTypeOf(problem.dtype)), memoryBudget(job, device)};
 }

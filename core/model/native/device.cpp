@@ -1,35 +1,37 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/model/native/device.h"
 
-#include "core/base/errors.h"
+#include "core/base/gpu_choice.h"
 #include "core/base/machine.h"
-#include "core/base/text.h"
-#include "core/base/units.h"
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <fmt/format.h>
+
+#include <dlfcn.h>
 
 namespace tensorbench {
+namespace {
 
-c10::Device chooseDevice(const std::string& name)
+TorchBuild loadedTorchBuild()
 {
-    const std::string choice = lowerCase(trimmed(name));
-    if (choice == "cpu")
-        return c10::kCPU;
-    const std::int64_t gpus = at::hasCUDA() ? at::detail::getCUDAHooks().deviceCount() : 0;
-    if (choice == "auto")
-        return gpus > 0 ? c10::Device(c10::kCUDA, 0) : c10::Device(c10::kCPU);
+    Dl_info library{};
+    ::dladdr(reinterpret_cast<void*>(&at::get_num_threads), &library);
+    return readTorchBuild(std::filesystem::path(library.dli_fname).parent_path().parent_path());
+}
 
-    constexpr std::string_view numbered = "cuda:";
-    std::int64_t index = choice == "cuda" || choice == "gpu" ? 0 : -1;
-    if (choice.starts_with(numbered))
-        index = parseInteger(choice.substr(numbered.size())).value_or(-1);
-    if (index < 0)
-        badInput("--device {} is not a device. Use auto, cpu, cuda or cuda:N.", name);
-    if (index >= gpus)
-        badInput("--device {}: this machine has {} usable CUDA GPU{}. Use --device auto or cpu.", name,
-                 gpus == 0 ? "no" : std::to_string(gpus), gpus > 1 ? "s" : "");
-    return {c10::kCUDA, static_cast<c10::DeviceIndex>(index)};
+} // namespace
+
+c10::Device chooseDevice(const std::string& name, const std::function<void(const std::string&)>& warn)
+{
+    const DeviceRequest request(name);
+    const TorchBuild build = loadedTorchBuild();
+    DeviceChoice choice = chooseGpu(request, build);
+    if (choice.gpu && (!at::hasCUDA() || *choice.gpu >= at::detail::getCUDAHooks().deviceCount()))
+        choice = {.warning = explainFailedStart(request, build)};
+    if (warn && !choice.warning.empty())
+        warn(choice.warning);
+    return choice.gpu ? c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(*choice.gpu)) : c10::kCPU;
 }
 
 int useThreads(std::optional<int> threads)

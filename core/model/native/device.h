@@ -3,13 +3,14 @@
 
 #include <c10/core/Device.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 
 namespace tensorbench {
 
-/// "auto" (a GPU where there is one), "cpu", "cuda" or "cuda:N". Throws BadInput for one that is not there.
-c10::Device chooseDevice(const std::string& name);
+/// chooseGpu() for the LibTorch that is loaded. `warn` hears why "auto" passed over a GPU.
+c10::Device chooseDevice(const std::string& name, const std::function<void(const std::string&)>& warn = {});
 /// Sets LibTorch's threads, and returns their number. The default is one per usable core.
 int useThreads(std::optional<int> threads);
 /// "cpu (AMD EPYC 7R32, 2 threads)", "cuda:0"

@@ -43,7 +43,7 @@ public:
         requireRoom(m_source.name, m_traits, m_options);
         if (m_options.use == Use::Sizing)
             return;
-        m_device = chooseDevice(m_options.device);
+        m_device = chooseDevice(m_options.device, m_options.context.warn);
         m_traits.device = m_device.str();
         if (m_traits.parameterCount <= m_options.singleThreadedUpTo)
             useThreads(1);

@@ -7,6 +7,7 @@
 #include "core/model/open_model.h"
 #include "core/model/python/exchange_file.h"
 #include "core/model/python/interpreter.h"
+#include "core/model/python/python_device.h"
 #include "core/model/python/python_steps.h"
 #include "core/model/python/transformers_config.h"
 #include "core/model/python/weight_matching.h"
@@ -324,10 +325,11 @@ private:
             for (const TensorView& tensor : weights)
                 sendTensor("model.offer", tensor.path, tensor);
         }
+        const std::string device = choosePythonDevice(*m_process, m_options.device, m_options.context);
         const Json reply = m_process->call(
             "model.open",
             {{"config", m_config},
-             {"device", replaceAll(lowerCase(trimmed(m_options.device)), "gpu", "cuda")},
+             {"device", device},
              {"seed", m_options.seed},
              {"cuts_stacks", m_options.shallow && (m_traits.isScript || libraryOf(m_source) == "timm")},
              {"task", taskName(m_traits.isScript                     ? m_options.task
@@ -335,6 +337,8 @@ private:
                                                                      : Task::Other)}});
         m_traits.parameterCount = reply.at("parameter_count");
         m_traits.device = reply.at("device");
+        if (m_traits.device == "cpu")
+            warnIfCudaDidNotStart(*m_process, device, m_options.context);
         m_traits.notLanguageModel = reply.at("not_language_model");
         if (!m_traits.isScript && !m_traits.notLanguageModel.empty())
             m_traits.notLanguageModel = "its task is " + m_steps.facts().task;
