@@ -13,6 +13,7 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -102,11 +103,14 @@ void CheckReport::add(const Check& check, const Finding& finding)
 
     std::string text = evidence;
     if (hasFailed) {
+        if (m_failed.empty())
+            m_firstReason = evidence;
+        m_couldNotRun += finding.ending == Ending::CouldNotRun ? 1 : 0;
         m_failed.push_back(fmt::format("{} ({})", check.name, ending));
         // One cause, such as a missing library, can end many checks.
         const auto [first, isNew] = m_firstToSay.try_emplace(evidence, check.name);
         text = fmt::format("{}: {}\n{}", columnTitle({ending}),
-                           isNew ? evidence : fmt::format("as {} did.", first->second),
+                           isNew ? evidence : fmt::format("for the same reason as {}.", first->second),
                            detailsOf(finding, repeat));
     } else {
         ++(isSkipped ? m_skipped : m_passed);
@@ -128,7 +132,10 @@ void CheckReport::conclude(const std::string& place) const
     if (!m_failed.empty())
         m_job.failCheck(fmt::format("{}.", fmt::join(m_failed, ", ")));
     if (place.empty())
-        m_job.answer("No GPU could be tested. " + m_firstToSay.begin()->first);
+        m_job.answer("No GPU could be tested. " + m_firstReason);
+    else if (m_couldNotRun > 0 && m_couldNotRun == m_failed.size())
+        m_job.answer(
+            fmt::format("{} of {} checks could not run on {}. {}", m_couldNotRun, run, place, m_firstReason));
     else if (!m_failed.empty())
         m_job.answer(fmt::format("{} of {} checks failed on {}. To report a bug, attach this output, or the "
                                  "file of --json.",

@@ -25,7 +25,9 @@ private:
     Json m_device;
     int m_passed = 0;
     int m_skipped = 0;
+    std::size_t m_couldNotRun = 0;
     std::vector<std::string> m_failed;
+    std::string m_firstReason;
     std::map<std::string, std::string> m_firstToSay; ///< The first failed check with each evidence.
 };
 

@@ -277,7 +277,7 @@ std::vector<Check> toolChecks(const Subject& subject)
         {"python-oom", with(checkRecovery, "python")},
         {"python-fp32", with(checkMemory, Recipe{"python", "fp32", false, 4})},
         {"python-amp", with(checkMemory, Recipe{"python", lacksBf16 ? "amp-fp16" : "amp", true, 16})},
-        {"python-lora", with(checkMemory, Recipe{"python", lacksBf16 ? "fp16" : "bf16", false, 4, 16})},
+        {"python-lora", with(checkMemory, Recipe{"python", lacksBf16 ? "fp16" : "bf16", false, 6, 16})},
         {"python-loss", with(checkLoss, "python")},
         {"native-oom", with(checkRecovery, "native")},
         {"native-fp32", with(checkMemory, Recipe{"native", "fp32", false, 4})},

@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,14 @@ def stand_in_program(tmp_path_factory):
     # Only its versions are asked for, and a real interpreter would take most of a test's time.
     (root / "bin" / "python").write_text("#!/bin/sh\nprintf 'torch\\ntransformers\\n'\n")
     (root / "bin" / "python").chmod(0o755)
+    # The stand-in loads no LibTorch, so these files do for the CUDA 13.0 build.
+    for name, text in {
+        "lib/libtorch_cpu.so": "",
+        "version.py": "cuda = '13.0'",
+        "include/torch/headeronly/version.h": f'"{version("torch").partition("+")[0]}"',
+    }.items():
+        (root / "torch" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "torch" / name).write_text(text)
     return Tensorbench(program)
 
 
@@ -55,6 +64,7 @@ class StandInCard:
             "STAND_IN": str(self.folder),
             "XDG_CONFIG_HOME": str(self.folder),
             "VIRTUAL_ENV": str(self.program.program.parent.parent),
+            "TORCH_ROOT": str(self.program.program.parent.parent / "torch"),
             **dict(env),
         }
 
@@ -70,7 +80,5 @@ class StandInCard:
 
 @pytest.fixture
 def card(stand_in_program, tmp_path, monkeypatch):
-    if not (BUILD / "lib/tensorbench/libtorch/lib/libtorch_cuda.so").exists():
-        pytest.skip("needs a LibTorch with CUDA")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     return StandInCard(stand_in_program, tmp_path)

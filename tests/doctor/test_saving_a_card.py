@@ -32,6 +32,8 @@ def test_batch_then_uses_the_figures(card, tensorbench):
 
 NEW = "rtx-4090: {memory: 24090 MiB, context: 450 MiB}\n"
 EDITS = {
+    "empty": ("", NEW),
+    "byte order mark": ("\ufeff# é\nb: {}\n", "# é\nb: {}\n" + NEW),
     "comments alone": ("# Mine, für später", "# Mine, für später\n" + NEW),
     "another card": ("a: {memory: 1 GiB}  # old\n\n# end\n", "a: {memory: 1 GiB}  # old\n\n# end\n" + NEW),
     "indented": ("---\n  a: {memory: 1 GiB}\n...\n", "---\n  a: {memory: 1 GiB}\n  " + NEW + "...\n"),

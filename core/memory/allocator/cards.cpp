@@ -150,7 +150,7 @@ void completePeaks(Peaks& peaks, const std::string& where)
 void addCards(Cards& cards, const std::filesystem::path& file)
 {
     constexpr std::int64_t usualContext = 512 << 20;
-    const Json document = readDocument(file);
+    const Json document = parseDocument(readDocumentText(file), file); // It may be empty.
     if (!document.is_object() && !document.is_null())
         badInput("{} is not a list of cards. Write lines such as 'my-card: {{memory: 24 GiB}}'.",
                  file.string());
