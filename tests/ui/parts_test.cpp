@@ -39,6 +39,11 @@ void PartsTest::ticksAreRoundInTheirUnit()
     QCOMPARE(tickLabels({"B"}, {11.25 * 0x1p30, 11.5 * 0x1p30}), Texts({"11.25 GiB", "11.5 GiB"}));
     QCOMPARE(tickLabels({"s"}, {1.0001e-3, 1.0002e-3}), Texts({"1.0001 ms", "1.0002 ms"}));
     QCOMPARE(tickLabels({"B/s"}, {12.01e9, 12.02e9}), Texts({"12.01 GB/s", "12.02 GB/s"}));
+    QCOMPARE(tickLabels({"s"}, {5.001e-9, 5.002e-9}), Texts({"5.001 ns", "5.002 ns"}));
+    QCOMPARE(tickLabels({"s"}, {5.001e-6, 5.002e-6}), Texts({"5.001 µs", "5.002 µs"}));
+    QCOMPARE(tickLabels({"s"}, {7200, 7201}), Texts({"7200 s", "7201 s"}));
+    QCOMPARE(tickLabels({"FLOP"}, {3.001e18, 3.002e18}), Texts({"3.001 EFLOP", "3.002 EFLOP"}));
+    QCOMPARE(tickLabels({"%"}, {99.91, 99.92}), Texts({"99.91%", "99.92%"}));
     QCOMPARE(labels({"s"}, 0, 65e-6), Texts({"0", "20 µs", "40 µs", "60 µs"}));
     QCOMPARE(labels({.logarithmic = true}, 0.009, 11), Texts({"0.01", "0.1", "1", "10"}));
     QCOMPARE(labels({.onlyIntegers = true}, 0.9, 3.1), Texts({"1", "2", "3"}));

@@ -13,14 +13,6 @@ constexpr int boxCaptionHeight = 22;
 
 } // namespace
 
-BoxedChart::BoxedChart()
-{
-    setMouseTracking(true);
-    QSizePolicy policy(QSizePolicy::Expanding, QSizePolicy::Expanding);
-    policy.setHeightForWidth(true);
-    setSizePolicy(policy);
-}
-
 void BoxedChart::markRow(int row)
 {
     m_markedRow = row;

@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "ui/charts/chart_view.h"
+#include "ui/charts/fitted_chart.h"
 
 namespace tensorbench::ui {
 
-/// A chart that gives each row of its table a box, and is as tall as its width makes it.
-class BoxedChart : public ChartView {
+/// A chart that gives each row of its table a box.
+class BoxedChart : public FittedChart {
 public:
     void markRow(int row) override;
-    bool hasHeightForWidth() const override { return true; }
-    int heightForWidth(int width) const override { return pageHeight(width); }
-    QSize sizeHint() const override { return {400, 30}; }
 
 protected:
-    BoxedChart();
-
     /// One for each row that is shown, from the first on.
     virtual std::vector<QRectF> placeRows(int width) const = 0;
     virtual void paintRow(QPainter& painter, std::size_t row, const QRectF& box) const = 0;

@@ -59,11 +59,7 @@ double drawElided(QPainter& painter, const QRectF& area, Qt::Alignment side, con
 
 GridChart::GridChart()
 {
-    setMouseTracking(true);
     setFocusPolicy(Qt::StrongFocus);
-    QSizePolicy policy(QSizePolicy::Expanding, QSizePolicy::Expanding);
-    policy.setHeightForWidth(true);
-    setSizePolicy(policy);
 }
 
 bool GridChart::opensTool() const
@@ -430,7 +426,7 @@ void GridChart::focusInEvent(QFocusEvent* event)
 void GridChart::keyPressEvent(QKeyEvent* event)
 {
     if (m_grid.rows.empty() || m_grid.columns.empty())
-        return ChartView::keyPressEvent(event);
+        return FittedChart::keyPressEvent(event);
     const int lastRow = static_cast<int>(m_grid.rows.size()) - 1;
     const int lastColumn = static_cast<int>(m_grid.columns.size()) - 1;
     const auto [row, column] = m_current.value_or(Place());
@@ -452,7 +448,7 @@ void GridChart::keyPressEvent(QKeyEvent* event)
     case Qt::Key_Space:
         return open({row, column});
     default:
-        ChartView::keyPressEvent(event);
+        FittedChart::keyPressEvent(event);
     }
 }
 

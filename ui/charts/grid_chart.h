@@ -2,12 +2,12 @@
 #pragma once
 
 #include "core/report/grid.h"
-#include "ui/charts/chart_view.h"
+#include "ui/charts/fitted_chart.h"
 
 namespace tensorbench::ui {
 
 /// Rows against columns, with several values in each cell. A cell may open another tool.
-class GridChart : public ChartView {
+class GridChart : public FittedChart {
 public:
     using Place = GridLayout::Place;
 
@@ -15,9 +15,7 @@ public:
 
     QString usage() const override;
     void markRow(int row) override;
-    bool hasHeightForWidth() const override { return true; }
     int heightForWidth(int width) const override;
-    QSize sizeHint() const override { return {400, 30}; }
 
     const GridLayout& grid() const { return m_grid; }
     QRectF boxOf(const Place& place) const { return geometryFor(width()).box(place); }

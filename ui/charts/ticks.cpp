@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 namespace tensorbench::ui {
@@ -74,27 +73,21 @@ std::string shortLabel(const Scale& scale, double tick, double largest)
 std::vector<std::string> preciseLabels(const std::string& unit, const std::vector<double>& ticks,
                                        double largest)
 {
-    constexpr std::array prefixes{"n", "µ", "m", "", "k", "M", "G", "T", "P", "E"};
-    constexpr std::array binaryPrefixes{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
     const double base = unit == "B" ? 1024 : 1000;
     const bool hasPrefix = isScaledUnit(unit) && unit != "%" && unit != "×";
     const double power = hasPrefix ? std::clamp(std::floor(std::log(largest) / std::log(base)),
                                                 unit == "s" ? -3.0 : 0.0, unit == "s" ? 0.0 : 6.0)
                                    : 0;
-    const auto place = static_cast<int>(power);
     const double divisor = std::pow(base, power);
+    // The divisor is written as "1 GiB", and the labels take what follows the 1.
+    const std::string suffix = isScaledUnit(unit) ? formatQuantity(divisor, unit).substr(1) : "";
     const double step = (ticks[1] - ticks[0]) / divisor;
     const auto decimals = static_cast<int>(std::clamp(std::ceil(-std::log10(step)) + 1, 0.0, 15.0));
     std::vector<std::string> labels;
     labels.reserve(ticks.size());
     for (const double tick : ticks) {
         const double rounded = std::round(tick / divisor * std::pow(10, decimals)) / std::pow(10, decimals);
-        labels.push_back(fmt::format("{:.12g}", rounded));
-        if (hasPrefix)
-            labels.back() +=
-                fmt::format(" {}{}", unit == "B" ? binaryPrefixes.at(place) : prefixes.at(place + 3), unit);
-        else if (isScaledUnit(unit))
-            labels.back() += unit;
+        labels.push_back(fmt::format("{:.12g}{}", rounded, suffix));
     }
     return labels;
 }
