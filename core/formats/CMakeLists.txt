@@ -20,5 +20,5 @@ tensorbench_library(formats
         checkpoints/safetensors_writer.cpp checkpoints/tensor_stream.cpp checkpoints/torch_object.cpp
         checkpoints/torch_reader.cpp checkpoints/torch_tensor.cpp checkpoints/torch_writer.cpp
         checkpoints/weight_names.cpp checkpoints/zip_reader.cpp checkpoints/zip_writer.cpp
-        data/token_data.cpp data/token_file.cpp
+        data/recorded_requests.cpp data/token_data.cpp data/token_file.cpp
     LINK base pickle ZLIB::ZLIB PkgConfig::LIBZIP)

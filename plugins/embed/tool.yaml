@@ -149,7 +149,7 @@ parameters:
     type: path
     label: Recorded requests
     advanced: true
-    opens: [checkpoint]
+    opens: [checkpoint, requests]
     placeholder: random requests
     help: >-
       A torch or safetensors file to replay, perhaps packed with gzip: `indices` and `offsets`, or TorchRec's `values`

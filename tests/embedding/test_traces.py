@@ -10,7 +10,7 @@ import pytest
 import torch
 from embedding.test_against_fbgemm import fbgemm_output
 from safetensors.torch import save, save_file
-from support import rows
+from support import BUILD, Tensorbench, rows
 
 SHAPES = [[50, 8], [1000, 4]]
 NAMED = [["user", 50, 8], ["item", 1000, 4]]
@@ -78,6 +78,33 @@ def test_a_trace_is_replayed(sample, trace, form):
     saved = sample(NAMED, *trace(FORMS[form]))
     assert saved["indices"].tolist() == INDICES.tolist()
     assert saved["offsets"].tolist() == OFFSETS.tolist()
+
+
+def looks_like_requests(path):
+    return json.loads(Tensorbench(BUILD / "bin" / "formats_driver").run("requests", path).stdout)
+
+
+def test_a_dropped_trace_is_told_from_other_tensors(trace):
+    legacy = io.BytesIO()
+    torch.save((INDICES.int(), OFFSETS, torch.ones(13)), legacy, _use_new_zipfile_serialization=False)
+    for form, content in (FORMS | {"weighted_legacy": legacy.getvalue()}).items():
+        assert looks_like_requests(trace(content)[1]), form
+
+    weights = torch.nn.Linear(2, 2).state_dict()
+    others = {
+        "model": weights,
+        "packed_model": gzip.compress(saved_bytes(weights)),
+        "model_with_buffers": weights | {"indices": INDICES, "offsets": OFFSETS},
+        "sparse_safetensors": save({"indices": INDICES, "values": torch.ones(13)}),
+        "token_ids": INDICES,
+        "labelled_ids": {"input_ids": INDICES, "labels": INDICES.clone()},
+        "ids_and_features": (INDICES, torch.ones(13)),
+        "operands": [torch.ones(2), torch.ones(2)],
+        "text": b'{"indices": [1], "offsets": [0, 1]}',
+        "damaged_gzip": gzip.compress(WHOLE)[:12],
+    }
+    for form, content in others.items():
+        assert not looks_like_requests(trace(content)[1]), form
 
 
 def test_a_weighted_trace_is_cut_into_batches_and_folded_under_the_cap(sample, embed, tmp_path):

@@ -2,6 +2,7 @@
 #include "core/base/mapped_file.h"
 #include "core/formats/checkpoints/checkpoint.h"
 #include "core/formats/checkpoints/checkpoint_writer.h"
+#include "core/formats/data/recorded_requests.h"
 #include "core/formats/data/token_data.h"
 #include "core/formats/pickle/pickle.h"
 #include "core/model/python/libraries.h"
@@ -112,12 +113,21 @@ Json convert(const Arguments& arguments)
     return {};
 }
 
+/// FILE
+Json sniffRequests(const Arguments& arguments)
+{
+    return looksLikeRequests(arguments.at(0));
+}
+
 } // namespace
 
 int main(int count, char** words)
 try {
-    const std::map<std::string, Json (*)(const Arguments&)> commands{
-        {"pickle", readPickle}, {"data", readData}, {"rewrite", rewrite}, {"convert", convert}};
+    const std::map<std::string, Json (*)(const Arguments&)> commands{{"pickle", readPickle},
+                                                                     {"data", readData},
+                                                                     {"rewrite", rewrite},
+                                                                     {"convert", convert},
+                                                                     {"requests", sniffRequests}};
     const Arguments all(words, words + count);
     std::cout << commands.at(all.at(1))({all.begin() + 2, all.end()})
                      .dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -3,6 +3,7 @@
 #include "core/embedding/requests/hit_curve.h"
 #include "core/embedding/requests/trace.h"
 #include "core/formats/checkpoints/file_readers.h"
+#include "core/formats/data/recorded_requests.h"
 
 #include <algorithm>
 
@@ -39,6 +40,7 @@ void checkReplay(const Trace& trace, const Shapes& shapes)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
 {
     const Shapes shapes{{.rows = 5, .dim = 4, .name = "a"}, {.rows = 9, .dim = 4, .name = "b"}};
+    startsAsRequests({data, size});
     try {
         const Storage file{nullptr, std::as_bytes(std::span(data, size))};
         const Checkpoint checkpoint =

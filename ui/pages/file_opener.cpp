@@ -4,6 +4,7 @@
 #include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/base/text.h"
+#include "core/formats/data/recorded_requests.h"
 #include "ui/pages/history_page.h"
 #include "ui/pages/routing.h"
 #include "ui/pages/tool_panel.h"
@@ -17,6 +18,7 @@ namespace {
 struct DataFile {
     std::filesystem::path path;
     FileKind kind;
+    bool holdsRequests = false;
 };
 
 /// What some files turned out to be.
@@ -44,7 +46,8 @@ Findings examine(const Catalog& catalog, const std::vector<std::filesystem::path
         try {
             if (!std::filesystem::exists(path))
                 badInput("{} does not exist. It may have been moved or deleted.", path.string());
-            const FileKind kind = identifyFile(path);
+            const bool holdsRequests = homeOfRequests(catalog).first && looksLikeRequests(path);
+            const FileKind kind = holdsRequests ? FileKind::Checkpoint : identifyFile(path);
             if (!takesAnything && (kind == FileKind::Unknown || kind == FileKind::Text))
                 refuseBrokenDocument(path);
             if (kind == FileKind::Report)
@@ -52,7 +55,7 @@ Findings examine(const Catalog& catalog, const std::vector<std::filesystem::path
             else if (kind == FileKind::Job)
                 findings.jobs.emplace_back(path, readJobFile(catalog, path));
             else if (takesAnything || homeTool(catalog, kind))
-                findings.data.push_back({path, kind});
+                findings.data.push_back({path, kind, holdsRequests});
             else
                 badInput(
                     "{} is nothing that a tool opens. To use it all the same, drop it on a field of a form.",
@@ -74,6 +77,16 @@ void fillPanel(ToolPanel& panel, const DataFile& file, std::size_t earlierOfKind
     panel.fill(*parameters[std::min(earlierOfKind, parameters.size() - 1)], file.path);
 }
 
+void openRequests(Workspace& workspace, const DataFile& file)
+{
+    const auto [tool, parameter] = homeOfRequests(workspace.services().catalog);
+    const ToolPanel* before = workspace.currentPanel();
+    ToolPanel& panel = workspace.showTool(*tool);
+    panel.fill(*parameter, file.path);
+    if (&panel != before)
+        panel.offerOtherTools(file.kind, file.path);
+}
+
 void openData(Workspace& workspace, const std::vector<DataFile>& files)
 {
     const Catalog& catalog = workspace.services().catalog;
@@ -81,6 +94,11 @@ void openData(Workspace& workspace, const std::vector<DataFile>& files)
     for (auto file = files.begin(); file != files.end(); ++file) {
         ToolPanel* panel = workspace.currentPanel();
         const Manifest* home = homeTool(catalog, file->kind);
+        // Requests are no model, but the tool that shows any checkpoint keeps those that are dropped on it.
+        if (file->holdsRequests && !(panel && &panel->tool() == home)) {
+            openRequests(workspace, *file);
+            continue;
+        }
         const bool stays = panel && !parametersOpening(panel->tool(), file->kind).empty();
         if (!stays)
             panel = &workspace.showTool(*home);

@@ -44,6 +44,17 @@ const Manifest* homeTool(const Catalog& catalog, FileKind kind)
     return tools.empty() ? nullptr : *std::ranges::min_element(tools, {}, rank);
 }
 
+std::pair<const Manifest*, const Parameter*> homeOfRequests(const Catalog& catalog)
+{
+    for (const Manifest& tool : catalog.tools) {
+        for (const Parameter& parameter : tool.parameters) {
+            if (std::ranges::count(parameter.opens, "requests") > 0)
+                return {&tool, &parameter};
+        }
+    }
+    return {};
+}
+
 bool runsWhenOpened(const Manifest& tool, FileKind kind)
 {
     const std::vector<const Parameter*> parameters = parametersOpening(tool, kind);

@@ -16,6 +16,8 @@ std::vector<const Manifest*> toolsOpening(const Catalog& catalog, FileKind kind)
 /// the first. A tool with no `order`, or one that opens files `on_request`, gets only what no other
 /// opens. Null where none does.
 const Manifest* homeTool(const Catalog& catalog, FileKind kind);
+/// The first tool with a parameter that opens recorded `requests`, and that parameter. Nulls where none has.
+std::pair<const Manifest*, const Parameter*> homeOfRequests(const Catalog& catalog);
 /// True where opening the file in its home tool is all that it takes, and starts no long work.
 bool runsWhenOpened(const Manifest& tool, FileKind kind);
 
