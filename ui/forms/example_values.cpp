@@ -11,6 +11,27 @@
 namespace tensorbench::ui {
 namespace {
 
+/// "grown", or else "grown-2", "grown-3" and so on.
+std::string unusedPath(const std::filesystem::path& wanted)
+{
+    std::filesystem::path path = wanted;
+    std::error_code ignored;
+    for (int number = 2; std::filesystem::exists(path, ignored); ++number)
+        path.replace_filename(wanted.stem().string() + "-" + std::to_string(number) +
+                              wanted.extension().string());
+    return path;
+}
+
+/// Whether unusedPath() can give `path` for `wanted`.
+bool isNumberedAfter(const std::filesystem::path& path, const std::filesystem::path& wanted)
+{
+    std::string stem = path.stem().string();
+    if (const std::size_t dash = stem.find_last_not_of("0123456789");
+        dash != std::string::npos && stem[dash] == '-')
+        stem.resize(dash);
+    return path == wanted || path.parent_path() / (stem + path.extension().string()) == wanted;
+}
+
 /// What the parameter is in a form with these values.
 Json valueInForm(const Parameter& parameter, const Json& values)
 {
@@ -28,10 +49,13 @@ std::set<std::string> namesFromExample(const Manifest& tool, const Preset& examp
     bool isWhole = true;
     bool namesShippedFile = false;
     for (const Parameter& parameter : tool.parameters) {
-        if (concernsOutput(parameter))
-            continue;
         const bool isInExample = example.parameters.contains(parameter.name);
         const Json value = valueInForm(parameter, values);
+        if (parameter.isOutput && isInExample && value.is_string() &&
+            isNumberedAfter(exactCell(value), exactCell(valueInForm(parameter, example.parameters))))
+            names.insert(parameter.name);
+        if (concernsOutput(parameter))
+            continue;
         if (value != valueInForm(parameter, isInExample ? example.parameters : tool.formDefaults)) {
             isWhole = false;
         } else if (isInExample) {
@@ -55,6 +79,13 @@ void ExampleValues::recognise(const Json& values)
             m_names = std::move(names);
         }
     }
+}
+
+std::optional<std::string> ExampleValues::unusedOutput(const Parameter& parameter) const
+{
+    if (!parameter.isOutput || !holds(parameter.name))
+        return std::nullopt;
+    return unusedPath(exactCell(valueInForm(parameter, m_example->parameters)));
 }
 
 std::vector<std::string> ExampleValues::noteEdit(const Parameter& edited)

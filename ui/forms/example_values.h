@@ -17,6 +17,8 @@ public:
     /// its shipped file. So an example is also known after a restart, or when it comes from the history.
     void recognise(const Json& values);
     bool holds(const std::string& name) const { return m_names.contains(name); }
+    /// For an output that the example names: that path, or if it exists, one with a number added.
+    std::optional<std::string> unusedOutput(const Parameter& parameter) const;
     /// Returns the parameters whose values from the example no longer suit, and forgets them.
     std::vector<std::string> noteEdit(const Parameter& edited);
 

@@ -126,6 +126,14 @@ bool ParameterForm::isPreset(const Parameter& parameter) const
            valueInField(*fieldNamed(parameter.name)) == resolveValue(parameter, *start);
 }
 
+void ParameterForm::renewExampleOutputs()
+{
+    for (Field* field : m_fields) {
+        if (const auto path = m_example.unusedOutput(field->parameter()))
+            field->setValue(*path);
+    }
+}
+
 void ParameterForm::noteResult(const Report& report)
 {
     m_resultSummary = report.summary;

@@ -26,6 +26,8 @@ public:
     void enter(const std::string& name, const Json& value);
     /// True for a value that the form started with, or that came from an example.
     bool isPreset(const Parameter& parameter) const;
+    /// Gives the outputs that came from an example names that no file has yet.
+    void renewExampleOutputs();
     /// Lets table fields show the report's tables of their names, and shows the rare fields that apply to it.
     void noteResult(const Report& report);
     /// Returns the field at fault, if there is one.

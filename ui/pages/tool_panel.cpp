@@ -16,20 +16,6 @@
 #include <QDir>
 
 namespace tensorbench::ui {
-namespace {
-
-/// "grown", or else "grown-2", "grown-3" and so on.
-std::string unusedPath(const std::filesystem::path& wanted)
-{
-    std::filesystem::path path = wanted;
-    std::error_code ignored;
-    for (int number = 2; std::filesystem::exists(path, ignored); ++number)
-        path.replace_filename(wanted.stem().string() + "-" + std::to_string(number) +
-                              wanted.extension().string());
-    return path;
-}
-
-} // namespace
 
 ToolPanel::ToolPanel(Services& services, const Manifest& tool)
     : m_services(services),
@@ -164,6 +150,7 @@ std::optional<JobRequest> ToolPanel::previewRequest()
 
 void ToolPanel::run(const Json& extra)
 {
+    m_form->renewExampleOutputs();
     const auto wanted = request(extra, Checking::Strict);
     if (!wanted)
         return;
@@ -236,17 +223,11 @@ void ToolPanel::runWith(const Json& values)
 
 void ToolPanel::runExample(const Preset& example)
 {
-    Json kept = m_tool.formDefaults;
-    Json once = Json::object();
-    for (const auto& [name, value] : example.parameters.items()) {
-        const Parameter* parameter = m_tool.findParameter(name);
-        if (parameter && parameter->isOutput && value.is_string())
-            once[name] = unusedPath(value.get<std::string>());
-        else
-            (name == "force" ? once : kept)[name] = value;
-    }
-    setValues(kept);
-    run(once);
+    Json values = m_tool.formDefaults;
+    values.update(example.parameters);
+    // An example's outputs get unused names, and `force` must not stay in the form for the user's own.
+    values.erase("force");
+    runWith(values);
 }
 
 void ToolPanel::fill(const Parameter& parameter, const std::filesystem::path& path)
