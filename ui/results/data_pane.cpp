@@ -124,7 +124,8 @@ void DataPane::showCurrent()
     m_pages->setCurrentIndex(isText ? 1 : 0);
     if (isText)
         return showText();
-    m_table->showTable(tab.kind == Tab::Kind::Details ? details() : m_run->table(tab.table));
+    m_table->showTable(tab.kind == Tab::Kind::Details ? details() : m_run->table(tab.table),
+                       m_catalog.find(m_run->report().tool));
     countRows();
 }
 

@@ -265,7 +265,10 @@ void ResultView::exportAs(Format format)
         const PdfTables tables = format == Format::Pdf ? PdfTables::Short : PdfTables::Full;
         askAndSave(
             m_outcome, {Kind::SaveFile, "Export PDF", fileNameFor(title, "pdf")},
-            [report, tables](const std::filesystem::path& path) { writePdf(*report, path, tables); }, "pdf");
+            [catalog = m_catalog, report, tables](const std::filesystem::path& path) {
+                writePdf(reportWithFieldNames(catalog, *report), path, tables);
+            },
+            "pdf");
     } else if (format == Format::Csv) {
         askAndSave(
             m_outcome, {Kind::SaveFile, "Export CSV: name a folder for the tables", fileNameFor(title, "")},

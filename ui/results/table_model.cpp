@@ -4,6 +4,7 @@
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
 #include "core/report/cells.h"
+#include "ui/runs/field_names.h"
 #include "ui/support/background.h"
 #include "ui/support/strings.h"
 
@@ -47,8 +48,9 @@ TableModel::TableModel(QObject* parent) : QAbstractTableModel(parent)
     connect(&m_scanTimer, &QTimer::timeout, this, &TableModel::scan);
 }
 
-void TableModel::setTable(const TableRef& table)
+void TableModel::setTable(const TableRef& table, const Manifest* tool)
 {
+    m_tool = tool;
     if (table == m_table)
         return scan();
     m_table = table;
@@ -88,10 +90,16 @@ void TableModel::restart()
     scan();
 }
 
+std::string TableModel::shownText(const Json& cell, std::size_t column) const
+{
+    const std::optional<std::string> worded = cellWithFieldNames(m_tool, m_columns[column], cell);
+    return worded ? *worded : displayCell(cell, m_columns[column].unit);
+}
+
 bool TableModel::passesFilter(const std::vector<Json>& row) const
 {
     for (std::size_t column = 0; column < std::min(row.size(), m_columns.size()); ++column) {
-        if (lowerCase(displayCell(row[column], m_columns[column].unit)).find(m_filter) != std::string::npos)
+        if (lowerCase(shownText(row[column], column)).find(m_filter) != std::string::npos)
             return true;
     }
     return false;
@@ -192,7 +200,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const
     const Json& cell = m_table.cell(m_order[index.row()], index.column());
     const std::string& unit = m_columns[index.column()].unit;
     if (role == Qt::DisplayRole)
-        return toQt(displayCell(cell, unit)).left(longestShown).replace('\n', "↵");
+        return toQt(shownText(cell, index.column())).left(longestShown).replace('\n', "↵");
     return plainToolTip(toQt(exactCell(cell) + (cell.is_number() && !unit.empty() ? " " + unit : "")));
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/job/manifest.h"
 #include "ui/runs/table_ref.h"
 
 #include <QAbstractTableModel>
@@ -14,8 +15,9 @@ class TableModel : public QAbstractTableModel {
 public:
     explicit TableModel(QObject* parent = nullptr);
 
-    /// With the table that it already shows, this takes in the new rows.
-    void setTable(const TableRef& table);
+    /// With the table that it already shows, this takes in the new rows. `tool` gives the names of fields,
+    /// and must outlive the model.
+    void setTable(const TableRef& table, const Manifest* tool = nullptr);
     const TableRef& table() const { return m_table; }
     void setFilter(const QString& text);
     /// Column -1 restores the table's own order.
@@ -33,12 +35,14 @@ public:
 private:
     void restart();
     void scan();
+    std::string shownText(const Json& cell, std::size_t column) const;
     bool passesFilter(const std::vector<Json>& row) const;
     bool isNumeric(int column) const;
     void startSorting();
     void reorder(const std::vector<int>& sorted);
 
     TableRef m_table;
+    const Manifest* m_tool = nullptr;
     std::vector<Column> m_columns;
     std::vector<int> m_order;
     std::size_t m_scanned = 0;

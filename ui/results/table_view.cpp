@@ -64,13 +64,13 @@ TableView::TableView(Notice& outcome) : m_outcome(outcome), m_model(new TableMod
     addAction("Select all", this, &QTableView::selectAll);
 }
 
-void TableView::showTable(const TableRef& table)
+void TableView::showTable(const TableRef& table, const Manifest* tool)
 {
     if (table.name != m_model->table().name)
         horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
     if (table != m_model->table())
         m_measuredRows = -1;
-    m_model->setTable(table);
+    m_model->setTable(table, tool);
     setAccessibleName(toQt(table.get().title));
     if (m_measuredRows < std::min(m_model->rowCount(), rowsMeasured))
         measureColumns();

@@ -17,7 +17,7 @@ public:
     /// What was saved, or why not, is posted on the notice.
     explicit TableView(Notice& outcome);
 
-    void showTable(const TableRef& table);
+    void showTable(const TableRef& table, const Manifest* tool);
     void setFilter(const QString& text) { m_model->setFilter(text); }
     /// Selects a row of the table, or none for -1.
     void markRow(int row);

@@ -72,4 +72,32 @@ QString withFieldNames(const Catalog& catalog, const Report& report, std::string
     return tool ? withFieldNames(*tool, message, report.parameters) : toQt(message);
 }
 
+std::optional<std::string> cellWithFieldNames(const Manifest* tool, const Column& column, const Json& cell)
+{
+    if (!tool || column.name != "flags" || !cell.is_string())
+        return std::nullopt;
+    const QString worded = withFieldNames(*tool, cell.get<std::string>());
+    return worded.contains("--") ? std::nullopt : std::optional(worded.toStdString());
+}
+
+Report reportWithFieldNames(const Catalog& catalog, Report report)
+{
+    const auto reword = [&](std::string& message) {
+        message = withFieldNames(catalog, report, message).toStdString();
+    };
+    reword(report.answer);
+    reword(report.error);
+    std::ranges::for_each(report.warnings, reword);
+    const Manifest* tool = catalog.find(report.tool);
+    for (Table& table : report.tables) {
+        for (std::vector<Json>& row : table.rows) {
+            for (std::size_t column = 0; column < std::min(row.size(), table.columns.size()); ++column) {
+                if (const auto worded = cellWithFieldNames(tool, table.columns[column], row[column]))
+                    row[column] = *worded;
+            }
+        }
+    }
+    return report;
+}
+
 } // namespace tensorbench::ui

@@ -14,5 +14,10 @@ namespace tensorbench::ui {
 QString withFieldNames(const Manifest& tool, std::string_view message, const Json& values = Json::object());
 /// The same for a message of a report, whose tool may be unknown.
 QString withFieldNames(const Catalog& catalog, const Report& report, std::string_view message);
+/// A cell of a column named `flags`, if all its flags are the tool's own. Empty for any other cell, since
+/// that may hold the user's text, or be meant for another command.
+std::optional<std::string> cellWithFieldNames(const Manifest* tool, const Column& column, const Json& cell);
+/// The report with the messages and cells that the window shows.
+Report reportWithFieldNames(const Catalog& catalog, Report report);
 
 } // namespace tensorbench::ui
