@@ -17,9 +17,10 @@ tensorbench_window_tool(sketch sketch.cpp sketch_memory.cpp) # Has every kind of
 tensorbench_window_tool(relay relay/relay.cpp) # Makes the offers that it is told to, and waits at a gate.
 
 tensorbench_test(window_test QT
-    SOURCES driver.cpp faults_test.cpp parts_test.cpp released_test.cpp small_disk.cpp window_test.cpp
+    SOURCES driver.cpp drops_test.cpp faults_test.cpp forms_test.cpp parts_test.cpp released_test.cpp results_test.cpp
+            small_disk.cpp window_test.cpp workspace_test.cpp
     LINK ui)
-add_dependencies(window_test relay sketch tensorbench tensorbench-gui plugin_inspect plugin_memory)
+add_dependencies(window_test relay sketch tensorbench tensorbench-gui plugin_embed plugin_inspect plugin_memory)
 
 tensorbench_test(journeys_test QT SOURCES driver.cpp journeys_test.cpp tool_journeys_test.cpp LINK ui)
 add_dependencies(journeys_test relay sketch tensorbench)

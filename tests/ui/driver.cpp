@@ -6,6 +6,7 @@
 #include "ui/application.h"
 #include "ui/support/strings.h"
 
+#include <QAction>
 #include <QDropEvent>
 #include <QFileDialog>
 #include <QMimeData>
@@ -152,13 +153,44 @@ bool Driver::shows(const QString& text) const
     });
 }
 
+void triggerAction(QWidget& owner, const QString& text)
+{
+    const QList<QAction*> actions = owner.actions();
+    (*std::ranges::find(actions, text, &QAction::text))->trigger();
+}
+
+std::size_t curveLength(const Report& report)
+{
+    return report.findTable("curve") ? report.findTable("curve")->rows.size() : 0;
+}
+
+std::string safetensorsOf(const Json& tensors, const std::string& data)
+{
+    const std::string header = tensors.dump();
+    const std::uint64_t length = header.size();
+    return std::string(reinterpret_cast<const char*>(&length), sizeof length).append(header).append(data);
+}
+
 std::string safetensorsOfZeros(const std::string& name, std::size_t count)
 {
     const Json entry{{"dtype", "F32"}, {"shape", {count}}, {"data_offsets", {0, 4 * count}}};
-    const std::string header = Json{{name, entry}}.dump();
-    const std::uint64_t length = header.size();
-    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header +
-           std::string(4 * count, '\0');
+    return safetensorsOf({{name, entry}}, std::string(4 * count, '\0'));
+}
+
+int runSuites(std::initializer_list<QObject*> suites, int count, char** arguments)
+{
+    const auto hasTest = [&](const QObject* suite) {
+        return suite->metaObject()->indexOfSlot(QByteArray(arguments[1]).append("()")) >= 0;
+    };
+    if (count > 1) {
+        // Qt Test reports a name that no suite has.
+        const auto* const found = std::ranges::find_if(suites, hasTest);
+        return QTest::qExec(*(found == suites.end() ? suites.begin() : found), count, arguments);
+    }
+    int failures = 0;
+    for (QObject* suite : suites)
+        failures += QTest::qExec(suite, count, arguments);
+    return failures;
 }
 
 } // namespace tensorbench::ui

@@ -65,7 +65,14 @@ private:
     std::unique_ptr<MainWindow> m_window;
 };
 
+void triggerAction(QWidget& owner, const QString& text);
+/// The rows of Sketch's table `curve`.
+std::size_t curveLength(const Report& report);
+std::string safetensorsOf(const Json& tensors, const std::string& data);
 /// A checkpoint of one float32 tensor.
 std::string safetensorsOfZeros(const std::string& name, std::size_t count);
+
+/// Runs all the suites, or the tests of one that the command line names. Returns the number of failures.
+int runSuites(std::initializer_list<QObject*> suites, int count, char** arguments);
 
 } // namespace tensorbench::ui

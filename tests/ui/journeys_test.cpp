@@ -335,13 +335,7 @@ int main(int count, char** arguments)
     const QApplication application(count, arguments);
     ui::JourneysTest journeys;
     ui::ToolJourneysTest tools;
-    // The names on the command line are tests of one of the two.
-    int failures = 0;
-    for (QObject* suite : std::initializer_list<QObject*>{&journeys, &tools}) {
-        if (count == 1 || suite->metaObject()->indexOfSlot(QByteArray(arguments[1]).append("()")) >= 0)
-            failures += QTest::qExec(suite, count, arguments);
-    }
-    return failures;
+    return ui::runSuites({&journeys, &tools}, count, arguments);
 }
 
 #include "journeys_test.moc"

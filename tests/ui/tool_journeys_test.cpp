@@ -100,8 +100,10 @@ void ToolJourneysTest::growProposesASizeAndLeadsOn()
     panel.runExample(panel.tool().examples.front());
     user.click("Cancel the job");
     user.waitForJobs();
+    QCOMPARE(user.find<QLineEdit>("ckpt").text(), toQt(exactCell(user.report().parameters.at("ckpt"))));
     user.drop({model});
     waitForResultWith(user, "base", model.string());
+    QCOMPARE(user.find<QLineEdit>("ckpt").text(), "grown-model");
     QVERIFY2(user.shows("No size was given, so this takes “Layers”"), user.report().error.c_str());
     const double before = cellNumber(user.report().summary.at("parameters_before"));
     const Json proposed = user.report().summary.at("parameters_after");
