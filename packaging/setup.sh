@@ -60,8 +60,10 @@ install_packages() {
 install_libtorch() {
     local version
     version=$(<"$root/packaging/torch-version")
-    cmp -s "$root/resources/requirements.txt" "$venv/torch-$version.installed" ||
+    if [[ -n ${TENSORBENCH_TORCH_BUILD:-} ]] ||
+        ! cmp -s "$root/resources/requirements.txt" "$venv/torch-$version.installed"; then
         bash "$root/resources/install-libtorch.sh" "$version" >&2
+    fi
 }
 
 # Adds the packages of a requirements file to the environment that holds PyTorch.

@@ -1,35 +1,35 @@
 #!/usr/bin/env bash
-# Installs the given release of PyTorch, whose wheel holds LibTorch with CUDA, and the libraries of
-# requirements.txt, for this user.
+# install-libtorch.sh VERSION [--repair]
+# Installs that release of PyTorch, whose wheel holds LibTorch, and the libraries of requirements.txt, for
+# this user. This finds a Python and makes the environment; torch_setup/ chooses the build and installs it.
 set -euo pipefail
-version=${1:?usage: install-libtorch.sh VERSION}
+: "${1:?usage: install-libtorch.sh VERSION [--repair]}"
 venv=${XDG_DATA_HOME:-$HOME/.local/share}/tensorbench/venv
-requirements=$(dirname "${BASH_SOURCE[0]}")/requirements.txt
+
+# Prints the first Python that is new enough and can make a virtual environment.
+find_python() {
+    local python
+    # The system's interpreter outlives whichever environment is active now. RHEL's python3 is too old,
+    # and its newer ones have names such as python3.12.
+    for python in /usr/bin/python3 python3 python3.{14..10}; do
+        if "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    return 1
+}
 
 mkdir -p "$venv"
 exec 9>"$venv/lock"
 flock 9
 
+python=$(find_python) || python=
 if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
-    # The system's interpreter outlives whichever environment is active now.
-    for python in /usr/bin/python3 python3 ""; do
-        if [[ -z $python ]]; then
-            echo "tensorbench: Python 3.10 or newer with venv is needed (Debian: python3-venv)." >&2
-            exit 1
-        fi
-        if "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
-            "$python" -m venv "$venv"
-            break
-        fi
-    done
+    if [[ -z $python ]]; then
+        echo "tensorbench: Python 3.10 or newer with venv is needed (Debian: python3-venv; RHEL: python3.12)." >&2
+        exit 1
+    fi
+    "$python" -m venv "$venv"
 fi
-
-if [[ -e $venv/torch-$version.installed ]]; then
-    echo "tensorbench: Installing transformers and the other model libraries in $venv." >&2
-else
-    echo "tensorbench: Installing PyTorch $version with CUDA in $venv (a download of about 3 GB)." >&2
-fi
-rm -f "$venv"/torch-*.installed
-"$venv/bin/python" -m pip install --progress-bar off "torch==$version" --requirement "$requirements" |
-    sed -un 's/^ *Downloading \([^ ]*\.whl (.*\)/  \1/p' >&2
-cp "$requirements" "$venv/torch-$version.installed"
+"${python:-$venv/bin/python}" -B "$(dirname "${BASH_SOURCE[0]}")/torch_setup/install.py" "$venv" "$@"

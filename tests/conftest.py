@@ -11,7 +11,7 @@ import pytest
 from support import HAS_LIBTORCH, Tensorbench
 
 # Elsewhere, a test is skipped when the program says that it lacks the module.
-collect_ignore = [] if HAS_LIBTORCH else ["memory", "model", "overfit", "packaging"]
+collect_ignore = [] if HAS_LIBTORCH else ["gpus", "memory", "model", "overfit", "packaging"]
 
 
 def pytest_configure(config):

@@ -17,6 +17,8 @@ PACKAGES = BUILD / "lib" / "tensorbench" / "python"
 RESOURCES = ROOT / "resources"
 HAS_WINDOW = (BUILD / "bin" / "tensorbench-gui").exists()
 HAS_LIBTORCH = (BUILD / "lib" / "tensorbench" / "libtorch").exists()
+TORCH_VERSION_FILE = BUILD / "lib" / "tensorbench" / "libtorch" / "version.py"
+HAS_CUDA_13_BUILD = TORCH_VERSION_FILE.exists() and "+cu13" in TORCH_VERSION_FILE.read_text()
 IS_SANITIZED = PROGRAM.exists() and b"__asan_init" in PROGRAM.read_bytes()
 
 

@@ -1,8 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 tensorbench_program(tensorbench
-    SOURCES arguments.cpp card_offer.cpp doctor.cpp exports.cpp help.cpp main.cpp piped_call.cpp progress_line.cpp
-            terminal_run.cpp
+    SOURCES arguments.cpp card_offer.cpp doctor.cpp exports.cpp findings.cpp help.cpp main.cpp piped_call.cpp
+            progress_line.cpp setup.cpp terminal_run.cpp
     LINK interpreter job_host memory CLI11::CLI11)
 install(TARGETS tensorbench RUNTIME DESTINATION bin COMPONENT cli)
 # Otherwise CMake pads the build tree's path with empty entries, which load libraries from the current folder.

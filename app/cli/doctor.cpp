@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/cli/doctor.h"
 
-#include "core/base/child_process.h"
+#include "app/cli/findings.h"
 #include "core/base/errors.h"
+#include "core/base/gpus.h"
 #include "core/base/installation.h"
 #include "core/base/machine.h"
 #include "core/base/text.h"
@@ -21,47 +22,20 @@
 namespace tensorbench::cli {
 namespace {
 
-ExitStatus runAndRelay(const std::vector<std::string>& command,
-                       const std::function<void(const std::string&)>& onLine)
+/// The PyTorch that the Python engine would run. It is not imported, which would take seconds.
+std::optional<std::filesystem::path> pythonsTorch()
 {
-    ChildProcess child({command});
-    while (!child.outputEnded()) {
-        if (const auto line = child.readLine(std::chrono::seconds(1)))
-            onLine(line->text);
+    constexpr const char* finder = "import importlib.util, sys; sys.path = [x for x in sys.path if x]; "
+                                   "print(importlib.util.find_spec('torch').origin)";
+    std::optional<std::filesystem::path> folder;
+    try {
+        runAndRelay({{models::findInterpreter({"torch"}), "-B", "-c", finder}}, [&](const std::string& line) {
+            if (line.ends_with("/__init__.py"))
+                folder = std::filesystem::weakly_canonical(line).parent_path();
+        });
+    } catch (const BadInput&) { // NOLINT(bugprone-empty-catch): describePython() reports it.
     }
-    return child.wait();
-}
-
-std::string describeLibTorch()
-{
-    loadLibTorch();
-    const auto root = *findLibTorch();
-    const bool withCuda = std::filesystem::exists(root / "lib/libtorch_cuda.so");
-    return fmt::format("{} {} CUDA, in {}", requiredTorchVersion(), withCuda ? "with" : "without",
-                       root.string());
-}
-
-/// Looks for PyTorch, and all that set-up installs beside it.
-std::string describePython()
-{
-    const std::vector<std::string> libraries{"torch", "transformers", "tokenizers", "huggingface_hub",
-                                             "peft",  "timm",         "pyarrow"};
-    return fmt::format("{}, with {}", models::findInterpreter(libraries), fmt::join(libraries, ", "));
-}
-
-std::string describeGpus()
-{
-    if (!hasGpuDriver())
-        return "none (no NVIDIA driver), so runs use the CPU";
-    if (!findProgram("nvidia-smi"))
-        return "an NVIDIA driver is present; install nvidia-smi to list its devices";
-    std::vector<std::string> lines;
-    const auto status =
-        runAndRelay({"nvidia-smi", "--query-gpu=name,memory.total,driver_version", "--format=csv,noheader"},
-                    [&](const std::string& line) { lines.push_back(line); });
-    if (!status.succeeded())
-        runFailed("nvidia-smi failed: {}", fmt::join(lines, " "));
-    return fmt::format("{}", fmt::join(lines, "; "));
+    return folder;
 }
 
 std::string describeTool(const Manifest& tool)
@@ -111,6 +85,13 @@ int runDoctor()
     show("GPU", describeGpus);
     show("LibTorch", describeLibTorch);
     show("Python", describePython);
+    if (!machineGpus().cards.empty()) {
+        const auto libTorch = findLibTorch();
+        if (libTorch)
+            show("CUDA", [&] { return describeGpuUse("LibTorch", readTorchBuild(*libTorch)); });
+        if (const auto torch = pythonsTorch(); torch && torch != libTorch)
+            show("CUDA", [&] { return describeGpuUse("Python's PyTorch", readTorchBuild(*torch)); });
+    }
     show("Window", [] {
         return std::filesystem::exists(programFolder() / "tensorbench-gui") ? "installed"
                                                                             : "not in this build, nor --pdf";
@@ -122,32 +103,6 @@ int runDoctor()
     for (const std::string& problem : catalog.problems)
         show("Plugin", [&]() -> std::string { throw BadInput(problem); });
     return problems > 0 ? 1 : 0;
-}
-
-int runSetup()
-{
-    try {
-        std::cerr << fmt::format("Nothing is missing.\nLibTorch: {}\nPython: {}\n", describeLibTorch(),
-                                 describePython());
-        return 0;
-    } catch (const BadInput&) { // NOLINT(bugprone-empty-catch): what is missing is installed below.
-    }
-    const auto status =
-        runAndRelay({"bash", resourcesFolder() / "install-libtorch.sh", requiredTorchVersion()},
-                    [](const std::string& line) { std::cerr << line << '\n'; });
-    if (!status.succeeded())
-        runFailed("Set-up failed ({}). The lines above say why.", status.describe());
-    return 0;
-}
-
-void offerSetup()
-{
-    if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0 || findLibTorch())
-        return;
-    std::cerr << fmt::format("This needs LibTorch {}. Download it now (about 3 GB, into {})? [y/N] ",
-                             requiredTorchVersion(), userDataFolder().string());
-    if (std::string reply; std::getline(std::cin, reply) && lowerCase(trimmed(reply)).starts_with('y'))
-        runSetup();
 }
 
 } // namespace tensorbench::cli

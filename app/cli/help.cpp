@@ -121,7 +121,8 @@ std::string programHelp(const Catalog& catalog)
            entry("report REPORT.json", "Show or export a saved report.", indent) +
            entry("doctor", "Report devices, versions and what is missing.", indent) +
            entry("doctor --gpu", "Run the tools on your GPU, and check their results.", indent) +
-           entry("setup", "Install LibTorch for this user.", indent) + commonOptionsHelp() +
+           entry("setup", "Install the LibTorch that suits the GPU, for this user.", indent) +
+           commonOptionsHelp() +
            "\nExit status: 0 done, 1 a check failed, 2 bad input, 3 the run failed, 130 cancelled.\n";
 }
 

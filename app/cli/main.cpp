@@ -3,6 +3,7 @@
 #include "app/cli/doctor.h"
 #include "app/cli/help.h"
 #include "app/cli/piped_call.h"
+#include "app/cli/setup.h"
 #include "app/cli/terminal_run.h"
 #include "core/base/errors.h"
 #include "core/base/installation.h"
@@ -148,13 +149,7 @@ int dispatch(const std::string& command, const Words& words)
         return printCompletions(words);
     if (command == "doctor" && words.empty())
         return runDoctor();
-    if (command != "setup")
-        return runCommand(command, words);
-    if (words == Words{"--help"} || words == Words{"-h"})
-        return printHelp({});
-    if (!words.empty())
-        badInput("{} takes no arguments.", command);
-    return runSetup();
+    return command == "setup" ? runSetup(words) : runCommand(command, words);
 }
 
 /// A reader that closed its pipe, as `head` does, has what it wanted. Any other failed write is an error.

@@ -56,8 +56,13 @@ std::string remedyForMisfit(BuildFit fit, const GpuCard& card, const TorchBuild&
     if (const auto better = betterTorchBuild(installed, gpus); better && serves(*better))
         return remedyByBuild(*better, true, installed) + orDriver;
     const std::vector<TorchBuild> builds = publishedTorchBuilds();
-    if (const auto other = std::ranges::find_if(builds, serves); other != builds.end())
-        return remedyByBuild(*other, false, installed) + orDriver;
+    if (const auto other = std::ranges::find_if(builds, serves); other != builds.end()) {
+        const auto lost = std::ranges::find_if(gpus.cards, [&](const GpuCard& another) {
+            return fitOf(*other, another, gpus.cudaVersion) != BuildFit::Fits;
+        });
+        return remedyByBuild(*other, false, installed) + orDriver +
+               (lost == gpus.cards.end() ? "" : fmt::format(" That build cannot use the {}.", lost->name));
+    }
 
     std::optional<int> oldest;
     for (const TorchBuild& build : builds) {

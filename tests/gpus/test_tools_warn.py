@@ -7,13 +7,9 @@ import numpy
 import pytest
 import torch
 from mock_driver import A100, T4, V100, mock_driver
-from support import BUILD, HAS_LIBTORCH, RESOURCES
+from support import HAS_CUDA_13_BUILD, RESOURCES
 
-VERSION_FILE = BUILD / "lib/tensorbench/libtorch/version.py"
-pytestmark = pytest.mark.skipif(
-    not HAS_LIBTORCH or not VERSION_FILE.exists() or "+cu13" not in VERSION_FILE.read_text(),
-    reason="needs the CUDA 13 build",
-)
+pytestmark = pytest.mark.skipif(not HAS_CUDA_13_BUILD, reason="needs the CUDA 13 build")
 
 MODEL = RESOURCES / "examples/tiny-llama"
 TEXT = ["--data", "tokens.npy", "--seq", 16, "--batch-size", 1, "--n-batches", 1]
