@@ -51,9 +51,8 @@ int findCardToTest(CheckRun& run, const DeviceRequest& request, const std::optio
     facts["device"] = nullptr;
     if (gpus.access != GpuAccess::NoGpu && gpus.access != GpuAccess::SwitchedOff)
         facts["driver"] = describeGpuDriver();
-    std::vector<std::string> names;
-    for (const GpuCard& card : gpus.cards)
-        names.push_back(card.name);
+    std::vector<std::string> names(gpus.cards.size());
+    std::ranges::transform(gpus.cards, names.begin(), &GpuCard::name);
     if (names.size() > 1 || (!names.empty() && gpus.access != GpuAccess::Open))
         facts["cards"] = fmt::format("{}", fmt::join(names, ", "));
     if (gpus.access != GpuAccess::Open)
@@ -160,8 +159,8 @@ std::string checkKernel(CheckRun& run, const Subject& subject)
                          fmt::format("The kernel ran on {}, not on {}.", used, subject.device));
     const int wrong = probe.at("wrong_values");
     run.judge({"wrong values", static_cast<double>(wrong), 0, static_cast<double>(wrong), 0});
-    const std::string product = fmt::format("{} of the {} values of a matrix product are wrong (bound 0).",
-                                            wrong, probe.at("values").get<int>());
+    std::string product = fmt::format("{} of the {} values of a matrix product are wrong (bound 0).", wrong,
+                                      probe.at("values").get<int>());
     Json& facts = run.finding.facts;
     if (isGpu) {
         facts["free_bytes"] =

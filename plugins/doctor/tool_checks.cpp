@@ -268,23 +268,25 @@ Json llamaSizes(bool isForGpu)
 
 std::vector<Check> toolChecks(const Subject& subject)
 {
-    const auto with = [&subject](auto check, auto... arguments) {
+    const auto with = [&subject](auto check, const auto&... arguments) {
         return [=](CheckRun& run) { return check(run, subject, arguments...); };
     };
+    const std::string python = "python";
+    const std::string native = "native";
     const bool lacksBf16 = subject.lacksBf16();
     const std::string withoutBf16 = lacksBf16 ? "This card has no bf16, and the native engine no fp16." : "";
     return {
-        {"python-oom", with(checkRecovery, "python")},
-        {"python-fp32", with(checkMemory, Recipe{"python", "fp32", false, 4})},
-        {"python-amp", with(checkMemory, Recipe{"python", lacksBf16 ? "amp-fp16" : "amp", true, 16})},
-        {"python-lora", with(checkMemory, Recipe{"python", lacksBf16 ? "fp16" : "bf16", false, 6, 16})},
-        {"python-loss", with(checkLoss, "python")},
-        {"native-oom", with(checkRecovery, "native")},
-        {"native-fp32", with(checkMemory, Recipe{"native", "fp32", false, 4})},
-        {"native-checkpointing", with(checkMemory, Recipe{"native", "fp32", true, 12})},
-        {"native-amp", with(checkMemory, Recipe{"native", "amp", false, 6}), withoutBf16},
-        {"native-bf16", with(checkMemory, Recipe{"native", "bf16", true, 24}), withoutBf16},
-        {"native-loss", with(checkLoss, "native")},
+        {"python-oom", with(checkRecovery, python)},
+        {"python-fp32", with(checkMemory, Recipe{python, "fp32", false, 4})},
+        {"python-amp", with(checkMemory, Recipe{python, lacksBf16 ? "amp-fp16" : "amp", true, 16})},
+        {"python-lora", with(checkMemory, Recipe{python, lacksBf16 ? "fp16" : "bf16", false, 6, 16})},
+        {"python-loss", with(checkLoss, python)},
+        {"native-oom", with(checkRecovery, native)},
+        {"native-fp32", with(checkMemory, Recipe{native, "fp32", false, 4})},
+        {"native-checkpointing", with(checkMemory, Recipe{native, "fp32", true, 12})},
+        {"native-amp", with(checkMemory, Recipe{native, "amp", false, 6}), withoutBf16},
+        {"native-bf16", with(checkMemory, Recipe{native, "bf16", true, 24}), withoutBf16},
+        {"native-loss", with(checkLoss, native)},
         {"overfit", with(checkOverfit)},
         {"embedding", with(checkEmbedding)},
         {"contraction", with(checkContraction)},

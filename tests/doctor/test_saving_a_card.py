@@ -124,3 +124,17 @@ def test_a_terminal_is_asked(card, reply, is_saved):
     os.close(ours)
     os.close(theirs)
     assert NEW.strip().encode() in shown and card.cards_file.exists() == is_saved
+
+
+def test_a_remote_card_is_saved_on_this_machine(card):
+    """The mock of ssh runs its last argument here, with the config folder of another machine."""
+    ssh = card.folder / "ssh"
+    ssh.write_text('#!/bin/sh\nfor last; do :; done\nXDG_CONFIG_HOME="$STAND_IN/far" exec sh -c "$last"\n')
+    ssh.chmod(0o755)
+    card.cards_file.parent.mkdir()
+    target = {"host": "far", "program": str(card.program.program.with_name("tensorbench"))}
+    card.cards_file.with_name("targets.yaml").write_text(yaml.safe_dump({"far": target}))
+    environment = card.environment()
+    environment["PATH"] = f"{card.folder}:{environment['PATH']}"
+    card.program.run("doctor", "--gpu", "--checks", "kernel", "--save-card", "--on", "far", env=environment)
+    assert saved(card) == {"rtx-4090": MEASURED} and not (card.folder / "far").exists()
