@@ -36,7 +36,8 @@ def install() -> torch.library.Library:
         warnings.simplefilter("ignore")  # PyTorch warns of each kernel that is replaced.
         library.impl("scaled_dot_product_attention", attention, "AutogradCPU")
         library.impl("dropout", dropout, "AutogradCPU")
-        library.impl("rms_norm", rms_norm, "AutogradCPU")
+        if hasattr(aten, "_fused_rms_norm_backward"):  # Older releases have no fused kernel.
+            library.impl("rms_norm", rms_norm, "AutogradCPU")
         library.impl("softmax.int", functools.partial(softmax, aten._softmax), "AutogradCPU")
         library.impl("log_softmax.int", functools.partial(softmax, aten._log_softmax), "AutogradCPU")
         install_autocast(library)
@@ -50,9 +51,15 @@ def uninstall() -> None:
 
 
 def install_autocast(library: torch.library.Library) -> None:
-    registered = torch._C._dispatch_get_registrations_for_dispatch_key("AutocastCPU")
-    cast_on_cpu = {name.removeprefix("aten::") for name in registered if name.startswith("aten::")}
-    policies = {name: policy for policy, names in RULES["autocast"].items() for name in names}
+    def cast_under(key: str) -> set[str]:
+        registered = torch._C._dispatch_get_registrations_for_dispatch_key(key)
+        return {name.removeprefix("aten::") for name in registered if name.startswith("aten::")}
+
+    # An older release casts fewer operators than the rules list.
+    cast_on_cpu, cast_on_gpu = cast_under("AutocastCPU"), cast_under("AutocastCUDA")
+    policies = {
+        name: policy for policy, names in RULES["autocast"].items() for name in cast_on_gpu & {*names}
+    }
     for name in cast_on_cpu - policies.keys():
         library.impl(name, torch.library.fallthrough_kernel, "AutocastCPU")
     for name, policy in policies.items():

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .releases import release_of
+
 RULES: dict[str, Any] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 
 
@@ -21,7 +23,7 @@ def fused_attention_for(
         q.dim() == k.dim() == 4 and len(q) == len(k) and q.stride(-1) == k.stride(-1) == v.stride(-1) == 1
     ):
         return None
-    version = [int(part) for part in torch.__version__.split(".")[:2]]
+    version = release_of(torch)
     sizes = {q.shape[-1], v.shape[-1]}
     cuda = torch.backends.cuda
     enabled = {
@@ -32,6 +34,7 @@ def fused_attention_for(
     for rule in RULES["attention"]:
         if (
             enabled[rule["kernel"]]
+            and version >= rule.get("since", [])
             and rule["capabilities"][0] <= capability <= rule["capabilities"][1]
             and str(q.dtype).removeprefix("torch.") in rule["types"]
             and all(size <= rule["largest_head"] and size % rule["head_multiple"] == 0 for size in sizes)

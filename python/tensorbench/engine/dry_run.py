@@ -12,6 +12,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+import torch._dynamo  # Its import computes with tensors, which in older releases must be real.
 from torch import Tensor
 from torch._subclasses import fake_tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook
@@ -22,7 +23,7 @@ from . import cuda_operators
 from .backward_modules import BackwardModules
 from .known_values import KnownValues
 from .operator_cache import OperatorCache
-from .operator_work import count_work
+from .operator_work import GROUPED_MM, count_work
 from .steps import Steps
 from .trace import KERNELS, Description, Trace
 
@@ -143,7 +144,7 @@ class Storages(TorchDispatchMode):
             )
         inputs: list[Tensor] = []
         try:
-            run = grouped_product if func is aten._grouped_mm.default else func
+            run = grouped_product if func is GROUPED_MM else func
             result = self.cache.call(func, run, args, kwargs, inputs)
         except NEEDS_DATA:
             result = self.read(func, args, kwargs)

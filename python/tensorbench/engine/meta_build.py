@@ -15,6 +15,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from .attention import choose_attention
 from .recipe import Recipe, RecipeError
+from .releases import release_of
 
 
 def on_meta(construct: Callable[[], Any]) -> Any:
@@ -56,7 +57,8 @@ def without_pretrained_weights(source_text: str) -> Iterator[None]:
 
 
 def from_config(kind: Any, /, name: Any, *arguments: Any, config: Any = None, **options: Any) -> Any:
-    dtype = options.pop("dtype", None) or options.pop("torch_dtype", None) or "auto"
+    usual = "auto" if release_of(sys.modules["transformers"]) >= [5] else torch.float32
+    dtype = options.pop("dtype", None) or options.pop("torch_dtype", None) or usual
     attention = options.pop("attn_implementation", None)
     if config is None or isinstance(config, str):
         config = kind.config_class.from_pretrained(config or name, **options)

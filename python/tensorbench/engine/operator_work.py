@@ -13,6 +13,8 @@ from .trace import WORK
 
 aten = torch.ops.aten
 
+#: None before PyTorch 2.8.
+GROUPED_MM = aten._grouped_mm.default if hasattr(aten, "_grouped_mm") else None
 PRODUCTS = {aten.mm, aten.addmm, aten.bmm, aten.baddbmm}
 #: These read only as much of their first argument as they return.
 GATHERS = {aten.embedding, aten.index, aten.index_select, aten.gather, aten.nll_loss_forward}
@@ -30,7 +32,7 @@ def count_work(func: Any, args: Any, inputs: list[Tensor], outputs: list[Tensor]
     WORK["bytes"] += sum(min(x.nbytes, x.untyped_storage().nbytes()) for x in (*read, *written))
     if operator in PRODUCTS:
         count_flops(outputs[0], outputs[0].numel() * args[-1].shape[-2], "single_flops")
-    elif operator is aten._grouped_mm:
+    elif func is GROUPED_MM:
         groups = len(args[0]) if args[0].dim() == args[1].dim() == 3 else 1
         count_flops(outputs[0], groups * math.prod(args[0].shape[-2:]) * args[1].shape[-1], "single_flops")
     elif operator is aten.convolution:

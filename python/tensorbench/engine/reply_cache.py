@@ -99,12 +99,16 @@ def for_alike_cards(request: Request, result: dict[str, Any]) -> Iterator[Reques
 
 
 @functools.cache
-def installed_code() -> list[tuple[str, int]] | None:
+def installed_code() -> list[Any] | None:
     """Changes whenever a library or this engine is installed anew. None if a library is a working copy."""
     files = [
         Path(spec.origin) for name in LIBRARIES if (spec := importlib.util.find_spec(name)) and spec.origin
     ]
     if not all(file.parent.parent.name.endswith("-packages") for file in files):
         return None
+    # Some installers and images give every file the same time, so the versions count too.
+    versions = sorted(
+        info.name for file in files for info in file.parent.parent.glob(f"{file.parent.name}-*-info")
+    )
     files += sorted(file for file in Path(__file__).parent.iterdir() if file.is_file())
-    return [(str(file), file.stat().st_mtime_ns) for file in files]
+    return [*versions, *((str(file), file.stat().st_mtime_ns) for file in files)]

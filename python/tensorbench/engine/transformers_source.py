@@ -3,12 +3,14 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import tempfile
 from collections.abc import Iterator
 from typing import Any
 
 import torch
+import torch._dynamo  # In older releases this import fails once the default device is meta.
 import transformers
 from torch import Tensor
 from transformers.dynamic_module_utils import get_class_from_dynamic_module
@@ -19,6 +21,7 @@ from .attention import attentions_of, choose_attention
 from .errors import ContractError
 from .positions import describe_positions
 from .quantization import is_experts
+from .releases import release_of
 from .source import Config, LibrarySource
 
 
@@ -118,7 +121,10 @@ class TransformersSource(LibrarySource):
             for key in ("decoder_start_token_id", "pad_token_id"):  # The labels are shifted with these.
                 if getattr(model.config, key, None) is None:
                     setattr(model.config, key, 0)
-        if self.recipe.loop == "trainer" and self.recipe.phase != "generate":
+        is_trainer = self.recipe.loop == "trainer" and self.recipe.phase != "generate"
+        if release_of(transformers) < [5]:
+            assume_attention_mask(is_trainer)
+        elif is_trainer:  # Before transformers 5, Trainer leaves the cache on.
             model.config.use_cache = text.use_cache = False
         if self.recipe.attention:
             choose_attention(model, self.recipe)
@@ -153,6 +159,14 @@ class TransformersSource(LibrarySource):
             )
         self.unused_weights = sorted(report["unexpected_keys"])
         return model
+
+
+def assume_attention_mask(is_given: bool) -> None:
+    """Without an attention_mask or a cache, transformers 4 assumes packed sequences, and builds a mask that
+    rules out the flash kernel. Trainer's batches have an attention_mask, and ours have none."""
+    masking: Any = importlib.import_module("transformers.masking_utils")
+    original = vars(masking).setdefault("own_packed_sequence_indices", masking.find_packed_sequence_indices)
+    masking.find_packed_sequence_indices = (lambda _: None) if is_given else original
 
 
 def describe_text(model: Any) -> dict[str, Any]:
