@@ -4,5 +4,7 @@ tensorbench_library(job
             value_warnings.cpp worker.cpp
     LINK report formats)
 
+tensorbench_library(torch_loader SOURCES libtorch.cpp LINK interpreter ${CMAKE_DL_LIBS})
+
 # The child's side, which loads modules. Only the command line has it.
-tensorbench_library(job_host SOURCES libtorch.cpp loaded_module.cpp worker_host.cpp LINK job ${CMAKE_DL_LIBS})
+tensorbench_library(job_host SOURCES loaded_module.cpp worker_host.cpp LINK job torch_loader)

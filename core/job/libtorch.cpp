@@ -2,14 +2,15 @@
 #include "core/job/libtorch.h"
 
 #include "core/base/errors.h"
-#include "core/base/installation.h"
-#include "core/base/text.h"
-#include "core/base/torch_build.h"
-
 #include "core/base/input_file.h"
+#include "core/base/installation.h"
+#include "core/base/torch_build.h"
+#include "core/model/python/interpreter.h"
 #include "version.h"
 
 #include <dlfcn.h>
+
+#include <algorithm>
 
 namespace tensorbench {
 namespace {
@@ -53,15 +54,18 @@ std::optional<fs::path> findLibTorch()
         roots.emplace_back(*root);
     roots.push_back(programFolder().parent_path() / "lib/tensorbench/libtorch");
     addPythonEnvironment(roots, userDataFolder() / "venv");
+    // Only the interpreter knows its whole path, with lib64, dist-packages, the user's site and PYTHONPATH.
+    if (const auto host =
+            std::ranges::any_of(roots, isRequiredRelease) ? std::nullopt : models::hostInterpreter()) {
+        for (const auto& [name, library] : models::installedLibraries(*host, {"torch"}))
+            roots.push_back(library.folder);
+    }
     for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
         if (const auto environment = environmentVariable(variable))
             addPythonEnvironment(roots, *environment);
     }
-    for (const fs::path& root : roots) {
-        if (isRequiredRelease(root))
-            return fs::canonical(root);
-    }
-    return std::nullopt;
+    const auto found = std::ranges::find_if(roots, isRequiredRelease);
+    return found == roots.end() ? std::nullopt : std::optional(fs::canonical(*found));
 }
 
 bool hasGpuDriver()

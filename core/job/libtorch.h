@@ -11,8 +11,8 @@ namespace tensorbench {
 /// The release that the modules were compiled against, such as "2.14.1". No other can be loaded.
 std::string requiredTorchVersion();
 
-/// The folder of that release: TORCH_ROOT, the one that the build used, set-up's, or the active
-/// Python environment's.
+/// The folder of that release, in any build: TORCH_ROOT, the one that the build used, set-up's, that of
+/// TENSORBENCH_PYTHON, or the active Python environment's.
 std::optional<std::filesystem::path> findLibTorch();
 
 bool hasGpuDriver();

@@ -5,9 +5,16 @@ tensorbench_library(models
     SOURCES
         bos_token.cpp config_reader.cpp data_set.cpp model_config.cpp model_data.cpp model_source.cpp
         parameter_specs.cpp passages.cpp rope.cpp shallow_config.cpp stored_weights.cpp windows.cpp
-        python/exchange_file.cpp python/libraries.cpp python/python_process.cpp python/python_steps.cpp
+        python/exchange_file.cpp python/libraries.cpp python/python_process.cpp
         python/transformers_config.cpp python/python_device.cpp python/weight_matching.cpp
     LINK formats interpreter memory)
+
+# Opens models for their memory. It loads LibTorch on demand, and does without where there is none.
+tensorbench_library(sizers
+    SOURCES
+        local_gpu.cpp model_options.cpp sizer.cpp threads.cpp native/native_sizer.cpp
+        native/trial_process.cpp python/description.cpp python/python_sizer.cpp
+    LINK models torch_loader)
 
 tensorbench_library(torch_device TORCH SOURCES native/device.cpp LINK base)
 
@@ -23,9 +30,8 @@ tensorbench_library(memory_torch TORCH
     LINK networks ${CMAKE_DL_LIBS})
 
 tensorbench_library(engines TORCH
-    SOURCES
-        evaluation.cpp open_model.cpp native/native_model.cpp native/trial_process.cpp python/python_model.cpp
-    LINK memory_torch)
+    SOURCES evaluation.cpp open_model.cpp native/native_model.cpp python/python_model.cpp
+    LINK networks sizers)
 
 tensorbench_program(batch-trial TORCH SOURCES native/trial_main.cpp LINK memory_torch)
 if(TARGET batch-trial)

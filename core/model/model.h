@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/memory/trial.h"
 #include "core/model/run_context.h"
+#include "core/model/traits.h"
 #include "core/model/wiring.h"
 
 #include <ATen/core/Tensor.h>
@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-// What the tools need of a model, whichever engine runs it. open_model.h opens one.
+// A model with weights, whichever engine runs it. open_model.h opens one. sizer.h is for its memory.
 namespace tensorbench::models {
 
 struct Batch {
@@ -29,37 +29,6 @@ struct Batch {
 enum class Mode {
     Evaluation,
     Training, ///< With a fixed seed for dropout. Layers with running statistics stay in evaluation.
-};
-
-enum class Engine : std::uint8_t { Native, Python };
-
-/// How a model that was opened as a shallow copy differs from the real one.
-struct ShallowCopy {
-    std::int64_t fullParameterCount = 0;
-    std::vector<std::string> changes{}; ///< "num_hidden_layers 32 → 2". Empty for a whole model.
-};
-
-struct Traits {
-    Engine engine = Engine::Native;
-    bool isScript = false;
-    std::int64_t parameterCount = 0;  ///< Zero for a script that is opened for sizing.
-    std::int64_t positions = 0;       ///< The longest sequence that it is made for, or zero if unknown.
-    bool hasLearnedPositions = false; ///< It cannot run on a longer sequence.
-    std::string libraryClass{};       ///< The class of transformers that runs it, if one does.
-    std::vector<std::string> ignoredKernels{}; ///< Named by its config, and not used.
-    std::string device{};
-    /// Why this is not a language model. Empty for one that is.
-    std::string notLanguageModel{};
-    std::int64_t vocabulary = 0;
-    /// The weights were loaded or trained, not just initialised.
-    bool pretrained = false;
-    /// The script brings its own optimizer or train_step.
-    bool ownOptimizer = false;
-    /// A layer that normalises over the batch even in evaluation, if there is one.
-    std::string batchStatisticsLayer{};
-    /// Tensors of the checkpoint that the model has no place for.
-    std::vector<std::string> unusedWeights{};
-    ShallowCopy shallowCopy{};
 };
 
 struct Parameter {
@@ -115,16 +84,6 @@ public:
     virtual ~Model() = default;
 
     virtual const Traits& traits() const = 0;
-
-    /// Traces the operators that the target would run, without tensor memory. Throws memory::Untraceable.
-    virtual memory::Trace dryRun(const memory::Settings& settings, std::int64_t batch,
-                                 const memory::Target& target) = 0;
-    /// Takes real steps in a process of their own, so that a failed trial leaves nothing behind. `tokens` are
-    /// repeated to fill the batches; without any, ids are random.
-    virtual memory::Trial measure(const memory::Settings& settings, std::int64_t batch,
-                                  const memory::Target& target, const std::vector<std::int64_t>& tokens) = 0;
-    /// What those two have shown of the step so far.
-    virtual memory::StepFacts stepFacts() const { return {}; }
 
     /// Tied tensors appear once.
     virtual std::vector<Parameter> parameters() = 0;

@@ -2,54 +2,12 @@
 #pragma once
 
 #include "core/model/model.h"
-#include "core/model/model_source.h"
+#include "core/model/model_options.h"
 #include "core/model/native/network.h"
 
 #include <memory>
 
 namespace tensorbench::models {
-
-enum class Use : std::uint8_t {
-    Sizing,  ///< Only dryRun() and measure(). No weights are read or made.
-    Scoring, ///< No training, so weights may be used in place from their file.
-    Training,
-};
-
-enum class Task : std::uint8_t {
-    Detect,   ///< A script with make_batch is a language model if its batches are windows of token ids.
-    Language, ///< What is not a causal language model is refused.
-    Other,
-};
-
-struct ModelOptions {
-    Use use = Use::Scoring;
-    /// By default, the native engine where it implements the config, and otherwise Python.
-    std::optional<Engine> engine{};
-    std::optional<std::filesystem::path> script{};
-    bool trustRemoteCode = false;
-    RunContext context{};
-
-    std::string device = "auto";
-    int threads = 1;
-    std::int64_t singleThreadedUpTo = 0; ///< A model with no more parameters than this gets one thread.
-    std::uint64_t seed = 0;
-    std::int64_t seq = 1;
-    /// How many times the weights in fp32 the caller's work takes. A CPU with less memory is refused.
-    int weightCopies = 1;
-
-    /// Opens a small copy with the same kinds of layers. The source must have no checkpoint.
-    bool shallow = false;
-
-    Task task = Task::Language;
-    /// For a library's model: its task as --task names it, if not its config's; and its images' side.
-    std::string libraryTask{};
-    std::optional<std::int64_t> imageSize{};
-    std::int64_t ranks = 1; ///< For sizing a script that uses torch.distributed.
-    /// For sizing a script: these change its config last, after `seq` and `grad_checkpoint` are set.
-    std::vector<std::string> lastOverrides{};
-    /// For the native engine, in place of the family's usual initialisation.
-    std::function<WeightSource(const ModelConfig&)> freshWeights{};
-};
 
 /// Picks the engine and opens the model in it. A source without a checkpoint gets fresh weights.
 /// Throws BadInput.

@@ -5,14 +5,14 @@
 #include "core/base/units.h"
 #include "core/memory/allocator/cards.h"
 #include "core/memory/recipes/recipe.h"
-#include "core/model/native/builtin_steps.h"
-#include "core/model/native/device.h"
-#include "core/model/native/trial_process.h"
+#include "core/model/local_gpu.h"
+#include "core/model/native/native_sizer.h"
 #include "core/model/stored_weights.h"
+#include "core/model/threads.h"
 #include "plugins/batch/recipe_flags.h"
 #include "plugins/batch/study.h"
 #include "plugins/batch/training_config.h"
-#include "plugins/common/model_job.h"
+#include "plugins/common/engine_job.h"
 
 namespace tensorbench::memory {
 namespace {
@@ -42,7 +42,7 @@ Mode modeOf(const Job& job)
                : Mode::Auto;
 }
 
-Target targetOf(const Job& job, Mode mode)
+Target targetOf(const Job& job, Mode mode, const ModelSource& source, const models::ModelOptions& options)
 {
     const auto limit = job.find<std::int64_t>("memory_limit");
     if (targetsCard(job)) {
@@ -50,10 +50,10 @@ Target targetOf(const Job& job, Mode mode)
         job.environment("device", card.name + " (simulated)");
         return card;
     }
-    const c10::Device device =
-        job.has("target") ? c10::kCPU : chooseDevice(job.get<std::string>("device"), runContext(job).warn);
-    Target target = device.is_cpu() ? cpuTarget(limit) : localGpuTarget(runContext(job), device.str(), limit);
-    job.environment("device", describeDevice(device) + (device.is_cpu() ? "" : " (" + target.name + ")"));
+    const auto gpu = job.has("target") ? std::nullopt : models::findLocalGpu(source, options, limit);
+    Target target = gpu ? *gpu : cpuTarget(limit);
+    job.environment("device",
+                    gpu ? fmt::format("{} ({})", gpu->device, gpu->name) : describeCpu(options.threads));
     if (mode != Mode::Predict && target.limit > target.freeBytes) {
         job.warn(fmt::format(
             "--memory-limit {} is more than is free, so the limit is {}. --mode predict takes any limit.",
@@ -79,9 +79,6 @@ Question questionOf(const Job& job)
         job.offer(fmt::format("Use a global batch of {}", next), "", {{"global_batch", next}});
         badInput("A global batch of {} does not divide among {} GPUs. Use {}.", total, gpus, next);
     }
-    question.target = targetOf(job, question.mode);
-    if (gpus > 1)
-        question.target = amongSeveral(question.target);
     return question;
 }
 
@@ -146,15 +143,17 @@ void findBatchSize(Job& job)
     if (!job.has("model") && !job.has("script"))
         badInput("There is no model. Give a checkpoint, a config, a Hub name or a preset such as gpt2, or a "
                  "--script.");
-    useThreads(job.find<int>("threads"));
     std::optional<TrainingConfig> config = TrainingConfig::open(job);
     Question question = questionOf(job);
-    models::ModelOptions options = modelOptions(job, models::Use::Sizing);
+    models::ModelOptions options = sizingOptions(job);
     const auto overrides = options.script ? std::vector<std::string>() : listOf<std::string>(job, "override");
     ModelSource source = config ? config->findModel()
                          : job.has("model")
                              ? findJobModel(job, job.get<std::string>("model"), overrides, WeightsUse::None)
                              : ModelSource();
+    question.target = targetOf(job, question.mode, source, options);
+    if (job.get<std::int64_t>("gpus") > 1)
+        question.target = amongSeveral(question.target);
     if (config) {
         question.config = config->apply(source, question.target);
         question.globalBatch = job.find<std::int64_t>("global_batch");
@@ -162,15 +161,16 @@ void findBatchSize(Job& job)
     }
     question.settings = settingsOf(job, source, question.target);
     question.settings.upcasts = !question.config || question.config->upcasts;
-    if (!question.target.isGpu())
-        question.expectedSeconds = [precision = question.settings.precision](const Trace& trace) {
-            return expectedCpuSeconds(trace, precision);
+    // Without LibTorch, the first estimate of the time waits for the first trial.
+    if (!question.target.isGpu() && question.mode != Mode::Predict && !models::whyNoNativeEngine())
+        question.expectedSeconds = [&options, precision = question.settings.precision](const Trace& trace) {
+            return models::secondsOnCpu(trace, precision, options.threads);
         };
     chooseEngine(job, question.settings, options);
     const std::int64_t scriptVocabulary =
         options.script ? prepareScript(job, source, options, question.settings) : 0;
 
-    const auto model = openJobModel(job, source, options);
+    const auto model = openJobSizer(job, source, options);
     const models::Traits& traits = model->traits();
     question.pastedModel = pastedModelOf(job, source, traits);
     if (traits.engine == models::Engine::Native && source.checkpoint && overrides.empty())
@@ -184,9 +184,9 @@ void findBatchSize(Job& job)
     // On a CPU, advice that needs Python is worth its start only on request.
     const bool mayUsePython = !options.engine && (question.target.isGpu() || question.wantsAdvice) &&
                               !describesTinyLiquid(source.document);
-    options.engine = models::Engine::Python;
-    DryRuns dryRuns(*model, mayUsePython ? std::function([&] { return models::openModel(source, options); })
-                                         : nullptr);
+    DryRuns dryRuns(*model, mayUsePython
+                                ? std::function([&] { return openSizerInPython(job, source, options); })
+                                : nullptr);
     runStudy(job, *model, dryRuns, question);
     warnOfUnusedFlags(job, model->stepFacts());
 }

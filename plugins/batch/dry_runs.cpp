@@ -25,7 +25,7 @@ void chooseEngine(const Job& job, const Settings& settings, models::ModelOptions
     options.engine = models::Engine::Python;
 }
 
-DryRuns::DryRuns(models::Model& model, std::function<std::unique_ptr<models::Model>()> openInPython)
+DryRuns::DryRuns(models::Sizer& model, std::function<std::unique_ptr<models::Sizer>()> openInPython)
     : m_model(model), m_openInPython(std::move(openInPython))
 {
 }
@@ -55,7 +55,7 @@ Trace DryRuns::completed(Trace trace, Settings settings, const Target& target) c
     return applyRecipe(std::move(trace), settings, target);
 }
 
-models::Model& DryRuns::engineFor(const Settings& settings)
+models::Sizer& DryRuns::engineFor(const Settings& settings)
 {
     if (m_model.traits().engine == models::Engine::Python || !needsPython(settings))
         return m_model;

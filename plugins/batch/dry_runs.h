@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/model/open_model.h"
+#include "core/model/sizer.h"
 
 #include <list>
 #include <memory>
@@ -17,7 +17,7 @@ void chooseEngine(const Job& job, const Settings& settings, models::ModelOptions
 class DryRuns {
 public:
     /// `openInPython` may be empty, and may throw BadInput. Such recipes are then unfit.
-    DryRuns(models::Model& model, std::function<std::unique_ptr<models::Model>()> openInPython);
+    DryRuns(models::Sizer& model, std::function<std::unique_ptr<models::Sizer>()> openInPython);
 
     /// A DryRun.
     Trace operator()(const Settings& settings, std::int64_t batch, const Target& target);
@@ -30,11 +30,11 @@ private:
     using Key = std::tuple<Settings, std::int64_t, double>;
     using Recent = std::pair<Key, Trace>;
 
-    models::Model& engineFor(const Settings& settings);
+    models::Sizer& engineFor(const Settings& settings);
 
-    models::Model& m_model;
-    std::function<std::unique_ptr<models::Model>()> m_openInPython;
-    std::unique_ptr<models::Model> m_inPython;
+    models::Sizer& m_model;
+    std::function<std::unique_ptr<models::Sizer>()> m_openInPython;
+    std::unique_ptr<models::Sizer> m_inPython;
     std::string m_pythonFault;
     std::list<Recent> m_recent; ///< Without the host's blocks. The last one used comes first.
 };

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/model/model.h"
+#include "core/memory/trial.h"
 #include "core/model/model_source.h"
+#include "core/model/traits.h"
 
 // Settings and code that repeat the step that was sized, in the frameworks that people train with.
 namespace tensorbench::memory {

@@ -21,7 +21,7 @@ namespace {
 
 class Study {
 public:
-    Study(const Job& job, models::Model& model, DryRuns& dryRuns, Question question)
+    Study(const Job& job, models::Sizer& model, DryRuns& dryRuns, Question question)
         : m_job(job),
           m_model(model),
           m_dryRuns(dryRuns),
@@ -394,7 +394,7 @@ private:
     }
 
     const Job& m_job;
-    models::Model& m_model;
+    models::Sizer& m_model;
     DryRuns& m_dryRuns;
     DryRun m_dryRun;
     Question m_question;
@@ -415,7 +415,7 @@ private:
 
 } // namespace
 
-void runStudy(const Job& job, models::Model& model, DryRuns& dryRuns, const Question& question)
+void runStudy(const Job& job, models::Sizer& model, DryRuns& dryRuns, const Question& question)
 {
     Study(job, model, dryRuns, question).run();
 }

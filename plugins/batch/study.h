@@ -31,6 +31,6 @@ struct Question {
 };
 
 /// Finds the batch size, explains it, and reports to the job as it goes.
-void runStudy(const Job& job, models::Model& model, DryRuns& dryRuns, const Question& question);
+void runStudy(const Job& job, models::Sizer& model, DryRuns& dryRuns, const Question& question);
 
 } // namespace tensorbench::memory

@@ -57,7 +57,7 @@ Json limitGuide(const Target& target)
 
 } // namespace
 
-StudyReport::StudyReport(const Job& job, const Question& question, const models::Model& model)
+StudyReport::StudyReport(const Job& job, const Question& question, const models::Sizer& model)
     : m_job(job), m_question(question), m_model(model)
 {
     const Target& target = question.target;

@@ -9,7 +9,7 @@ namespace tensorbench::memory {
 /// Turns a study's findings into tables, charts and figures. docs/batch.md lists them.
 class StudyReport {
 public:
-    StudyReport(const Job& job, const Question& question, const models::Model& model);
+    StudyReport(const Job& job, const Question& question, const models::Sizer& model);
 
     void extrapolated(const std::string& reason, const TracesByBatch& traces) const;
     void prediction(std::int64_t batch, const Usage& usage, const Trace& trace);
@@ -35,7 +35,7 @@ private:
 
     const Job& m_job;
     const Question& m_question;
-    const models::Model& m_model;
+    const models::Sizer& m_model;
     std::map<std::int64_t, Json> m_breakdowns;
     bool m_hasSequences = false;
 };

@@ -11,7 +11,7 @@ drop_hint: Drop a checkpoint, a config.json, a training config or a model script
 order: 10
 modules:
   - {name: batch_command, when: [command]}
-  - {name: batch, torch: true}
+  - {name: batch}
 print_tables: [trials, breakdown, remedies, unmodelled]
 without_export: {text_only: true}
 preview: {mode: predict, save_snapshot: ""}

@@ -3,13 +3,12 @@
 
 #include "core/base/stopwatch.h"
 #include "core/model/open_model.h"
-#include "plugins/common/model_inputs.h"
+#include "plugins/common/engine_job.h"
 
 // What the tools that run a model share.
 namespace tensorbench {
 
-/// From `engine`, `script`, `python`, `trust_remote_code`, `device`, `seed` and `seq`, with LibTorch's
-/// threads.
+/// sizingOptions() for any use, with LibTorch's threads.
 models::ModelOptions modelOptions(const Job& job, models::Use use);
 
 /// Opens the model, records its engine and device, and warns of all that could make its figures wrong.

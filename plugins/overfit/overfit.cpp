@@ -60,7 +60,7 @@ bool needsShallowCopy(const Job& job, const CharacterText& text)
     if (source.checkpoint)
         return false;
     dropWeights(source);
-    return models::bytesNeeded(models::openModel(source, options)->traits(), options) >
+    return models::bytesNeeded(models::openSizer(source, options)->traits(), options) >
            static_cast<double>(availableMemoryBytes());
 }
 

@@ -11,7 +11,7 @@
 #include "core/report/cells.h"
 #include "plugins/batch/dry_runs.h"
 #include "plugins/batch/recipe_flags.h"
-#include "plugins/common/model_job.h"
+#include "plugins/common/engine_job.h"
 
 namespace tensorbench::plan {
 namespace {
@@ -69,7 +69,7 @@ BatchQuestions::BatchQuestions(const Job& job) : m_job(job), m_batch(requireTool
     // Reading any recipe takes the config's quantisation out, and refuses what no card can run.
     const Job anyRecipe = jobFor({{"lora", usualRank}, {"seq", 1}});
     m_isQuantised = !memory::settingsOf(anyRecipe, m_plainSource, {.capability = 8}).quantize.empty();
-    m_options = modelOptions(anyRecipe, models::Use::Sizing);
+    m_options = sizingOptions(anyRecipe);
     m_options.context = runContext(job);
     memory::chooseEngine(anyRecipe, {}, m_options);
 }

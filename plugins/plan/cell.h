@@ -3,7 +3,7 @@
 
 #include "core/job/manifest.h"
 #include "core/memory/search/search.h"
-#include "core/model/open_model.h"
+#include "core/model/sizer.h"
 #include "plugins/plan/cards.h"
 
 namespace tensorbench::plan {

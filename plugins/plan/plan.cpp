@@ -3,8 +3,7 @@
 
 #include "core/base/errors.h"
 #include "core/memory/allocator/cuda_rules.h"
-#include "core/model/native/device.h"
-#include "plugins/common/model_job.h"
+#include "plugins/common/engine_job.h"
 #include "plugins/plan/known_cells.h"
 #include "plugins/plan/plan_report.h"
 #include "plugins/plan/solver.h"
@@ -28,7 +27,7 @@ std::vector<T> distinctValues(const Job& job, const std::string& name)
     return values;
 }
 
-std::vector<std::optional<std::int64_t>> lengthsOf(const Job& job, const models::Model& model)
+std::vector<std::optional<std::int64_t>> lengthsOf(const Job& job, const models::Sizer& model)
 {
     constexpr std::int64_t usualLength = 2048;
     const memory::StepFacts step = model.stepFacts();
@@ -109,11 +108,9 @@ void solveInPython(const Job& job, const BatchQuestions& questions, const Indice
 {
     if (indices.empty())
         return;
-    models::ModelOptions options = questions.options();
-    options.engine = models::Engine::Python;
-    std::unique_ptr<models::Model> model;
+    std::unique_ptr<models::Sizer> model;
     try {
-        model = models::openModel(questions.source(), options);
+        model = openSizerInPython(job, questions.source(), questions.options());
     } catch (const BadInput& fault) {
         for (const std::size_t index : indices) {
             Cell cell = report.begin(index, true);
@@ -128,14 +125,13 @@ void solveInPython(const Job& job, const BatchQuestions& questions, const Indice
 
 void makePlan(Job& job)
 {
-    useThreads(std::nullopt);
     Plan plan{.cards = cardsOf(job),
               .methods = distinctValues<std::string>(job, "methods"),
               .gpuCounts = distinctValues<std::int64_t>(job, "gpus")};
     if (job.get<std::string>("shard") != "auto" && std::ranges::max(plan.gpuCounts) == 1)
         job.warn("--shard has no effect on one GPU.");
     const BatchQuestions questions(job);
-    const auto model = openJobModel(job, questions.source(), questions.options());
+    const auto model = openJobSizer(job, questions.source(), questions.options());
     plan.step = model->stepFacts();
     plan.seqs = lengthsOf(job, *model);
     addCells(plan, questions, model->traits());

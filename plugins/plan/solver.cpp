@@ -15,7 +15,7 @@ namespace tensorbench::plan {
 
 using namespace memory;
 
-Solver::Solver(const Job& job, const BatchQuestions& questions, models::Model& model)
+Solver::Solver(const Job& job, const BatchQuestions& questions, models::Sizer& model)
     : m_job(job),
       m_questions(questions),
       m_model(model),

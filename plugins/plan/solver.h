@@ -11,7 +11,7 @@ namespace tensorbench::plan {
 /// Fills in cells from one engine's traces. Cells that share traces should follow each other.
 class Solver {
 public:
-    Solver(const Job& job, const BatchQuestions& questions, models::Model& model);
+    Solver(const Job& job, const BatchQuestions& questions, models::Sizer& model);
     Solver(const Solver&) = delete;
     Solver& operator=(const Solver&) = delete;
 
@@ -26,7 +26,7 @@ private:
 
     const Job& m_job;
     const BatchQuestions& m_questions;
-    models::Model& m_model;
+    models::Sizer& m_model;
     memory::DryRuns m_dryRuns;
     memory::DryRun m_dryRun;
     /// Steps that could not be traced, so that no other card waits for the same failure.

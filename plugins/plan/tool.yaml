@@ -8,8 +8,6 @@ description: >
   estimated speed, and the longest sequence. With your prices, it also has the cost of a million tokens. It needs no GPU.
 drop_hint: Name a model, or drop a checkpoint or a config.json.
 order: 5
-modules:
-  - {name: plan, torch: true}
 print_tables: [options]
 preview: {}
 timed: false

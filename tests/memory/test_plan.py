@@ -228,7 +228,7 @@ def test_refusals(worker, flags, message):
 
 
 def test_plan_and_batch_in_one_process_do_not_disturb_each_other(wide):
-    """Each module has its own copy of the native engine, and both give kernels to the one LibTorch."""
+    """Both load the native engine's module, which gives kernels to LibTorch."""
     flags = "--target", "h100", "--seq", 2048, "--mode", "predict"
     with WarmWorker() as worker:
         first = worker.batch(wide, *flags)

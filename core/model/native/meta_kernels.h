@@ -17,7 +17,7 @@ public:
     ~Simulation();
 
 private:
-    /// Each module that links this has its own kernels and their settings, so they cannot stay registered.
+    /// They replace some of LibTorch's own, so they do not stay registered.
     std::shared_ptr<void> m_kernels;
     std::uint64_t m_nodeObserver = 0;
 };

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/base/errors.h"
-#include "core/model/native/builtin_steps.h"
 #include "core/model/native/device.h"
+#include "core/model/native/native_sizer.h"
 #include "core/model/native/optimizer.h"
 #include "core/model/native/scoring_linear.h"
-#include "core/model/native/trial_process.h"
 #include "core/model/native/weights.h"
 #include "core/model/open_model.h"
 #include "core/model/shallow_config.h"
@@ -31,18 +29,13 @@ public:
         : m_source(std::move(source)),
           m_options(std::move(options)),
           m_config(m_options.shallow ? shallowConfig(m_source.config(), m_options.seq) : m_source.config()),
-          m_traits{.parameterCount = parameterCount(m_config),
-                   .positions = m_config.positions,
-                   .hasLearnedPositions = m_config.family == Family::Gpt2,
-                   .vocabulary = m_config.vocabulary,
-                   .pretrained = m_source.checkpoint != nullptr}
+          m_traits(nativeTraits(m_config))
     {
+        m_traits.pretrained = m_source.checkpoint != nullptr;
         if (m_options.shallow)
             m_traits.shallowCopy = {parameterCount(m_source.config()),
                                     sizeChanges(m_source.config(), m_config)};
         requireRoom(m_source.name, m_traits, m_options);
-        if (m_options.use == Use::Sizing)
-            return;
         m_device = chooseDevice(m_options.device, m_options.context.warn);
         m_traits.device = m_device.str();
         if (m_traits.parameterCount <= m_options.singleThreadedUpTo)
@@ -51,33 +44,6 @@ public:
     }
 
     const Traits& traits() const override { return m_traits; }
-
-    memory::Trace dryRun(const memory::Settings& settings, std::int64_t batch,
-                         const memory::Target& target) override
-    {
-        m_options.context.throwIfStopped();
-        try {
-            return memory::traceSteps(m_config, settings, batch, target);
-        } catch (const c10::Error& error) {
-            if (error.msg().find("overflow") != std::string::npos || error.msg().find("out of memory") == 0)
-                badInput(
-                    "At batch {} and sequence length {} the step's size overflows 64 bits. Choose a smaller "
-                    "batch, sequence or model.",
-                    batch, settings.seq);
-            // Another release of LibTorch may use an operator that has no meta kernel.
-            throw memory::Untraceable(error.msg().substr(0, error.msg().find(". ")));
-        }
-    }
-
-    memory::Trial measure(const memory::Settings& settings, std::int64_t batch, const memory::Target& target,
-                          const std::vector<std::int64_t>& tokens) override
-    {
-        const Json details{{"config", m_source.completedDocument()},
-                           {"tokens", tokens},
-                           {"threads", m_options.threads},
-                           {"seed", m_options.seed}};
-        return memory::measureInProcess(settings, batch, target, details, m_options.context);
-    }
 
     std::vector<Parameter> parameters() override
     {

@@ -22,6 +22,8 @@ namespace {
 
 Json describeGpu(const c10::Device& device)
 {
+    if (!at::hasCUDA() || device.index() >= at::detail::getCUDAHooks().deviceCount())
+        return Json::object();
     // The context grows as cuBLAS and the kernels are loaded, so it is measured after some typical work.
     const at::Tensor x = at::ones({1, 2, 64, 64}, at::device(device).dtype(at::kHalf)).requires_grad_();
     at::scaled_dot_product_attention(x, x, x.matmul(x)).sum().backward();

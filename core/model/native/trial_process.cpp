@@ -5,10 +5,7 @@
 #include "core/base/errors.h"
 #include "core/base/installation.h"
 #include "core/base/json_text.h"
-
-#include <c10/core/Allocator.h>
-
-#include <dlfcn.h>
+#include "core/job/libtorch.h"
 
 #include <algorithm>
 #include <csignal>
@@ -18,15 +15,11 @@ namespace {
 
 using Environment = std::map<std::string, std::string>;
 
-/// LibTorch is found at run time, and a trial must use the one that this process has loaded.
+/// LibTorch is found at run time, and a trial must use the one that traces.
 std::string libraryPath()
 {
-    Dl_info library{};
-    if (dladdr(reinterpret_cast<void*>(&c10::GetAllocator), &library) == 0)
-        runFailed("The folder of LibTorch cannot be found.");
     const std::string others = environmentVariable("LD_LIBRARY_PATH").value_or("");
-    return std::filesystem::path(library.dli_fname).parent_path().string() +
-           (others.empty() ? "" : ":" + others);
+    return (findLibTorch().value() / "lib").string() + (others.empty() ? "" : ":" + others);
 }
 
 /// The reply of a fresh process, or nothing if the system killed it.
@@ -80,23 +73,12 @@ Trial measureInProcess(const Settings& settings, std::int64_t batch, const Targe
     return reply ? trialOfReply(*reply, batch, target) : kills.killedTrial(batch, target);
 }
 
-Target localGpuTarget(const RunContext& context, const std::string& device, std::optional<std::int64_t> limit)
+Json describeGpuInProcess(const std::string& device, const RunContext& context)
 {
     const std::optional<Json> card = askTrialProgram(context, {{"device", device}, {"describe", true}}, {});
     if (!card)
         runFailed("The process that opens {} was killed.", device);
-    const std::int64_t total = card->at("total_bytes");
-    const std::int64_t free = card->at("free_bytes");
-    // No context is this large, so what is in use beyond it belongs to other programs.
-    constexpr std::int64_t largestContext = 1 << 30;
-    const std::int64_t contextBytes = std::min(total - free, largestContext);
-    return {.name = card->at("name"),
-            .device = device,
-            .limit = limit.value_or(free + contextBytes),
-            .contextBytes = contextBytes,
-            .cardBytes = total,
-            .freeBytes = free + contextBytes,
-            .capability = card->at("capability")};
+    return *card;
 }
 
 } // namespace tensorbench::memory

@@ -10,9 +10,7 @@ namespace tensorbench::memory {
 Trial measureInProcess(const Settings& settings, std::int64_t batch, const Target& target,
                        const Json& details, const RunContext& context);
 
-/// A GPU of this machine. The default limit is all that is free on it. A child process asks, since a CUDA
-/// context in this one would take memory from the trials.
-Target localGpuTarget(const RunContext& context, const std::string& device,
-                      std::optional<std::int64_t> limit);
+/// Has that program describe a GPU, for local_gpu.cpp.
+Json describeGpuInProcess(const std::string& device, const RunContext& context);
 
 } // namespace tensorbench::memory

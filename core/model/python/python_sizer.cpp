@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/model/python/python_steps.h"
+#include "core/model/python/python_sizer.h"
 
+#include "core/base/documents.h"
 #include "core/base/errors.h"
 #include "core/memory/allocator/cuda_rules.h"
+#include "core/memory/trace/depth.h"
+#include "core/model/python/description.h"
 
 #include <algorithm>
 #include <array>
@@ -29,16 +32,60 @@ bool picksLayers(const Settings& settings, const Json& config)
            hasNumber(adapter.value("modules_to_save", Json()).dump());
 }
 
-} // namespace
+class PythonSizer final : public Sizer {
+public:
+    PythonSizer(const ModelSource& source, const ModelOptions& options);
 
-PythonSteps::PythonSteps(PythonLaunch launch, ConfigFor config, std::uint64_t seed, std::int64_t ranks)
-    : m_launch(std::move(launch)), m_config(std::move(config)), m_seed(seed), m_ranks(ranks)
+    const Traits& traits() const override { return m_model.traits; }
+    Trace dryRun(const Settings& settings, std::int64_t batch, const Target& target) override;
+    Trial measure(const Settings& settings, std::int64_t batch, const Target& target,
+                  const std::vector<std::int64_t>& tokens) override;
+    StepFacts stepFacts() const override { return m_facts; }
+
+private:
+    void learnFacts(const Json& description);
+    /// The process that serves all dry runs. It starts on first use.
+    PythonProcess& tracer();
+    Json configFor(const Settings& settings) const;
+    Json traceRequest(const Settings& settings, std::int64_t batch, const Target& target) const;
+    /// The engine may answer `upcoming` at the same time, and keep the answer for when it is asked.
+    Trace trace(Json request, Json upcoming = {});
+    Json run(PythonProcess& process, const std::string& method, Json request, Json upcoming = {});
+    PythonLaunch launch(bool withGpu) const;
+
+    ModelOptions m_options;
+    PythonLaunch m_launch;
+    PythonDescription m_model;
+    std::optional<Repetition> m_repetition;
+    std::int64_t m_fewestLayers = 0; ///< That stand for all of the repetition's.
+    std::string m_cutFault;          ///< Why repeating layers cannot be left out, until that is logged.
+    std::optional<PythonProcess> m_tracer, m_runner;
+    StepFacts m_facts;
+    std::int64_t m_surveyedBatch = 0; ///< The largest size whose batches were surveyed.
+};
+
+PythonSizer::PythonSizer(const ModelSource& source, const ModelOptions& options)
+    : m_options(options), m_launch(launchFor(source, options))
 {
-    if (m_launch.script)
+    if (options.script) {
+        m_model = describeScript(source, options, m_launch);
         m_facts.task.clear();
+    } else {
+        m_model = describeLibraryModel(source, options, m_launch, tracer());
+        learnFacts(m_model.reply);
+    }
 }
 
-void PythonSteps::describe(const Json& description)
+Json PythonSizer::configFor(const Settings& settings) const
+{
+    Json config = m_model.config;
+    config["seq"] = settings.seq;
+    config["grad_checkpoint"] = settings.checkpointing;
+    applyOverrides(config, m_options.lastOverrides);
+    return config;
+}
+
+void PythonSizer::learnFacts(const Json& description)
 {
     m_facts.task = description.at("task");
     m_facts.imageSize = description.value("image_size", 0);
@@ -54,17 +101,17 @@ void PythonSteps::describe(const Json& description)
     }
 }
 
-PythonProcess& PythonSteps::tracer()
+PythonProcess& PythonSizer::tracer()
 {
     if (!m_tracer) {
         m_tracer.emplace(launch(false));
         if (m_launch.script)
-            m_tracer->call("memory.load", {{"ranks", m_ranks}});
+            m_tracer->call("memory.load", {{"ranks", m_options.ranks}});
     }
     return *m_tracer;
 }
 
-Trace PythonSteps::dryRun(const Settings& settings, std::int64_t batch, const Target& target)
+Trace PythonSizer::dryRun(const Settings& settings, std::int64_t batch, const Target& target)
 {
     if (const std::string fault = std::exchange(m_cutFault, {}); !fault.empty())
         m_launch.context.log(
@@ -93,10 +140,10 @@ Trace PythonSteps::dryRun(const Settings& settings, std::int64_t batch, const Ta
     return trace(whole);
 }
 
-Json PythonSteps::traceRequest(const Settings& settings, std::int64_t batch, const Target& target) const
+Json PythonSizer::traceRequest(const Settings& settings, std::int64_t batch, const Target& target) const
 {
     Json request = trialRequest(settings, batch, target);
-    request["config"] = m_config(settings);
+    request["config"] = configFor(settings);
     // The request is the key of the engine's cache, so it leaves out what only tells cards apart.
     request.erase("limit");
     request["device"] = target.isGpu() ? "cuda" : "cpu";
@@ -104,7 +151,7 @@ Json PythonSteps::traceRequest(const Settings& settings, std::int64_t batch, con
     return request;
 }
 
-Trace PythonSteps::trace(Json request, Json upcoming)
+Trace PythonSizer::trace(Json request, Json upcoming)
 {
     // Outside the try: a file that does not even load is at fault, and not merely untraceable.
     PythonProcess& process = tracer();
@@ -121,7 +168,7 @@ Trace PythonSteps::trace(Json request, Json upcoming)
     }
 }
 
-Trial PythonSteps::measure(const Settings& settings, std::int64_t batch, const Target& target,
+Trial PythonSizer::measure(const Settings& settings, std::int64_t batch, const Target& target,
                            const std::vector<std::int64_t>& tokens)
 {
     if (m_tracer)
@@ -136,7 +183,7 @@ Trial PythonSteps::measure(const Settings& settings, std::int64_t batch, const T
         m_runner.emplace(std::move(runner));
     }
     Json request = trialRequest(settings, batch, target);
-    request["config"] = m_config(settings);
+    request["config"] = configFor(settings);
     request["tokens"] = tokens;
     // A step may run past the limit, which tells its true need, but never past what is free.
     request["free_bytes"] = target.freeBytes;
@@ -158,9 +205,9 @@ Trial PythonSteps::measure(const Settings& settings, std::int64_t batch, const T
     }
 }
 
-Json PythonSteps::run(PythonProcess& process, const std::string& method, Json request, Json upcoming)
+Json PythonSizer::run(PythonProcess& process, const std::string& method, Json request, Json upcoming)
 {
-    request["seed"] = m_seed;
+    request["seed"] = m_options.seed;
     // Drawing many batches takes time. It is repeated where their shapes vary, or at a much larger size,
     // whose batches hold more samples.
     const std::int64_t batch = request.at("batch");
@@ -168,7 +215,7 @@ Json PythonSteps::run(PythonProcess& process, const std::string& method, Json re
     request["survey"] = surveys;
     Json arguments{{"request", std::move(request)}};
     if (!upcoming.is_null()) {
-        upcoming.update({{"seed", m_seed}, {"survey", surveys}});
+        upcoming.update({{"seed", m_options.seed}, {"survey", surveys}});
         arguments["upcoming"] = {{"request", std::move(upcoming)}};
     }
     Json reply = process.call(method, arguments);
@@ -194,7 +241,7 @@ Json PythonSteps::run(PythonProcess& process, const std::string& method, Json re
     return reply;
 }
 
-PythonLaunch PythonSteps::launch(bool withGpu) const
+PythonLaunch PythonSizer::launch(bool withGpu) const
 {
     PythonLaunch launch = m_launch;
     // A script with its own train_step takes any GPU that it finds.
@@ -203,6 +250,13 @@ PythonLaunch PythonSteps::launch(bool withGpu) const
     // Keeps the profiler's messages out of the log.
     launch.environment["KINETO_LOG_LEVEL"] = "6";
     return launch;
+}
+
+} // namespace
+
+std::unique_ptr<Sizer> openPythonSizer(const ModelSource& source, const ModelOptions& options)
+{
+    return std::make_unique<PythonSizer>(source, options);
 }
 
 } // namespace tensorbench::models
