@@ -59,8 +59,10 @@ TEST(FusedKernel, CompilesWithoutAGpu)
 {
     if (!hasTorchCuda)
         GTEST_SKIP() << "This LibTorch was built without CUDA.";
-    constexpr std::array architectures{75, 80, 86, 89, 90, 120, 100};
-    static_assert(architectures.size() == weightTypeNames.size());
+    // CUDA 12.6 knows older cards than CUDA 13, and not the newest.
+    const bool isCuda13 = at::detail::getCUDAHooks().versionCUDART() >= 13000;
+    const std::array<int, weightTypeNames.size()> architectures =
+        isCuda13 ? std::array{75, 80, 86, 89, 90, 120, 100} : std::array{50, 60, 70, 75, 80, 86, 90};
     for (std::size_t type = 0; type < architectures.size(); ++type) {
         const std::string code = compileFusedKernel(static_cast<WeightType>(type), architectures.at(type));
         EXPECT_TRUE(code.starts_with("\177ELF"));
