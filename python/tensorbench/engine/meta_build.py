@@ -23,6 +23,14 @@ def on_meta(construct: Callable[[], Any]) -> Any:
         return construct()
 
 
+def model_of(kind: Any, settings: Any, *arguments: Any, **options: Any) -> Any:
+    """A model of transformers without trained weights."""
+    model = kind._from_config(settings, *arguments, **options)
+    if release_of(sys.modules["transformers"]) >= [5]:
+        model.tie_weights(recompute_mapping=False)  # The first releases skip this on the meta device.
+    return model
+
+
 def materialise(model: nn.Module, device: torch.device) -> None:
     """Gives each tensor memory: in a dry run, a fake tensor. A few constructors ignore the meta device."""
     made: dict[Tensor, Tensor] = {}  # Tied tensors get one.
@@ -69,7 +77,7 @@ def from_config(kind: Any, /, name: Any, *arguments: Any, config: Any = None, **
     dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
     is_flash = "flash" in str(attention)
     chosen = {"attn_implementation": attention} if attention and not is_flash else {}
-    model = on_meta(lambda: kind._from_config(config, *arguments, dtype=dtype, **chosen))
+    model = on_meta(lambda: model_of(kind, config, *arguments, dtype=dtype, **chosen))
     materialise(model, torch.device("cpu"))
     if is_flash:
         choose_attention(

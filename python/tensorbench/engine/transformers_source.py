@@ -19,6 +19,7 @@ from . import depth, shallow, tasks
 from .adapters import with_fresh_adapter, with_trained_adapter
 from .attention import attentions_of, choose_attention
 from .errors import ContractError
+from .meta_build import model_of
 from .positions import describe_positions
 from .quantization import is_experts
 from .releases import release_of
@@ -180,7 +181,7 @@ def own_loss(model: Any, batch: Tensor) -> Any:
 
 def construct(config: Config, dtype: torch.dtype, **options: Any) -> Any:
     kind, settings, _ = resolve(config)
-    return kind._from_config(settings, dtype=dtype, **options)
+    return model_of(kind, settings, dtype=dtype, **options)
 
 
 def own_class(config: Config, role: str) -> Any:
