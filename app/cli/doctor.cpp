@@ -18,34 +18,64 @@
 
 #include <functional>
 #include <iostream>
+#include <map>
 
 namespace tensorbench::cli {
 namespace {
 
+/// The one that runs `batch` and `plan` where the native engine does not. Throws BadInput if there is none.
+std::string sizingInterpreter()
+{
+    return models::findInterpreter({"torch", "transformers"}, std::nullopt, models::Releases::ForSizing);
+}
+
+/// For an installation by pip, where the libraries are the user's own and most are optional.
+std::string describeOwnPython()
+{
+    const std::string python = sizingInterpreter();
+    const auto installed = models::installedLibraries(python, {"torch", "transformers"});
+    std::string text = fmt::format("{}, with torch {} and transformers {}", python,
+                                   installed.at("torch").version, installed.at("transformers").version);
+    const std::map<std::string, std::string> uses{
+        {"peft", "peft (for saved adapters, and LoRA on experts)"},
+        {"pyarrow", "pyarrow (for Parquet files)"},
+        {"timm", "timm (for its models)"},
+        {"transformers", "transformers 5 (for tools other than batch and plan)"}};
+    std::vector<std::string> absent;
+    for (const std::string& name :
+         models::missingLibraries(python, {"transformers", "peft", "timm", "pyarrow"}))
+        absent.push_back(uses.at(name));
+    return absent.empty() ? text : fmt::format("{}; without {}", text, fmt::join(absent, ", "));
+}
+
 /// The PyTorch that the Python engine would run. It is not imported, which would take seconds.
 std::optional<std::filesystem::path> pythonsTorch()
 {
-    constexpr const char* finder = "import importlib.util, sys; sys.path = [x for x in sys.path if x]; "
-                                   "print(importlib.util.find_spec('torch').origin)";
-    std::optional<std::filesystem::path> folder;
     try {
-        runAndRelay({{models::findInterpreter({"torch"}), "-B", "-c", finder}}, [&](const std::string& line) {
-            if (line.ends_with("/__init__.py"))
-                folder = std::filesystem::weakly_canonical(line).parent_path();
-        });
-    } catch (const BadInput&) { // NOLINT(bugprone-empty-catch): describePython() reports it.
+        const auto installed = models::installedLibraries(models::findInterpreter({"torch"}), {"torch"});
+        return std::filesystem::weakly_canonical(installed.at("torch").folder);
+    } catch (const BadInput&) { // The line for Python reports it.
+        return std::nullopt;
     }
-    return folder;
 }
 
 std::string describeTool(const Manifest& tool)
 {
     for (const Module& module : tool.modules) {
         if (module.needsTorch && !findLibTorch())
-            return tool.modules.size() > 1 ? "ready in part; the rest needs LibTorch" : "needs LibTorch";
+            return fmt::format(
+                "{}needs LibTorch{}", tool.modules.size() > 1 ? "ready in part; the rest " : "",
+                requiredTorchVersion().empty() ? ", which this build left out" : ": run `tensorbench setup`");
         loadModule(tool, module);
     }
-    return "ready";
+    if ((tool.name != "batch" && tool.name != "plan") || findLibTorch())
+        return "ready";
+    try {
+        sizingInterpreter();
+        return "ready, through Python";
+    } catch (const BadInput&) { // The line for Python reports it.
+        return "needs a Python with torch and transformers, or `tensorbench setup`";
+    }
 }
 
 std::string describeTargets()
@@ -83,8 +113,15 @@ int runDoctor()
                            formatBytes(static_cast<double>(totalMemoryBytes())));
     });
     show("GPU", describeGpus);
-    show("LibTorch", describeLibTorch);
-    show("Python", describePython);
+    const bool isFromPip = environmentVariable("TENSORBENCH_PYTHON").has_value();
+    show("LibTorch", [&] {
+        if (!isFromPip || findLibTorch())
+            return describeLibTorch();
+        return requiredTorchVersion().empty()
+                   ? "not in this build"
+                   : fmt::format("none: the tools that need it take only PyTorch {}", requiredTorchVersion());
+    });
+    show("Python", isFromPip ? describeOwnPython : describePython);
     if (!machineGpus().cards.empty()) {
         const auto libTorch = findLibTorch();
         if (libTorch)

@@ -21,7 +21,8 @@ bool isRequiredRelease(const fs::path& root)
 {
     const fs::path header = root / "include/torch/headeronly/version.h";
     std::error_code ignored;
-    return fs::exists(root / "lib/libtorch_cpu.so", ignored) && fs::exists(header, ignored) &&
+    return !requiredTorchVersion().empty() && fs::exists(root / "lib/libtorch_cpu.so", ignored) &&
+           fs::exists(header, ignored) &&
            readTextFile(header).find('"' + requiredTorchVersion() + '"') != std::string::npos;
 }
 

@@ -32,7 +32,8 @@ print(find_spec("torch").submodule_search_locations[0])
 std::string describeInterpreter(const CheckRun& run)
 {
     try {
-        const std::string python = models::findInterpreter({"torch", "transformers"});
+        const std::string python =
+            models::findInterpreter({"torch", "transformers"}, std::nullopt, models::Releases::ForSizing);
         const auto lines = run.linesOf({python, "-B", "-c", versionPrinter});
         if (!lines || lines->size() < 2)
             return python + ", whose versions are unknown";

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from mock_driver import RTX_5090, T4, mock_driver
 from support import BUILD, PROGRAM, Tensorbench, rows
 
 LLAMA = {
@@ -24,6 +25,16 @@ LLAMA = {
 CARD = ["--target", "rtx-4090", "--seq", 128, "--batches", 4]
 PYTHON = ["--engine", "python"]
 FIGURES = ("engine", "max_batch", "peak_bytes", "parameter_count")
+FAKE_TORCH = """
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+ones, nn, float16, cuda = MagicMock(), MagicMock(), None, MagicMock()
+device = lambda name: SimpleNamespace(index=0)
+cuda.is_available.return_value, cuda.device_count.return_value = {starts}, 1
+cuda.get_device_name.return_value, cuda.get_device_capability.return_value = "Tesla T4", (7, 5)
+cuda.mem_get_info.return_value, cuda.memory_reserved.return_value = (15 << 30, 16 << 30), 0
+"""
 
 
 @pytest.fixture
@@ -155,6 +166,45 @@ def test_a_library_that_is_too_old_is_named(light, tmp_path, versions, finding, 
     assert f"-m pip install '{requirement}'`" in message
 
 
+def test_doctor_is_content_with_an_installation_by_pip(light, tmp_path):
+    environment_with(tmp_path / "env", torch="2.7.1", transformers="4.57.6", timm="1.0.0")
+    env = {"TENSORBENCH_PYTHON": tmp_path / "env", "CUDA_VISIBLE_DEVICES": ""}
+    lines = dict(line.split(maxsplit=1) for line in light.run("doctor", env=env).stdout.splitlines())
+    assert lines["batch"] == lines["plan"] == "ready, through Python"
+    assert "tensorbench setup" in lines["eval"] and "tensorbench setup" in lines["overfit"]
+    assert "torch 2.7.1 and transformers 4.57.6" in lines["Python"]
+    assert "peft" in lines["Python"] and "timm" not in lines["Python"]
+
+    environment_with(tmp_path / "bare")
+    env |= {"TENSORBENCH_PYTHON": tmp_path / "bare", "VIRTUAL_ENV": tmp_path / "bare"}
+    findings = light.run("doctor", env=env, status=1).stdout
+    assert "has no torch" in findings and "through Python" not in findings
+
+
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="a real driver would show through the mock")
+def test_the_users_own_pytorch_decides_whether_a_gpu_can_be_used(light, tmp_path, monkeypatch):
+    """These PyTorchs only describe a build and a card. An empty transformers ends each run soon after."""
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    package = environment_with(tmp_path / "env", torch="2.7.1", transformers="5.0.0") / "torch"
+    (package / "version.py").write_text("cuda = '12.6'\n")
+    (package / "include/ATen/cuda").mkdir(parents=True)
+    flags = "-gencode;arch=compute_75,code=sm_75"
+    (package / "include/ATen/cuda/CUDAConfig.h").write_text(f'#define NVCC_FLAGS_EXTRA "{flags}"\n')
+
+    def report(card, starts=True):
+        (package / "__init__.py").write_text(FAKE_TORCH.format(starts=starts))
+        env = {**mock_driver(570, card), "TENSORBENCH_PYTHON": tmp_path / "env"}
+        return light.report("batch", "llama.json", "--mode", "predict", env=env, status=2)
+
+    assert report(T4)["environment"]["device"] == "cuda:0 (Tesla T4)"
+    (warning,) = report(RTX_5090)["warnings"]
+    assert str(package) in warning and "no kernels for compute capability 12.0" in warning
+    failed = report(T4, starts=False)
+    assert "could not start CUDA" in failed["warnings"][0] and failed["environment"]["device"].startswith(
+        "cpu"
+    )
+
+
 def test_the_trace_cache_follows_the_versions_even_where_the_files_times_do_not(tmp_path):
     packages = environment_with(tmp_path / "env", torch="2.7.1", transformers="4.57.6")
     code = "from tensorbench.engine.reply_cache import ReplyCache as C; print(C('transformers').path_of({}))"
@@ -164,6 +214,19 @@ def test_the_trace_cache_follows_the_versions_even_where_the_files_times_do_not(
     assert subprocess.check_output(command, env=env) == first
     (packages / "transformers-4.57.6.dist-info").rename(packages / "transformers-5.0.0.dist-info")
     assert subprocess.check_output(command, env=env) != first
+
+
+def test_weights_are_tied_where_transformers_leaves_that_out_on_the_meta_device(tensorbench, tmp_path):
+    """As release 5.0 does."""
+    (tmp_path / "config.json").write_text(json.dumps({**LLAMA, "tie_word_embeddings": True}))
+    script = tmp_path / "model.py"
+    source = "from transformers import LlamaForCausalLM as L\n"
+    source += f"build = lambda _: L.from_pretrained('{tmp_path}')\n"
+    peaks = []
+    for patch in ("", "L.init_weights = lambda self: None\n"):
+        script.write_text(source + patch)
+        peaks.append(tensorbench.report("batch", "--script", script, *CARD)["summary"]["peak_bytes"])
+    assert peaks[0] == peaks[1]
 
 
 def script_with(folder, config, has_peft):
