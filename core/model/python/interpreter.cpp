@@ -162,7 +162,7 @@ std::optional<std::string> whyUnfit(const std::string& interpreter, const std::v
     const Shortfall shortfall = findShortfall(interpreter, libraries, releases);
     if (shortfall.libraries.empty())
         return std::nullopt;
-    const std::string text = fmt::format("{} has {}.", interpreter, fmt::join(shortfall.findings, ", and "));
+    std::string text = fmt::format("{} has {}.", interpreter, fmt::join(shortfall.findings, ", and "));
     if (shortfall.libraries.front() == "python")
         return text;
     std::vector<std::string> command{interpreter, "-m", "pip", "install"};

@@ -37,7 +37,7 @@ class LoraLinear(nn.Module):
     def bias(self) -> Any:
         return self.base_layer.bias
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         result: Tensor = self.base_layer(x)
         dtype = result.dtype
         x = x.to(torch.float32)
