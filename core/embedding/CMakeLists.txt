@@ -1,7 +1,5 @@
-find_package(Boost REQUIRED)
-find_library(CSV_LIBRARY csv REQUIRED)
 find_package(ZLIB REQUIRED)
-find_library(HIGHWAY_LIBRARY hwy REQUIRED)
+pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET GLOBAL libhwy>=1.0.3)
 
 tensorbench_library(embedding
     SOURCES
@@ -14,7 +12,7 @@ tensorbench_library(embedding
         rivals/external.cpp rivals/sample_file.cpp
         tables/pages.cpp tables/quantisation.cpp tables/shape_fields.cpp tables/shapes.cpp tables/sheet.cpp
         tables/sheet_shapes.cpp tables/tables.cpp
-    LINK base formats Boost::headers ZLIB::ZLIB "${CSV_LIBRARY}" "${HIGHWAY_LIBRARY}")
+    LINK base formats Boost::headers ZLIB::ZLIB PkgConfig::HIGHWAY)
 # Highway makes this file include itself.
 set_source_files_properties(kernels/kernel_vector.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

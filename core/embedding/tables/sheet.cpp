@@ -5,8 +5,6 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 
-#include <csv.h>
-
 #include <algorithm>
 
 namespace tensorbench::embedding {
@@ -38,19 +36,41 @@ struct SplitLines {
     Sheet::Row open; ///< Its line is 0 unless a quote is still open.
 };
 
+/// Adds a line's cells to a row. `isQuoted` says that the row's last cell continues from the line before,
+/// and the result says the same for the next line. A quote that is not at a cell's edge is kept as text.
+bool addCells(std::vector<std::string>& cells, std::string_view line, char separator, bool isQuoted)
+{
+    if (isQuoted)
+        cells.back() += '\n';
+    else
+        cells.emplace_back();
+    const auto nextMark = [&](std::size_t at) {
+        while (at < line.size() && line[at] != separator && (line[at] == ' ' || line[at] == '\t'))
+            ++at;
+        return at;
+    };
+    std::size_t cellStart = nextMark(0);
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        if (!isQuoted && line[at] == separator) {
+            cells.emplace_back();
+            cellStart = nextMark(at + 1);
+        } else if (!isQuoted && line[at] == '"' && at == cellStart) {
+            isQuoted = true;
+        } else if (!isQuoted || line[at] != '"') {
+            cells.back() += line[at];
+        } else if (const std::size_t next = nextMark(at + 1);
+                   next == line.size() || line[next] == separator) {
+            isQuoted = false;
+        } else {
+            cells.back() += '"';
+            at += line[at + 1] == '"' ? 1 : 0;
+        }
+    }
+    return isQuoted;
+}
+
 SplitLines splitLines(const std::vector<std::string>& lines, char separator)
 {
-    const auto addCell = [](void* cell, std::size_t size, void* row) {
-        static_cast<Sheet::Row*>(row)->cells.emplace_back(trimmed({static_cast<const char*>(cell), size}));
-    };
-    const auto endRow = [](int, void* row) {
-        static_cast<Sheet::Row*>(row)->width = static_cast<Sheet::Row*>(row)->cells.size();
-    };
-    csv_parser parser{};
-    csv_init(&parser, 0);
-    const std::unique_ptr<csv_parser, void (*)(csv_parser*)> guard(&parser, csv_free);
-    csv_set_delim(&parser, separator);
-
     SplitLines result;
     Sheet::Row& row = result.open;
     std::ptrdiff_t quotes = 0;
@@ -66,13 +86,11 @@ SplitLines splitLines(const std::vector<std::string>& lines, char separator)
         quotes = (row.line == 0 ? 0 : quotes) + std::ranges::count(text, '"');
         row.line = row.line == 0 ? index + 1 : row.line;
         row.startsWithBlank = text.find_first_of(" \t#") == 0;
-        csv_parse(&parser, text.data(), text.size(), addCell, endRow, &row);
-        if (quotes % 2 == 1 && !isComment)
-            csv_parse(&parser, "\n", 1, addCell, endRow, &row);
-        else
-            csv_fini(&parser, addCell, endRow, &row);
-        if (row.width == 0 && quotes % 2 == 1)
+        if (addCells(row.cells, text, separator, !row.cells.empty()) && quotes % 2 == 1 && !isComment)
             continue;
+        row.width = row.cells.size();
+        for (std::string& cell : row.cells)
+            cell = std::string(trimmed(cell));
         if (separator == ' ')
             std::erase(row.cells, "");
         while (!row.cells.empty() && row.cells.back().empty())
