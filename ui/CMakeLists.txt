@@ -84,5 +84,4 @@ tensorbench_library(ui QT
         support/theme.cpp
         support/widgets.cpp
         support/wrap_layout.cpp
-    LINK job report QCustomPlotQt6::QCustomPlotQt6)
-target_compile_definitions(ui PRIVATE QCUSTOMPLOT_USE_LIBRARY)
+    LINK job report qcustomplot)

@@ -1,5 +1,3 @@
-find_package(Boost REQUIRED)
-
 tensorbench_library(contraction
     SOURCES
         analysis.cpp count.cpp layout.cpp listing.cpp memory_profile.cpp network.cpp rates.cpp slice_ledger.cpp

@@ -1,5 +1,3 @@
-find_package(Boost REQUIRED)
-
 # Apart from the rest, so that reading a contraction tree loads no other library.
 tensorbench_library(pickle
     SOURCES

@@ -1,5 +1,3 @@
-find_package(Boost CONFIG REQUIRED)
-
 tensorbench_library(growth
     SOURCES
         base_model.cpp base_watch.cpp families.cpp layer_types.cpp layouts.cpp output.cpp recipes.cpp

@@ -2,6 +2,7 @@
 #include "core/embedding/kernels/pinning.h"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,7 +53,8 @@ std::vector<int> pinningOrder(const std::vector<Processor>& processors)
     return order;
 }
 
-ThreadPin::ThreadPin(int processor) : m_thread(gettid())
+// glibc 2.28 has no gettid().
+ThreadPin::ThreadPin(int processor) : m_thread(static_cast<pid_t>(syscall(SYS_gettid)))
 {
     sched_getaffinity(m_thread, sizeof m_formerMask, &m_formerMask);
     cpu_set_t mask{};

@@ -1,0 +1,33 @@
+# Defines the target `qcustomplot`. Debian and Ubuntu package it for CMake. Elsewhere it is built from source.
+
+find_package(QCustomPlotQt6 QUIET)
+if(QCustomPlotQt6_FOUND)
+    add_library(qcustomplot INTERFACE)
+    target_link_libraries(qcustomplot INTERFACE QCustomPlotQt6::QCustomPlotQt6)
+    target_compile_definitions(qcustomplot INTERFACE QCUSTOMPLOT_USE_LIBRARY)
+    return()
+endif()
+
+if(DEFINED ENV{QCUSTOMPLOT_SOURCE})
+    set(QCUSTOMPLOT_SOURCE "$ENV{QCUSTOMPLOT_SOURCE}" CACHE PATH "The folder of qcustomplot.cpp" FORCE)
+endif()
+if(NOT QCUSTOMPLOT_SOURCE)
+    set(QCUSTOMPLOT_SOURCE "${PROJECT_BINARY_DIR}/qcustomplot")
+    if(NOT EXISTS "${QCUSTOMPLOT_SOURCE}/qcustomplot.cpp")
+        set(address https://www.qcustomplot.com/release/2.1.1/QCustomPlot.tar.gz)
+        set(archive "${PROJECT_BINARY_DIR}/QCustomPlot.tar.gz")
+        file(DOWNLOAD ${address} "${archive}" INACTIVITY_TIMEOUT 60 STATUS status)
+        file(SHA512 "${archive}" hash)
+        if(NOT hash STREQUAL "2e49a9b3f7ab03bcd580e5f3c3ae0d5e8c57d3ccce0ceed9862cde7ea23e2f3672a963af988be60e504cb5aa50bc462e4b28acf577eae41cc6fea2802642dc19")
+            message(FATAL_ERROR "The window needs QCustomPlot, and its download failed or is not the expected file "
+                                "(${status}). Unpack ${address}, and set QCUSTOMPLOT_SOURCE to its folder.")
+        endif()
+        file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${PROJECT_BINARY_DIR}" PATTERNS "qcustomplot/qcustomplot.*")
+    endif()
+endif()
+
+add_library(qcustomplot STATIC "${QCUSTOMPLOT_SOURCE}/qcustomplot.cpp" "${QCUSTOMPLOT_SOURCE}/qcustomplot.h")
+set_target_properties(qcustomplot PROPERTIES AUTOMOC ON EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(qcustomplot PRIVATE -w "-fmacro-prefix-map=${QCUSTOMPLOT_SOURCE}/=")
+target_include_directories(qcustomplot SYSTEM PUBLIC "${QCUSTOMPLOT_SOURCE}")
+target_link_libraries(qcustomplot PUBLIC Qt6::Widgets Qt6::PrintSupport)
