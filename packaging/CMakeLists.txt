@@ -1,4 +1,4 @@
-# Components: `cli` and `gui`, and `bundled`, the small libraries that a server may lack.
+# Installs the components `cli` and `gui`, and makes the Debian package. portable/ makes the others.
 # Every path is relative to the prefix, so an installed tree can be moved.
 
 set(root "${PROJECT_SOURCE_DIR}")
@@ -18,14 +18,7 @@ if(TENSORBENCH_GUI)
             COMPONENT gui)
 endif()
 
-install(CODE [[
-    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "$<TARGET_FILE:tensorbench>"
-         MODULES "$<TARGET_FILE:plugin_embed>" "$<TARGET_FILE:plugin_inspect>" RESOLVED_DEPENDENCIES_VAR libraries
-         PRE_INCLUDE_REGEXES "^lib(fmt|yaml-cpp|utf8proc|csv|hwy|zip|bz2)" PRE_EXCLUDE_REGEXES ".")
-    file(INSTALL ${libraries} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/tensorbench" FOLLOW_SYMLINK_CHAIN)
-]] COMPONENT bundled)
-
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME tensorbench)
 set(CPACK_PACKAGE_VENDOR Tensorbench)
 set(CPACK_PACKAGE_CONTACT "Tensorbench maintainers")
@@ -33,12 +26,9 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Workbench for the questions to ask before
 set(CPACK_PACKAGE_DESCRIPTION "Sizes batches, benchmarks embedding tables, costs contraction trees, checks\n\
 models and grows checkpoints. `tensorbench setup` installs LibTorch for a user.")
 set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}/packages")
-set(CPACK_PROJECT_CONFIG_FILE "${CMAKE_CURRENT_SOURCE_DIR}/CpackOptions.cmake")
-set(CPACK_SYSTEM_NAME "linux-${CMAKE_SYSTEM_PROCESSOR}")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
-set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
@@ -47,6 +37,6 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openssh-client, slurm-client, nlohmann-json3-
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${TORCH_ROOT}/lib")
 if(TENSORBENCH_GUI)
-    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", qt6-qpa-plugins, fonts-inter | fonts-dejavu-core")
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", qt6-qpa-plugins, qt6-wayland, fonts-inter | fonts-dejavu-core")
 endif()
 include(CPack)

@@ -1,9 +1,41 @@
 #!/usr/bin/env bash
-# Makes the Debian package and the command-line archive for servers, in build/packages.
+# Makes the packages in build/packages, and prints their paths.
+#   package.sh                 the wheel, the two archives, and on a Debian-like system the .deb
+#   package.sh --portable      the wheel and the archives, which need no root
+#   package.sh --wheel FOLDER  the wheel alone, in that folder
+# TENSORBENCH_GUI=OFF leaves out the window.
 set -euo pipefail
 # shellcheck source=packaging/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
-install_packages dpkg-dev file
-build_project package
-ls "$build"/packages/*.{deb,tar.gz}
+# make_portable FOLDER [OPTION...]
+make_portable() (
+    build_portable
+    [[ $with_gui != ON ]] || set -- "$@" --window
+    python -B "$root/packaging/portable/make_packages.py" "$root/build-portable" "$@" \
+        --toolchain "$toolchain" --glibc "$oldest_glibc"
+)
+
+make_debian_package() (
+    install_packages dpkg-dev file
+    TENSORBENCH_TOOLS=system build_project package
+    ls "$build"/packages/*.deb
+)
+
+require_supported_system
+case "$# ${1:-}" in
+"0 ")
+    if system_is debian ubuntu && apt_is_recent "${build_packages[@]}"; then
+        make_debian_package
+    else
+        say "This system cannot make the Debian package."
+    fi
+    make_portable "$build/packages"
+    ;;
+"1 --portable") make_portable "$build/packages" ;;
+"2 --wheel") make_portable "$2" --wheel-only ;;
+*)
+    say "Usage: package.sh [--portable | --wheel FOLDER]"
+    exit 2
+    ;;
+esac

@@ -4,57 +4,76 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
-venv=${XDG_DATA_HOME:-$HOME/.local/share}/tensorbench/venv
+data=${XDG_DATA_HOME:-$HOME/.local/share}/tensorbench
+venv=$data/venv
 with_gui=${TENSORBENCH_GUI:-ON}
 
-build_packages=(
-    g++ cmake ninja-build ccache mold pkg-config python3 python3-venv ca-certificates libboost-dev
-    libcli11-dev libfmt-dev libgtest-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
-    libcsv-dev libhwy-dev libzip-dev rapidjson-dev zlib1g-dev
-)
-if [[ $with_gui == ON ]]; then
-    build_packages+=(qt6-base-dev qt6-qpa-plugins libqcustomplot-dev libgl-dev fonts-inter fonts-dejavu-core)
-fi
-# shellcheck disable=SC2034
-test_packages=(git make procps poppler-utils dpkg-dev file locales)
-# GCC takes several times as long to build with the sanitizers.
-sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
+# shellcheck source=packaging/system_packages.sh
+source "$root/packaging/system_packages.sh"
+# shellcheck source=packaging/toolchain/toolchain.sh
+source "$root/packaging/toolchain/toolchain.sh"
 
 say() { printf 'tensorbench: %s\n' "$*" >&2; }
 
-is_debian_12() {
-    grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
+# find_python MINOR: prints a Python that is 3.MINOR or newer, and can make a virtual environment.
+find_python() {
+    local python
+    for python in python3 /usr/bin/python3 python3.{14..8}; do
+        if "$python" -c "import sys, ensurepip; sys.exit(sys.version_info < (3, $1))" 2>/dev/null; then
+            command -v "$python"
+            return
+        fi
+    done
+    return 1
 }
 
-install_packages() {
-    local package missing=() as_root=()
-    local installed=$'\n'
-    if command -v dpkg-query >/dev/null; then
-        installed+=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)$'\n'
+require_supported_system() {
+    local glibc
+    glibc=$(getconf GNU_LIBC_VERSION 2>/dev/null) || glibc="no glibc"
+    if [[ $glibc != glibc* ]] || ! sort -C -V <<<"glibc $oldest_glibc"$'\n'"$glibc"; then
+        say "This system has $glibc. PyTorch and Tensorbench need glibc $oldest_glibc or newer, as in RHEL 8."
+        return 1
     fi
-    for package in "$@"; do
-        [[ $installed == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
-    done
-    ((${#missing[@]} > 0)) || return 0
+}
 
-    if ! is_debian_12; then
-        # Other systems spell the names differently, so the build itself finds out what is really missing.
-        if [[ ! -x $build/bin/tensorbench || $1 != "${build_packages[0]}" ]]; then
-            say "This is not Debian 12. Install your system's equivalents of: ${missing[*]}"
-        fi
-        return 0
+# Prints why the tools on PATH cannot build the project, or nothing if they can. It needs no LibTorch.
+obstacle_to_building() {
+    local program folder log
+    for program in cmake ninja "${CXX:-c++}"; do
+        command -v "${program%% *}" >/dev/null || { echo "There is no $program." && return; }
+    done
+    if [[ -z ${TORCH_ROOT:-} && ! -x $venv/bin/python ]] && ! find_python 10 >/dev/null; then
+        echo "There is no Python 3.10 or newer with venv."
+        return
     fi
-    if ((EUID != 0)); then
-        if ! command -v sudo >/dev/null; then
-            say "There is no sudo. As root, run: apt-get install ${missing[*]}"
-            return 1
+    folder=$(mktemp -d)
+    log=$(cmake -S "$root" -B "$folder" -G Ninja -DTENSORBENCH_TORCH=OFF -DTENSORBENCH_GUI="$with_gui" 2>&1) ||
+        sed -n '/CMake Error/,$p' <<<"$log" | grep -v '^$' | head -n 8
+    rm -rf "$folder"
+}
+
+# Takes the system's compiler and libraries where they will do, and otherwise conda-forge's.
+choose_tools() {
+    local obstacle
+    require_supported_system
+    if [[ ${TENSORBENCH_TOOLS:-} != conda-forge ]]; then
+        # What is installed already may be enough.
+        install_packages "${build_packages[@]}" || true
+        obstacle=$(obstacle_to_building)
+        [[ -n $obstacle ]] || return 0
+        say "The system's tools cannot build Tensorbench. $obstacle"
+        [[ ${TENSORBENCH_TOOLS:-} != system ]] || return 1
+        if system_is debian ubuntu && ! find_python 8 >/dev/null; then
+            install_packages python3-venv ca-certificates || true
         fi
-        as_root=(sudo)
     fi
-    say "Installing with apt-get${as_root:+, through sudo}: ${missing[*]}"
-    "${as_root[@]}" apt-get update -qq >&2
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2
+    use_toolchain
+    obstacle=$(obstacle_to_building)
+    if [[ -n $obstacle ]]; then
+        say "conda-forge's tools cannot build Tensorbench. $obstacle"
+        say "TENSORBENCH_GUI=OFF builds without the window. docs/installation.md describes the ready-made packages."
+        return 1
+    fi
 }
 
 install_libtorch() {
@@ -76,20 +95,49 @@ install_python_packages() {
     cp "$1" "$stamp"
 }
 
-# Builds the programs, and any further targets that are named.
+# Builds the programs, and any further targets that are named. It may put conda-forge's tools on PATH.
 build_project() {
-    install_packages "${build_packages[@]}"
-    [[ -n ${TORCH_ROOT:-} ]] || install_libtorch
-
+    if [[ ! ${TENSORBENCH_TOOLS:-} =~ ^(|system|conda-forge)$ ]]; then
+        say "TENSORBENCH_TOOLS is '$TENSORBENCH_TOOLS'. Use system or conda-forge."
+        return 2
+    fi
     local options=(-DTENSORBENCH_GUI="$with_gui" -DTENSORBENCH_WERROR="${TENSORBENCH_WERROR:-OFF}")
-    local settings
+    local settings is_configured=false
     settings="$root ${options[*]} ${TORCH_ROOT:-$venv} $(<"$root/packaging/torch-version")"
-    if [[ ! -f $build/build.ninja || $(cat "$build/settings" 2>/dev/null) != "$settings" ]]; then
-        say "Configuring. The first build takes about five minutes on two cores."
+    settings+=" ${TENSORBENCH_TOOLS:-} ${build_packages[*]} ${toolchain_packages[*]}"
+    if [[ -f $build/build.ninja && $(cat "$build/settings" 2>/dev/null) == "$settings" ]]; then
+        is_configured=true
+        if grep -q '^CMAKE_TOOLCHAIN_FILE:.*/packaging/toolchain/' "$build/CMakeCache.txt"; then
+            use_toolchain
+        fi
+    else
+        choose_tools
+    fi
+    # The large download comes after every check.
+    [[ -n ${TORCH_ROOT:-} ]] || install_libtorch
+    if ! $is_configured; then
+        say "Configuring. The first build takes about seven minutes on two cores."
         cmake --fresh -S "$root" --preset default "${options[@]}" >&2
         printf '%s\n' "$settings" >"$build/settings"
     fi
     compile "$build" all "$@"
+}
+
+# Builds with conda-forge's tools in build-portable, for the wheel and the archives.
+build_portable() {
+    local version
+    version=$(<"$root/packaging/torch-version")
+    use_toolchain
+    # The build needs only PyTorch's own wheel, without NVIDIA's libraries.
+    if [[ -z ${TORCH_ROOT:-} && ! -e $venv/torch-$version.installed ]]; then
+        export TORCH_ROOT=$toolchain/torch-$version/torch
+        if [[ ! -d $TORCH_ROOT ]]; then
+            say "Downloading PyTorch $version to compile against (about 550 MB). It does not go into the package."
+            python -m pip install --quiet --no-deps --no-compile --target "${TORCH_ROOT%/*}" "torch==$version" >&2
+        fi
+    fi
+    cmake -S "$root" --preset portable -DTENSORBENCH_GUI="$with_gui" >&2
+    compile "$root/build-portable" all
 }
 
 build_sanitized() {

@@ -21,7 +21,7 @@ if [[ ${1:-} == --sanitize ]]; then
 else
     build_project tests
 fi
-install_packages "${test_packages[@]}"
+install_packages "${test_packages[@]}" || say "The tests that need those packages will fail."
 install_python_packages "$root/packaging/requirements-test.txt"
 
 cd "$root"

@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <thread>
 
 namespace {
@@ -30,6 +31,14 @@ void followCaller()
         std::ignore = ::read(STDIN_FILENO, &byte, 1);
         ::_exit(exitCode(Status::Cancelled));
     }).detach();
+}
+
+/// The wheel and the archive bring their fonts, because a server may have none.
+void useBundledFonts()
+{
+    const auto config = programFolder().parent_path() / "lib/tensorbench/window/fonts.conf";
+    if (std::filesystem::exists(config))
+        ::setenv("FONTCONFIG_FILE", config.c_str(), 0);
 }
 
 int run(const std::vector<std::string>& arguments)
@@ -79,6 +88,7 @@ int run(const std::vector<std::string>& arguments)
 int main(int count, char** arguments)
 {
     try {
+        useBundledFonts();
         return run({arguments + 1, arguments + count});
     } catch (const std::exception& error) {
         std::fprintf(stderr, "%s\n", printable(error.what()).c_str());

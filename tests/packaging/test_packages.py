@@ -1,11 +1,15 @@
 """The installed program and the packages, away from the checkout."""
 
+import base64
+import csv
+import hashlib
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -92,10 +96,39 @@ def test_the_example_plugin_builds_against_the_installed_header(prefix, tmp_path
     assert report["summary"] == {"lines": 2}
 
 
-def test_the_server_archive_runs_without_qt_or_our_libraries(tmp_path, new_user):
-    call("cpack", "-G", "TGZ", "-B", tmp_path / "out", cwd=BUILD)
-    with tarfile.open(next((tmp_path / "out").glob("*.tar.gz"))) as archive:
-        archive.extractall(tmp_path / "server")
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    """From this build, with this system's libraries. check_systems.sh tests the portable ones."""
+    folder = tmp_path_factory.mktemp("packages")
+    call(sys.executable, ROOT / "packaging/portable/make_packages.py", BUILD, folder)
+    return folder
+
+
+def test_the_wheel_installs_alone_and_runs_the_light_tools(packages, tmp_path, new_user):
+    call(sys.executable, "-m", "venv", "--without-pip", "empty é")
+    python = tmp_path / "empty é/bin/python"
+    call(sys.executable, "-m", "pip", "--python", python, "install", "--no-index", *packages.glob("*.whl"))
+    program = Tensorbench(python.with_name("tensorbench"))
+    flops = program.report("tree", "--equation", "ab,bc->ac", "--shapes", "2x3", "3x5")["summary"][
+        "log10_flops"
+    ]
+    assert 10**flops == pytest.approx(30)
+    script = "import tensorbench; print(tensorbench.run('embed', shapes='9,4', dry_run=True)['status'])"
+    assert call(python, "-c", script) == "ok\n"
+    assert "tensorbench setup" in program.refusal("overfit", stdin=subprocess.DEVNULL)
+
+
+def test_the_wheels_record_holds_every_files_hash(packages):
+    with zipfile.ZipFile(next(packages.glob("*.whl"))) as wheel:
+        (record,) = (name for name in wheel.namelist() if name.endswith("/RECORD"))
+        hashes = {name: digest for name, digest, _ in csv.reader(wheel.read(record).decode().splitlines())}
+        assert hashes.pop(record) == "" and set(hashes) == set(wheel.namelist()) - {record}
+        for name, digest in hashes.items():
+            assert base64.urlsafe_b64decode(digest[7:] + "=") == hashlib.sha256(wheel.read(name)).digest()
+
+
+def test_the_server_archive_runs_without_qt_or_our_libraries(packages, tmp_path, new_user):
+    shutil.unpack_archive(next(packages.glob("tensorbench-cli-*.tar.gz")), tmp_path / "server")
     program = Tensorbench(next((tmp_path / "server").glob("*/bin/tensorbench")))
     libraries = call("ldd", program.program).splitlines()
     assert not any("Qt" in line for line in libraries)
@@ -103,20 +136,22 @@ def test_the_server_archive_runs_without_qt_or_our_libraries(tmp_path, new_user)
     trace = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(tmp_path / "loader")}
     program.run("embed", "--shapes", "9,4", "--dry-run", env=trace)
     loaded = "".join(file.read_text() for file in tmp_path.glob("loader.*"))
-    for name in ("csv", "zip", "bz2"):
+    for name in ("stdc", "hwy", "zip", "bz2"):
         assert re.search(f"calling init: {tmp_path}.*/lib{name}", loaded)
     example = examples(program, "tree")[0]
     assert program.report(*example)["status"] == "ok"
     assert "tensorbench-gui" in program.refusal(*example, "--pdf", "out.pdf")
 
 
+@pytest.mark.skipif("CMAKE_TOOLCHAIN_FILE" in os.environ, reason="the build has conda-forge's libraries")
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="this is not a Debian system")
 @pytest.mark.skipif(not (BUILD / "bin" / "tensorbench-gui").exists(), reason="the window is not built")
 def test_the_debian_package_fits_into_the_desktop(tmp_path):
     call("cpack", "-G", "DEB", "-B", tmp_path, cwd=BUILD)
     (package,) = tmp_path.glob("*.deb")
     assert call("dpkg-deb", "--field", package, "Package") == "tensorbench\n"
-    assert "libqt6widgets6" in call("dpkg-deb", "--field", package, "Depends")
+    dependencies = call("dpkg-deb", "--field", package, "Depends")
+    assert "libqt6widgets6" in dependencies and "qt6-wayland" in dependencies
     contents = call("dpkg-deb", "--contents", package)
     for path in (
         "bin/tensorbench-gui",

@@ -1,0 +1,72 @@
+# shellcheck shell=bash disable=SC2154 # setup.sh sources this, and shares its variables.
+# A compiler, CMake and the libraries from conda-forge, for this user alone. What they build needs glibc 2.28.
+# They build the wheel and the archives, and a checkout on a system whose own tools are too old.
+
+toolchain=$data/toolchain
+oldest_glibc=2.28
+
+toolchain_packages=(
+    gxx=13.4 "sysroot_linux-64=$oldest_glibc" cmake=4.1 ninja pkg-config patchelf=0.17 python=3.12 pip
+    libboost-headers=1.91 cli11=2.5 fmt=12.1 gtest=1.17 libutf8proc=2.11 yaml-cpp=0.8 nlohmann_json=3.12
+    libhwy=1.3 libzip=1.11 rapidjson zlib
+)
+if [[ $with_gui == ON ]]; then
+    toolchain_packages+=(qt6-main=6.8.3 qt6-wayland=6.8.3 libgl-devel font-inter font-ttf-dejavu)
+fi
+
+# create_environment FOLDER PACKAGE...
+create_environment() (
+    export CONDA_OVERRIDE_GLIBC=$oldest_glibc
+    for conda in micromamba mamba conda; do
+        if command -v "$conda" >/dev/null; then
+            "$conda" create --quiet --yes --override-channels --channel conda-forge --prefix "$@" >&2
+            return
+        fi
+    done
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    if ! python=$(find_python 8); then
+        say "conda-forge's packages need micromamba or conda, or else Python 3.8 or newer with venv" \
+            "(Debian, Ubuntu: python3-venv; RHEL 8: python3.12). Install one, or use the ready-made archive."
+        return 1
+    fi
+    "$python" -m venv "$scratch"
+    "$scratch/bin/python" -m pip install --quiet py-rattler==0.25.0 >&2
+    "$scratch/bin/python" "$root/packaging/toolchain/create.py" "$@" >&2
+)
+
+# conda-forge has no QCustomPlot. Where apt has the source of 2.1, this saves CMake a download from its makers.
+fetch_qcustomplot() (
+    command -v dpkg-source >/dev/null || return 0
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch" && mkdir -p lists/partial && chmod a+rx .
+    # shellcheck disable=SC2016 # These are apt's variables.
+    apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
+        'Created-By: Packages' | sort -u >sources.list
+    apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null
+        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD")
+    # Repositories that offer no sources make the update fail, after it has read the others.
+    { "${apt[@]}" update || true; "${apt[@]}" source qcustomplot || true; } &>/dev/null
+    for folder in qcustomplot-2.1*/; do
+        [[ ! -d $folder ]] || mv "$folder" "$toolchain/qcustomplot"
+    done
+)
+
+# Installs the toolchain if it is missing, and puts it first on PATH.
+use_toolchain() {
+    local stamp=$toolchain/installed
+    if [[ ! -f $stamp ]] || grep -qvxFf "$stamp" <(printf '%s\n' "${toolchain_packages[@]}"); then
+        say "Installing a compiler and libraries from conda-forge in $toolchain (a download of up to 550 MB)."
+        rm -rf "$toolchain"
+        create_environment "$toolchain" "${toolchain_packages[@]}"
+        printf '%s\n' "${toolchain_packages[@]}" >"$stamp"
+    fi
+    if [[ $with_gui == ON && -z ${QCUSTOMPLOT_SOURCE:-} ]]; then
+        [[ -d $toolchain/qcustomplot ]] || fetch_qcustomplot
+        [[ ! -d $toolchain/qcustomplot ]] || export QCUSTOMPLOT_SOURCE=$toolchain/qcustomplot
+    fi
+    # An active conda environment or a cluster's modules set these for another compiler.
+    unset CC CXX CFLAGS CPPFLAGS CXXFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH
+    export PATH=$toolchain/bin:$PATH CMAKE_TOOLCHAIN_FILE=$root/packaging/toolchain/toolchain.cmake
+}
