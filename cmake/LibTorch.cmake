@@ -20,6 +20,8 @@ add_library(libtorch INTERFACE IMPORTED)
 target_include_directories(libtorch INTERFACE
     "${TORCH_ROOT}/include" "${TORCH_ROOT}/include/torch/csrc/api/include")
 target_link_libraries(libtorch INTERFACE "${TORCH_ROOT}/lib/libtorch_cpu.so" "${TORCH_ROOT}/lib/libc10.so")
+# LibTorch's error macros would write its folder into the packages.
+target_compile_options(libtorch INTERFACE "-fmacro-prefix-map=${TORCH_ROOT}/=")
 # The linker need not find the NVIDIA libraries that LibTorch depends on. A build of the wheel has none.
 target_link_options(libtorch INTERFACE LINKER:--allow-shlib-undefined)
 

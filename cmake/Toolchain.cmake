@@ -22,7 +22,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GRE
         add_compile_options(-munroll-only-small-loops -mvzeroupper)
     endif()
 endif()
-# LibTorch's error macros would write the folder of the checkout into the packages.
+# Error macros would write the folder of the checkout into the packages.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>")
 if(TENSORBENCH_WERROR)
     add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>")

@@ -67,9 +67,9 @@ check_own_pytorch() {
     before=$(own/bin/pip freeze --exclude tensorbench)
     install_wheel own
     [[ $(own/bin/pip freeze --exclude tensorbench) == "$before" ]]
-    prints '"engine": "python"' as_new_user own/bin/tensorbench batch llama-3.1-8b --target 4090 --seq 2048 \
+    prints '"engine":"python"' as_new_user own/bin/tensorbench batch llama-3.1-8b --target 4090 --seq 2048 \
         --lora 16 --quantize nf4 --json -
-    prints '"status": "ok"' as_new_user own/bin/tensorbench batch gpt2 --seq 64 --batches 1 --json -
+    prints '"status": "ok"' as_new_user own/bin/tensorbench batch "$examples/tiny-llama" --seq 16 --batches 1 --json -
 }
 
 # in_chroot FOLDER USER COMMAND...: with this machine's certificates, and mounts that end with the command.
@@ -101,7 +101,8 @@ check_oldest_glibc() {
     cp -a --link "$venv"/lib/python3*/site-packages/{torch,nvidia} "$system/packages" 2>/dev/null ||
         cp -a "$venv"/lib/python3*/site-packages/torch "$system/packages"
     local program=(in_chroot "$system" 0 TORCH_ROOT=/packages/torch /opt/bin/tensorbench)
-    prints '"engine": "native"' "${program[@]}" batch gpt2 --seq 64 --batches 1 --json -
+    prints '"engine":"native"' "${program[@]}" batch /opt/share/tensorbench/examples/tiny-llama --seq 16 \
+        --batches 1 --json -
     prints speedup_vs_fbgemm "${program[@]}" embed --shapes 1000,16 --compare --json -
 }
 
