@@ -11,7 +11,7 @@ find_python() {
     local python
     # The system's interpreter outlives whichever environment is active now. RHEL's python3 is too old,
     # and its newer ones have names such as python3.12.
-    for python in /usr/bin/python3 python3 python3.{14..10}; do
+    for python in /usr/bin/python3 python3 python3.{14..10} "${TENSORBENCH_PYTHON:-python}"; do
         if "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
             echo "$python"
             return
