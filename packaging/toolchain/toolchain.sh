@@ -6,7 +6,7 @@ toolchain=$data/toolchain
 oldest_glibc=2.28
 
 toolchain_packages=(
-    gxx=13.4 "sysroot_linux-64=$oldest_glibc" cmake=4.1 ninja pkg-config patchelf=0.17 python=3.12 pip
+    gxx=13.4 binutils "sysroot_linux-64=$oldest_glibc" cmake=4.1 ninja pkg-config patchelf=0.17 python=3.12 pip
     libboost-headers=1.91 cli11=2.5 fmt=12.1 gtest=1.17 libutf8proc=2.11 yaml-cpp=0.8 nlohmann_json=3.12
     libhwy=1.3 libzip=1.11 rapidjson zlib
 )
