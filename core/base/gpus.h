@@ -48,7 +48,7 @@ enum class BuildFit : std::uint8_t { Fits, NoCuda, NoKernels, DriverTooOld };
 BuildFit fitOf(const TorchBuild& build, const GpuCard& card, int driverCudaVersion);
 
 /// The published build that set-up would put in place of `installed`, as it serves a newer card, or else
-/// more cards. resources/torch_choice.py has the same rule, since set-up runs before anything is compiled.
+/// more cards. resources/torch_setup has the same rule, since set-up runs before anything is compiled.
 std::optional<TorchBuild> betterTorchBuild(const TorchBuild& installed, const MachineGpus& gpus);
 
 } // namespace tensorbench

@@ -62,7 +62,7 @@ check_empty_environment() {
 }
 
 check_own_pytorch() {
-    [[ -d own ]] || { python3 -m venv own && own/bin/pip install --quiet torch==2.8.0 transformers peft; }
+    [[ -d own ]] || { python3 -m venv own && own/bin/pip install --quiet torch==2.7.1 transformers==4.57.6; }
     local before
     before=$(own/bin/pip freeze --exclude tensorbench)
     install_wheel own
