@@ -42,6 +42,18 @@ Mode modeOf(const Job& job)
                : Mode::Auto;
 }
 
+void warnOfAllocatorOptions(const Job& job)
+{
+    const std::string options = allocatorConfig({});
+    const bool isExpandable = job.get<std::string>("allocator") == "expandable";
+    if (options.empty() || (isExpandable && options == "expandable_segments:True"))
+        return;
+    job.warn(
+        fmt::format("The environment gives PyTorch's allocator the options {}. Real trials obey them, but "
+                    "predictions follow only --allocator {}.",
+                    options, job.get<std::string>("allocator")));
+}
+
 Target targetOf(const Job& job, Mode mode, const ModelSource& source, const models::ModelOptions& options)
 {
     const auto limit = job.find<std::int64_t>("memory_limit");
@@ -52,6 +64,8 @@ Target targetOf(const Job& job, Mode mode, const ModelSource& source, const mode
     }
     const auto gpu = job.has("target") ? std::nullopt : models::findLocalGpu(source, options, limit);
     Target target = gpu ? *gpu : cpuTarget(limit);
+    if (gpu)
+        warnOfAllocatorOptions(job);
     job.environment("device",
                     gpu ? fmt::format("{} ({})", gpu->device, gpu->name) : describeCpu(options.threads));
     if (mode != Mode::Predict && target.limit > target.freeBytes) {

@@ -191,18 +191,21 @@ def test_the_users_own_pytorch_decides_whether_a_gpu_can_be_used(light, tmp_path
     flags = "-gencode;arch=compute_75,code=sm_75"
     (package / "include/ATen/cuda/CUDAConfig.h").write_text(f'#define NVCC_FLAGS_EXTRA "{flags}"\n')
 
-    def report(card, starts=True):
+    def report(card, *flags, starts=True):
         (package / "__init__.py").write_text(FAKE_TORCH.format(starts=starts))
         env = {**mock_driver(570, card), "TENSORBENCH_PYTHON": tmp_path / "env"}
-        return light.report("batch", "llama.json", "--mode", "predict", env=env, status=2)
+        return light.report("batch", "llama.json", "--mode", "predict", *flags, env=env, status=2)
 
     assert report(T4)["environment"]["device"] == "cuda:0 (Tesla T4)"
     (warning,) = report(RTX_5090)["warnings"]
     assert str(package) in warning and "no kernels for compute capability 12.0" in warning
     failed = report(T4, starts=False)
-    assert "could not start CUDA" in failed["warnings"][0] and failed["environment"]["device"].startswith(
-        "cpu"
-    )
+    assert "could not start CUDA" in failed["warnings"][0]
+    assert failed["environment"]["device"].startswith("cpu")
+
+    monkeypatch.setenv("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")
+    assert "predictions follow only --allocator default" in report(T4)["warnings"][0]
+    assert report(T4, "--allocator", "expandable")["warnings"] == []
 
 
 def test_the_trace_cache_follows_the_versions_even_where_the_files_times_do_not(tmp_path):
