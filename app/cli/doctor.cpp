@@ -16,6 +16,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <functional>
 #include <iostream>
 #include <map>
@@ -122,10 +123,13 @@ int runDoctor()
                    : fmt::format("none: the tools that need it take only PyTorch {}", requiredTorchVersion());
     });
     show("Python", isFromPip ? describeOwnPython : describePython);
+    bool libTorchMissesGpu = false;
     if (!machineGpus().cards.empty()) {
         const auto libTorch = findLibTorch();
+        const int problemsBefore = problems;
         if (libTorch)
             show("CUDA", [&] { return describeGpuUse("LibTorch", readTorchBuild(*libTorch)); });
+        libTorchMissesGpu = problems > problemsBefore;
         if (const auto torch = pythonsTorch(); torch && torch != libTorch)
             show("CUDA", [&] { return describeGpuUse("Python's PyTorch", readTorchBuild(*torch)); });
     }
@@ -135,8 +139,12 @@ int runDoctor()
     });
     show("Targets", describeTargets);
     const Catalog catalog = Catalog::discover();
-    for (const Manifest& tool : catalog.tools)
-        show(tool.name, [&] { return describeTool(tool); });
+    for (const Manifest& tool : catalog.tools) {
+        const bool usesGpu = tool.name == "batch" || std::ranges::any_of(tool.modules, &Module::needsTorch);
+        show(tool.name, [&] {
+            return describeTool(tool) + (usesGpu && libTorchMissesGpu ? ", apart from the CUDA problem" : "");
+        });
+    }
     for (const std::string& problem : catalog.problems)
         show("Plugin", [&]() -> std::string { throw BadInput(problem); });
     return problems > 0 ? 1 : 0;

@@ -54,6 +54,17 @@ void warnOfAllocatorOptions(const Job& job)
                     options, job.get<std::string>("allocator")));
 }
 
+/// The PyTorch that will run the trials decides whether a GPU can be used.
+models::ModelOptions withForeseenEngine(const Job& job, const ModelSource& source,
+                                        models::ModelOptions options)
+{
+    if (!options.engine && !options.script &&
+        (needsPython(askedSettings(job)) || source.whyNotNative() ||
+         job.find<std::string>("task").value_or("causal-lm") != "causal-lm"))
+        options.engine = models::Engine::Python;
+    return options;
+}
+
 Target targetOf(const Job& job, Mode mode, const ModelSource& source, const models::ModelOptions& options)
 {
     const auto limit = job.find<std::int64_t>("memory_limit");
@@ -62,7 +73,9 @@ Target targetOf(const Job& job, Mode mode, const ModelSource& source, const mode
         job.environment("device", card.name + " (simulated)");
         return card;
     }
-    const auto gpu = job.has("target") ? std::nullopt : models::findLocalGpu(source, options, limit);
+    const auto gpu = job.has("target")
+                         ? std::nullopt
+                         : models::findLocalGpu(source, withForeseenEngine(job, source, options), limit);
     Target target = gpu ? *gpu : cpuTarget(limit);
     if (gpu)
         warnOfAllocatorOptions(job);

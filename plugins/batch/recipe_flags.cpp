@@ -118,9 +118,10 @@ bool isPossible(const Settings& settings, const Target& target)
     return !obstacleTo(settings, target);
 }
 
-Settings settingsOf(const Job& job, ModelSource& source, const Target& target)
+Settings askedSettings(const Job& job)
 {
     Settings settings{.seq = job.get<std::int64_t>("seq"),
+                      .precision = job.find<std::string>("precision").value_or("fp32"),
                       .optimizer = job.get<std::string>("optimizer"),
                       .checkpointing = job.get<std::string>("grad_checkpoint") == "on",
                       .loraRank = job.find<std::int64_t>("lora").value_or(0),
@@ -138,6 +139,12 @@ Settings settingsOf(const Job& job, ModelSource& source, const Target& target)
             if (!name.empty())
                 settings.loraTargets.push_back(std::move(name));
     }
+    return settings;
+}
+
+Settings settingsOf(const Job& job, ModelSource& source, const Target& target)
+{
+    Settings settings = askedSettings(job);
     if (source.adapter)
         takeAdapter(job, source, settings);
     if (!job.has("script"))

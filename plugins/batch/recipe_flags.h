@@ -19,5 +19,7 @@ bool isPossible(const Settings& settings, const Target& target);
 
 /// The parameters that turn `original` into `changed`.
 Json changesBetween(const Settings& original, const Settings& changed);
+/// What the flags alone say, before the model and the target are known.
+Settings askedSettings(const Job& job);
 
 } // namespace tensorbench::memory

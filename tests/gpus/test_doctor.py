@@ -32,6 +32,8 @@ def test_doctor_shows_the_driver_the_cards_and_the_build(tensorbench):
 def test_what_does_not_go_together_is_a_problem(tensorbench, driver, cards, options, subject, cause):
     result = tensorbench.run("doctor", env=mock_driver(driver, *cards, **options), status=1)
     assert finding(result, subject).startswith("PROBLEM") and cause in finding(result, subject)
+    if subject == "CUDA":
+        assert "CUDA problem" in finding(result, "batch") and finding(result, "inspect") == "ready"
 
 
 def test_a_second_card_that_no_better_build_serves_is_only_noted(tensorbench):
