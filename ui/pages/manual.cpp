@@ -16,6 +16,8 @@
 #include <QTextBrowser>
 #include <QTextTable>
 
+#include <algorithm>
+
 namespace tensorbench::ui {
 namespace {
 
@@ -110,7 +112,10 @@ public:
         setWindowTitle("Tensorbench manual");
         resize(QSize(1040, 780).boundedTo(screen()->availableSize() * 0.9));
         addPage("README.md");
-        for (const QString& file : QDir(m_folder.filePath("docs")).entryList({"*.md"}))
+        QStringList files = QDir(m_folder.filePath("docs")).entryList({"*.md"});
+        // Without the extension, batch.md comes before batch-method.md.
+        std::ranges::sort(files, {}, [](const QString& file) { return file.chopped(3); });
+        for (const QString& file : files)
             addPage("docs/" + file);
         m_contents->setSpacing(1);
         m_contents->setFixedWidth(230);
