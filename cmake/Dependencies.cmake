@@ -1,3 +1,13 @@
+# CMake searches the folders of PATH, where an active conda environment has an fmt and a yaml-cpp of its own.
+string(REPLACE ":" ";" program_folders "$ENV{PATH}")
+foreach(folder IN LISTS program_folders)
+    cmake_path(GET folder PARENT_PATH prefix)
+    cmake_path(IS_PREFIX prefix "${CMAKE_CXX_COMPILER}" has_compiler)
+    if(EXISTS "${prefix}/conda-meta" AND NOT has_compiler AND NOT prefix IN_LIST CMAKE_PREFIX_PATH)
+        list(APPEND CMAKE_IGNORE_PREFIX_PATH "${prefix}")
+    endif()
+endforeach()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt 9 REQUIRED)

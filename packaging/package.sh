@@ -17,19 +17,22 @@ make_portable() (
 )
 
 make_debian_package() (
-    install_packages dpkg-dev file
-    TENSORBENCH_TOOLS=system build_project package
-    ls "$build"/packages/*.deb
+    if system_is debian ubuntu && install_packages "${build_packages[@]}" dpkg-dev file; then
+        # shellcheck disable=SC2119 # No targets besides the programs.
+        build_project
+        if [[ ${CMAKE_TOOLCHAIN_FILE:-} != "$root"/* ]]; then
+            compile "$build" package
+            ls "$build"/packages/*.deb
+            return
+        fi
+    fi
+    say "The Debian package is left out, since it needs a build with apt's packages."
 )
 
 require_supported_system
 case "$# ${1:-}" in
 "0 ")
-    if system_is debian ubuntu && apt_is_recent "${build_packages[@]}"; then
-        make_debian_package
-    else
-        say "This system cannot make the Debian package."
-    fi
+    make_debian_package
     make_portable "$build/packages"
     ;;
 "1 --portable") make_portable "$build/packages" ;;

@@ -47,8 +47,9 @@ obstacle_to_building() {
         return
     fi
     folder=$(mktemp -d)
-    log=$(cmake -S "$root" -B "$folder" -G Ninja -DTENSORBENCH_TORCH=OFF -DTENSORBENCH_GUI="$with_gui" 2>&1) ||
-        sed -n '/CMake Error/,$p' <<<"$log" | grep -v '^$' | head -n 8
+    if ! log=$(cmake -S "$root" -B "$folder" -G Ninja -DTENSORBENCH_TORCH=OFF -DTENSORBENCH_GUI="$with_gui" 2>&1); then
+        grep -m 1 -A 8 'CMake Error' <<<"$log" || echo "cmake fails. $log"
+    fi
     rm -rf "$folder"
 }
 

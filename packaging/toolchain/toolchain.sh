@@ -53,18 +53,39 @@ fetch_qcustomplot() (
     done
 )
 
+# The old toolchain comes back if the new one fails, since a build and PyTorch's environment may use it.
+install_toolchain() (
+    mkdir -p "$data"
+    exec 9>"$toolchain.lock"
+    flock 9
+    if [[ -d $toolchain.old && ! -f $toolchain/installed ]]; then
+        rm -rf "$toolchain" && mv "$toolchain.old" "$toolchain"
+    fi
+    if [[ ! -f $toolchain/installed ]] || grep -qvxFf "$toolchain/installed" <(printf '%s\n' "${toolchain_packages[@]}"); then
+        say "Installing a compiler and libraries from conda-forge in $toolchain (a download of up to 550 MB)."
+        rm -rf "$toolchain.old"
+        [[ ! -f $toolchain/installed ]] || mv "$toolchain" "$toolchain.old"
+        rm -rf "$toolchain"
+        trap '[[ ! -d $toolchain.old ]] || { rm -rf "$toolchain" && mv "$toolchain.old" "$toolchain"; }' EXIT
+        create_environment "$toolchain" "${toolchain_packages[@]}"
+        printf '%s\n' "${toolchain_packages[@]}" >"$toolchain/installed"
+        rm -rf "$toolchain.old"
+    fi
+    if [[ $with_gui == ON && -z ${QCUSTOMPLOT_SOURCE:-} && ! -e $toolchain/apt-was-asked ]]; then
+        [[ -d $toolchain/qcustomplot ]] || fetch_qcustomplot
+        touch "$toolchain/apt-was-asked"
+    fi
+)
+
 # Installs the toolchain if it is missing, and puts it first on PATH.
 use_toolchain() {
-    local stamp=$toolchain/installed
-    if [[ ! -f $stamp ]] || grep -qvxFf "$stamp" <(printf '%s\n' "${toolchain_packages[@]}"); then
-        say "Installing a compiler and libraries from conda-forge in $toolchain (a download of up to 550 MB)."
-        rm -rf "$toolchain"
-        create_environment "$toolchain" "${toolchain_packages[@]}"
-        printf '%s\n' "${toolchain_packages[@]}" >"$stamp"
+    if [[ $toolchain == *[[:space:]]* ]]; then
+        say "conda-forge's tools do not work in '$data', which has a space. Set XDG_DATA_HOME to another folder."
+        return 1
     fi
-    if [[ $with_gui == ON && -z ${QCUSTOMPLOT_SOURCE:-} ]]; then
-        [[ -d $toolchain/qcustomplot ]] || fetch_qcustomplot
-        [[ ! -d $toolchain/qcustomplot ]] || export QCUSTOMPLOT_SOURCE=$toolchain/qcustomplot
+    install_toolchain
+    if [[ -z ${QCUSTOMPLOT_SOURCE:-} && -d $toolchain/qcustomplot ]]; then
+        export QCUSTOMPLOT_SOURCE=$toolchain/qcustomplot
     fi
     # An active conda environment or a cluster's modules set these for another compiler.
     unset CC CXX CFLAGS CPPFLAGS CXXFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH

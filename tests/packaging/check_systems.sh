@@ -73,12 +73,15 @@ check_own_pytorch() {
 }
 
 # in_chroot FOLDER USER COMMAND...: with this machine's certificates, and mounts that end with the command.
+# The folder is moved to /, or /proc/self/exe would show its outer path to tests that unshare their mounts.
 in_chroot() {
     cp /etc/ssl/certs/ca-certificates.crt "$1/certificates.crt"
     cp /etc/hosts /etc/resolv.conf "$1/etc"
     # shellcheck disable=SC2016
-    unshare --mount bash -c 'for folder in proc dev sys; do mount --rbind "/$folder" "$1/$folder"; done
-        exec chroot --userspec "$2" "$1" "${@:3}"' - "$1" "$2" \
+    unshare --mount bash -ec 'mount --bind "$1" "$1" && cd "$1"
+        for folder in proc dev sys; do mount --rbind "/$folder" "$folder"; done
+        mount --move . /
+        exec chroot --userspec "$2" . "${@:3}"' - "$1" "$2" \
         /usr/bin/env -i --chdir /home HOME=/home PATH=/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8 PIP_COMPILE=false \
         {SSL_CERT_FILE,PIP_CERT}=/certificates.crt "${@:3}" </dev/null
 }

@@ -18,7 +18,7 @@ SYSTEMS = {
 # The candidates of Ubuntu 24.04 and 22.04.
 RECENT = {"g++": "4:13.2.0-7ubuntu1", "cmake": "3.28.3-1build7", "qt6-base-dev": "6.4.2+dfsg-21.1build5"}
 OLD = {"g++": "4:11.2.0-1ubuntu1", "cmake": "3.22.1-1ubuntu1", "qt6-base-dev": "6.2.4+dfsg-2ubuntu1"}
-PLAIN_PROGRAMS = "awk bash cat cp dirname dpkg grep env head mkdir mktemp rm sed sort touch"
+PLAIN_PROGRAMS = "awk bash cat cp dirname dpkg flock grep env mkdir mktemp mv rm sed sort touch"
 FAILING_CMAKE = "echo 'CMake Error at CMakeLists.txt:1:'; echo '  Qt6 is too old.'; exit 1"
 
 pytestmark = pytest.mark.skipif(not shutil.which("dpkg"), reason="dpkg compares the versions")
@@ -136,12 +136,33 @@ def test_a_server_build_downloads_no_qt_until_the_window_is_wanted(tmp_path):
     assert ["qt6-main" in call for call in system.calls("micromamba")] == [False, True]
 
 
+def test_a_failed_download_leaves_the_toolchain_that_was_there(tmp_path):
+    system = System(tmp_path, "rocky")
+    assert system.set_up(TENSORBENCH_GUI="OFF")
+    system.add("micromamba", f"mkdir {system.toolchain}; exit 1")
+    assert not system.set_up()
+    assert (system.toolchain / "bin/cmake").exists() and system.set_up(TENSORBENCH_GUI="OFF")
+
+
+def test_an_active_conda_environment_does_not_supply_libraries(tmp_path):
+    for folder in ("bin", "conda-meta", "lib/cmake/yaml-cpp"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "lib/cmake/yaml-cpp/yaml-cpp-config.cmake").write_text('message(FATAL_ERROR "from conda")')
+    command = ["cmake", "-G", "Ninja", "-S", ROOT, "-B", tmp_path / "build"]
+    command += [f"-DTENSORBENCH_{part}=OFF" for part in ("TORCH", "GUI", "TESTS")]
+    environment = os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
 @pytest.mark.parametrize(
     ("program", "script", "variables", "reason"),
     [
         ("getconf", "echo glibc 2.17", {}, "glibc 2.17"),
         ("getconf", "echo glibc 2.9", {}, "glibc 2.9"),
         ("getconf", "exit 1", {}, "no glibc"),
+        ("conda-cmake", "echo broken shim; exit 1", {}, "broken shim"),
+        ("cmake", FAILING_CMAKE, {"XDG_DATA_HOME": "/nonexistent/a b"}, "has a space"),
         ("conda-cmake", FAILING_CMAKE, {}, "Qt6 is too old"),
         ("micromamba", "echo no network >&2; exit 1", {}, "no network"),
         ("cmake", FAILING_CMAKE, {"TENSORBENCH_TOOLS": "system"}, "Qt6 is too old"),
