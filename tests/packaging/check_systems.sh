@@ -81,7 +81,7 @@ in_chroot() {
     unshare --mount bash -ec 'mount --bind "$1" "$1" && cd "$1"
         for folder in proc dev sys; do mount --rbind "/$folder" "$folder"; done
         mount --move . /
-        exec chroot --userspec "$2" . "${@:3}"' - "$1" "$2" \
+        exec chroot --userspec "$2:$2" . "${@:3}"' - "$1" "$2" \
         /usr/bin/env -i --chdir /home HOME=/home PATH=/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8 PIP_COMPILE=false \
         {SSL_CERT_FILE,PIP_CERT}=/certificates.crt "${@:3}" </dev/null
 }
