@@ -73,8 +73,10 @@ def test_asking_for_no_gpu_gets_no_warning(tensorbench, tool):
     assert not gpu_warnings(tensorbench.report(*COMMANDS[tool], env={**machine, "CUDA_VISIBLE_DEVICES": ""}))
 
 
-@pytest.mark.parametrize("command", [COMMANDS["script"], [*COMMANDS["batch"], "--lora", 4]])
-def test_the_python_engine_is_judged_by_its_own_build(tensorbench, tmp_path, cold_python, command):
+@pytest.mark.parametrize(
+    ("command", "status"), [(COMMANDS["script"], 0), ([*COMMANDS["batch"], "--lora", 4], 2)]
+)
+def test_the_python_engine_is_judged_by_its_own_build(tensorbench, tmp_path, cold_python, command, status):
     real, own = Path(torch.__file__).parent, tmp_path / "own/torch"
     own.mkdir(parents=True)
     for name in set(os.listdir(real)) - {"version.py", "__pycache__"}:
@@ -82,7 +84,8 @@ def test_the_python_engine_is_judged_by_its_own_build(tensorbench, tmp_path, col
     (own.parent / "nvidia").symlink_to(real.parent / "nvidia")
     (own / "version.py").write_text((real / "version.py").read_text().replace("= '13.", "= '14."))
     machine = {**mock_driver(580, A100), "PYTHONPATH": own.parent}
-    [warning] = gpu_warnings(tensorbench.report(*command, env=machine))
+    # torchvision refuses this relabelled PyTorch, which ends batch after it has chosen its device.
+    [warning] = gpu_warnings(tensorbench.report(*command, env=machine, status=status))
     assert f"build of PyTorch in {own} needs a newer driver" in warning
     assert "Replace it with the CUDA 13.0 build" in warning
 
