@@ -95,7 +95,7 @@ void openData(Workspace& workspace, const std::vector<DataFile>& files)
         ToolPanel* panel = workspace.currentPanel();
         const Manifest* home = homeTool(catalog, file->kind);
         // Requests are no model, but the tool that shows any checkpoint keeps those that are dropped on it.
-        if (file->holdsRequests && !(panel && &panel->tool() == home)) {
+        if (file->holdsRequests && (!panel || &panel->tool() != home)) {
             openRequests(workspace, *file);
             continue;
         }
