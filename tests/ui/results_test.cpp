@@ -154,7 +154,8 @@ void ResultsTest::ownFlagsAreNamedAsFieldsInTablesAndPdfs()
     QProcess reader;
     reader.start("pdftotext", {"-enc", "UTF-8", fromPath(user.file("result.pdf")), "-"});
     QVERIFY(reader.waitForFinished());
-    const QString text = reader.readAllStandardOutput();
+    // Inter 4 draws both characters with one glyph, which the PDF maps back to the first.
+    const QString text = QString(reader.readAllStandardOutput()).replace("\u02EE", "”");
     for (const char* part :
          {"Try “Sequence length” 8.", "“Sequence length” 9 + “Untimed”", "--rate 1", "--length 7 --foreign"})
         QVERIFY2(text.contains(part), qPrintable(text));
