@@ -3,8 +3,9 @@
 # done, and writes only to standard error, since standard output belongs to the tool that runs next.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=resources/conda_forge/environments.sh
+source "$root/resources/conda_forge/environments.sh"
 build=$root/build
-data=${XDG_DATA_HOME:-$HOME/.local/share}/tensorbench
 venv=$data/venv
 with_gui=${TENSORBENCH_GUI:-ON}
 
@@ -12,20 +13,6 @@ with_gui=${TENSORBENCH_GUI:-ON}
 source "$root/packaging/system_packages.sh"
 # shellcheck source=packaging/toolchain/toolchain.sh
 source "$root/packaging/toolchain/toolchain.sh"
-
-say() { printf 'tensorbench: %s\n' "$*" >&2; }
-
-# find_python MINOR: prints a Python that is 3.MINOR or newer, and can make a virtual environment.
-find_python() {
-    local python
-    for python in python3 /usr/bin/python3 python3.{14..8}; do
-        if "$python" -c "import sys, ensurepip; sys.exit(sys.version_info < (3, $1))" 2>/dev/null; then
-            command -v "$python"
-            return
-        fi
-    done
-    return 1
-}
 
 require_supported_system() {
     local glibc
@@ -42,10 +29,6 @@ obstacle_to_building() {
     for program in cmake ninja "${CXX:-c++}"; do
         command -v "${program%% *}" >/dev/null || { echo "There is no $program." && return; }
     done
-    if [[ -z ${TORCH_ROOT:-} && ! -x $venv/bin/python ]] && ! find_python 10 >/dev/null; then
-        echo "There is no Python 3.10 or newer with venv."
-        return
-    fi
     folder=$(mktemp -d)
     if ! log=$(cmake -S "$root" -B "$folder" -G Ninja -DTENSORBENCH_TORCH=OFF -DTENSORBENCH_GUI="$with_gui" 2>&1); then
         grep -m 1 -A 8 'CMake Error' <<<"$log" || echo "cmake fails. $log"
@@ -134,7 +117,8 @@ build_portable() {
         export TORCH_ROOT=$toolchain/torch-$version/torch
         if [[ ! -d $TORCH_ROOT ]]; then
             say "Downloading PyTorch $version to compile against (about 550 MB). It does not go into the package."
-            python -m pip install --quiet --no-deps --no-compile --target "${TORCH_ROOT%/*}" "torch==$version" >&2
+            PIP_REQUIRE_VIRTUALENV=0 PIP_USER=0 \
+                python -m pip install --quiet --no-deps --no-compile --target "${TORCH_ROOT%/*}" "torch==$version" >&2
         fi
     fi
     cmake -S "$root" --preset portable -DTENSORBENCH_GUI="$with_gui" >&2

@@ -4,32 +4,32 @@
 # this user. This finds a Python and makes the environment; torch_setup/ chooses the build and installs it.
 set -euo pipefail
 : "${1:?usage: install-libtorch.sh VERSION [--repair]}"
-venv=${XDG_DATA_HOME:-$HOME/.local/share}/tensorbench/venv
-
-# Prints the first Python that is new enough and can make a virtual environment.
-find_python() {
-    local python
-    # The system's interpreter outlives whichever environment is active now. RHEL's python3 is too old,
-    # and its newer ones have names such as python3.12.
-    for python in /usr/bin/python3 python3 python3.{14..10} "${TENSORBENCH_PYTHON:-python}"; do
-        if "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
-            echo "$python"
-            return
-        fi
-    done
-    return 1
-}
+resources=$(dirname "${BASH_SOURCE[0]}")
+# shellcheck source=resources/conda_forge/environments.sh
+source "$resources/conda_forge/environments.sh"
+venv=$data/venv
+# The minor versions of Python 3 that PyTorch and all of requirements.txt have wheels for.
+oldest_python=11 newest_python=14
 
 mkdir -p "$venv"
 exec 9>"$venv/lock"
 flock 9
 
-python=$(find_python) || python=
-if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
-    if [[ -z $python ]]; then
-        echo "tensorbench: Python 3.10 or newer with venv is needed (Debian: python3-venv; RHEL: python3.12)." >&2
+python=$(find_python "$oldest_python" "$newest_python") || python=
+if pip_version=$("$venv/bin/python" -m pip --version 2>/dev/null); then
+    if [[ $pip_version =~ \(python\ 3\.([0-9]+)\) ]] && ((BASH_REMATCH[1] < oldest_python)); then
+        say "$venv has Python 3.${BASH_REMATCH[1]}, and its libraries need 3.$oldest_python." \
+            "Remove that folder, and run this again."
         exit 1
+    fi
+else
+    if [[ -z $python ]]; then
+        say "There is no Python 3.$oldest_python to 3.$newest_python with venv." \
+            "Installing 3.12 from conda-forge in $data/python (a download of about 50 MB)."
+        rm -rf "$data/python"
+        create_environment "$data/python" python=3.12
+        python=$data/python/bin/python
     fi
     "$python" -m venv "$venv"
 fi
-"${python:-$venv/bin/python}" -B "$(dirname "${BASH_SOURCE[0]}")/torch_setup/install.py" "$venv" "$@"
+"${python:-$venv/bin/python}" -B "$resources/torch_setup/install.py" "$venv" "$@"

@@ -3,7 +3,6 @@
 # They build the wheel and the archives, and a checkout on a system whose own tools are too old.
 
 toolchain=$data/toolchain
-oldest_glibc=2.28
 
 toolchain_packages=(
     gxx=13.4 binutils "sysroot_linux-64=$oldest_glibc" cmake=4.1 ninja pkg-config patchelf=0.17 python=3.12 pip
@@ -13,27 +12,6 @@ toolchain_packages=(
 if [[ $with_gui == ON ]]; then
     toolchain_packages+=(qt6-main=6.8.3 qt6-wayland=6.8.3 libgl-devel font-inter font-ttf-dejavu)
 fi
-
-# create_environment FOLDER PACKAGE...
-create_environment() (
-    export CONDA_OVERRIDE_GLIBC=$oldest_glibc
-    for conda in micromamba mamba conda; do
-        if command -v "$conda" >/dev/null; then
-            "$conda" create --quiet --yes --override-channels --channel conda-forge --prefix "$@" >&2
-            return
-        fi
-    done
-    scratch=$(mktemp -d)
-    trap 'rm -rf "$scratch"' EXIT
-    if ! python=$(find_python 8); then
-        say "conda-forge's packages need micromamba or conda, or else Python 3.8 or newer with venv" \
-            "(Debian, Ubuntu: python3-venv; RHEL 8: python3.12). Install one, or use the ready-made archive."
-        return 1
-    fi
-    "$python" -m venv "$scratch"
-    "$scratch/bin/python" -m pip install --quiet py-rattler==0.25.0 >&2
-    "$scratch/bin/python" "$root/packaging/toolchain/create.py" "$@" >&2
-)
 
 # conda-forge has no QCustomPlot. Where apt has the source of 2.1, this saves CMake a download from its makers.
 fetch_qcustomplot() (

@@ -6,7 +6,7 @@ set -euo pipefail
 # shellcheck source=packaging/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../packaging/setup.sh"
 
-all_checks=(packages empty_environment own_pytorch oldest_glibc displays git_url debian_11 debian_13)
+all_checks=(packages empty_environment own_pytorch oldest_glibc displays git_url old_python debian_11 debian_13)
 work=$(realpath -m "${1:?usage: check_systems.sh FOLDER [${all_checks[*]}]}")
 shift
 examples=$root/resources/examples
@@ -150,6 +150,19 @@ check_git_url() {
     debian bullseye git python3-venv
     in_chroot bullseye 1000 sh -c 'python3 -m venv --clear pip && pip/bin/pip install git+file:///home/tensorbench'
     run_light_tools tensorbench/resources/examples in_chroot bullseye 1000 pip/bin/tensorbench
+}
+
+# The wheel runs on that Python, but PyTorch and transformers do not.
+check_old_python() {
+    debian bullseye git python3-venv
+    rm -rf bullseye/home/{*.whl,wheel-data}
+    cp "$build"/packages/*.whl bullseye/home
+    local user=(in_chroot bullseye 1000 XDG_DATA_HOME=/home/wheel-data)
+    "${user[@]}" sh -c 'python3 -m venv --clear wheel && wheel/bin/pip install --quiet ./*.whl'
+    prints conda-forge "${user[@]}" wheel/bin/tensorbench setup
+    prints '"engine":"python"' "${user[@]}" wheel/bin/tensorbench batch llama-3.1-8b --target 4090 --lora 16 --json -
+    "${user[@]}" wheel/bin/tensorbench doctor
+    rm -rf bullseye/home/wheel-data
 }
 
 check_debian_11() {
