@@ -28,6 +28,8 @@ DRIVERS = {
     580: ("580.95.05", 13000),
 }
 STUB, MISMATCH = 34, 803  # What cuInit returns.
+#: nvidia-smi where the kernel's module is not loaded.
+NO_MODULE = "echo 'NVIDIA-SMI has failed because it could not communicate with the NVIDIA driver.'; exit 9"
 
 
 @functools.cache
@@ -65,6 +67,10 @@ def mock_driver(driver, *cards, status=0, library=True, smi=True):
     environment = {"MOCK_CUDA_VERSION": str(DRIVERS[driver][1]), "MOCK_CUDA_STATUS": str(status)}
     for index, (name, capability) in enumerate(cards):
         environment[f"MOCK_CUDA_CARD_{index}"] = f"{capability} {name}"
+    bus = environment["TENSORBENCH_PCI_DEVICES"] = tempfile.mkdtemp(dir=root)
+    for index, vendor in enumerate(["0x8086"] + ["0x10de"] * len(cards)):
+        Path(bus, f"0000:0{index}:00.0").mkdir()
+        Path(bus, f"0000:0{index}:00.0/vendor").write_text(vendor + "\n")
     if library:
         environment["LD_LIBRARY_PATH"] = ":".join(filter(None, [root, os.environ.get("LD_LIBRARY_PATH")]))
     if smi:

@@ -3,6 +3,7 @@
 
 #include "core/base/child_process.h"
 #include "core/base/cuda_driver.h"
+#include "core/base/installation.h"
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -14,6 +15,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 
 namespace tensorbench {
 namespace {
@@ -139,6 +142,20 @@ MachineGpus askDriverLibrary()
     return gpus;
 }
 
+/// False where the bus cannot be read, as in some sandboxes, and under WSL, whose cards are not on it.
+bool busHasNoCard()
+{
+    const std::string folder =
+        environmentVariable("TENSORBENCH_PCI_DEVICES").value_or("/sys/bus/pci/devices");
+    std::error_code error;
+    std::vector<std::string> vendors;
+    for (const auto& device : std::filesystem::directory_iterator(folder, error))
+        std::ifstream(device.path() / "vendor") >> vendors.emplace_back();
+    const auto mayBeNvidia = [](const std::string& vendor) { return vendor.empty() || vendor == "0x10de"; };
+    return !vendors.empty() && std::ranges::none_of(vendors, mayBeNvidia) &&
+           !std::filesystem::exists("/dev/dxg", error);
+}
+
 bool gpusAreSwitchedOff()
 {
     const char* const variable = std::getenv("CUDA_VISIBLE_DEVICES");
@@ -159,6 +176,9 @@ MachineGpus findMachineGpus()
     gpus.cards = smi.cards;
     if (gpus.cudaVersion == 0 && !smi.release.empty())
         gpus.cudaVersion = cudaVersionOfDriver(static_cast<int>(*parseInteger(smi.release.substr(0, 3))));
+    // A cluster's login and CPU nodes often have the driver's files, which fail there for want of a card.
+    if (smi.cards.empty() && !(gpus.fault.empty() && smi.fault.empty()) && busHasNoCard())
+        return {.access = GpuAccess::NoGpu, .cudaVersion = gpus.cudaVersion};
     if (gpus.fault.empty() && !smi.fault.empty()) {
         gpus.access = GpuAccess::DriverFails;
         gpus.fault = smi.fault;

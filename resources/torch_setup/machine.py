@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from builds import OLDEST_DRIVERS
 
@@ -95,16 +96,28 @@ def ask_smi(fields: str = "name,memory.total,driver_version,compute_cap") -> Mac
     return machine
 
 
+def bus_has_no_card() -> bool:
+    """False where the bus cannot be read, as in some sandboxes, and under WSL, whose cards are not on it."""
+    devices = Path(os.environ.get("TENSORBENCH_PCI_DEVICES") or "/sys/bus/pci/devices")
+    try:
+        vendors = [(device / "vendor").read_text().strip() for device in devices.iterdir()]
+    except OSError:
+        return False
+    return bool(vendors) and "0x10de" not in vendors and not os.path.exists("/dev/dxg")
+
+
 def read_machine() -> Machine:
     # The installation is for every card, whichever of them this shell shows.
     os.environ.pop("CUDA_VISIBLE_DEVICES", None)
     library, smi = ask_library(), ask_smi()
+    # A cluster's login and CPU nodes often have the driver's files, which fail there for want of a card.
+    has_no_card = not smi.cards and bus_has_no_card()
     return Machine(
         cards=library.cards or smi.cards,
         # With NVIDIA's forward compatibility package, the library is newer than what nvidia-smi reports.
         cuda_major=library.cuda_major or smi.cuda_major,
         release=smi.release,
-        fault="" if library.cards else smi.fault or library.fault,
+        fault="" if library.cards or has_no_card else smi.fault or library.fault,
     )
 
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import torch
-from mock_driver import A100, K80, MISMATCH, RTX_4090, RTX_5090, STUB, T4, V100, mock_driver
+from mock_driver import A100, K80, MISMATCH, NO_MODULE, RTX_4090, RTX_5090, STUB, T4, V100, mock_driver
 from support import BUILD, RESOURCES
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the cases are those of x86-64")
@@ -130,7 +130,19 @@ def test_only_visible_cards_count(choose):
     assert "'2' names no card" in choose({**machine, "CUDA_VISIBLE_DEVICES": "2"})["warning"]
 
 
-@pytest.mark.parametrize("options", [{}, {"smi": False}, {"status": STUB, "smi": False}])
+def test_a_failing_driver_is_blamed_unless_the_bus_shows_no_card(choose, tmp_path):
+    unreadable = {"TENSORBENCH_PCI_DEVICES": str(tmp_path / "absent")}
+    for machine in (
+        mock_driver(535, T4, status=100, smi=NO_MODULE),
+        mock_driver(535, smi=NO_MODULE) | unreadable,
+    ):
+        assert "driver does not work" in choose(machine, "12.6")["warning"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"smi": False}, {"status": STUB, "smi": False}, {"smi": NO_MODULE}, {"status": 999, "smi": False}],
+)
 def test_a_driver_or_a_stub_without_a_card_is_no_gpu(choose, options):
     machine = mock_driver(535, **options)
     assert choose(machine)["warning"] == ""

@@ -5,8 +5,10 @@ The choice is tested with a pip that only records its calls, and the installatio
 
 import functools
 import http.server
+import importlib.metadata
 import os
 import platform
+import re
 import shutil
 import socket
 import subprocess
@@ -20,6 +22,7 @@ from mock_driver import (
     A100,
     K80,
     MISMATCH,
+    NO_MODULE,
     P100,
     RTX_4090,
     RTX_5090,
@@ -29,6 +32,7 @@ from mock_driver import (
     library_folder,
     mock_driver,
 )
+from packaging.specifiers import SpecifierSet
 from support import PROGRAM, RESOURCES, ROOT, Tensorbench
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the cases are those of x86-64")
@@ -138,12 +142,46 @@ UNREACHABLE = {"TENSORBENCH_TORCH_INDEX": "/unreachable"}
         (580, [], {"status": STUB, "smi": False}, "cpu", "no NVIDIA driver"),
         (580, [], {"library": False, "smi": False}, "cpu", "about 0.3 GB"),
         (550, [], {}, "cu126", "No GPU is visible"),
+        (550, [], {"smi": NO_MODULE}, "cu126", "No GPU is visible"),
+        (550, [T4], {"status": 100, "smi": NO_MODULE}, "cu126", "does not work"),
     ],
 )
 def test_the_build_suits_the_driver_and_the_cards(user, driver, cards, options, tag, said):
     assert said in user.install(mock_driver(driver, *cards, **options))
     assert user.recorded_pins() == pins(tag)
     assert user.stamp.read_text() == REQUIREMENTS.read_text()
+
+
+def test_every_pin_installs_on_the_pythons_that_set_up_accepts():
+    script = (RESOURCES / "install-libtorch.sh").read_text()
+    minors = re.search(r"oldest_python=(\d+) newest_python=(\d+)", script).groups()
+    pinned = REQUIREMENTS.read_text() + (ROOT / "packaging/requirements-test.txt").read_text()
+    for name in ["torch", *re.findall(r"^(\S+)==", pinned, re.MULTILINE)]:
+        pythons = SpecifierSet(importlib.metadata.metadata(name).get("Requires-Python", ""))
+        assert all(f"3.{minor}.9" in pythons for minor in minors), name
+
+
+def test_without_a_suitable_python_one_comes_from_conda_forge(tmp_path, programs):
+    resources = tmp_path / "resources"
+    shutil.copytree(RESOURCES, resources, ignore=shutil.ignore_patterns("examples"))
+    script = resources / "install-libtorch.sh"
+    script.write_text(re.sub(r"oldest_python=\d+", "oldest_python=99", script.read_text()))
+    python = tmp_path / "tensorbench/python/bin/python"
+    (programs / "rm").symlink_to(shutil.which("rm", path=os.defpath))
+    (programs / "micromamba").write_text(
+        f"#!/bin/sh\nmkdir -p {python.parent}\nprintf '#!/bin/sh\\necho \"$@\"\\n' >{python}\n"
+        f"/bin/chmod +x {python}\n"
+    )
+    (programs / "micromamba").chmod(0o755)
+    environment = os.environ | {"XDG_DATA_HOME": str(tmp_path)}
+    calls = subprocess.check_output(["bash", script, VERSION], env=environment, text=True).splitlines()
+    assert calls[0] == f"-m venv {tmp_path}/tensorbench/venv" and "install.py" in calls[1]
+
+
+def test_an_environment_whose_python_is_too_old_is_named_and_kept(user):
+    (user.venv / "bin/python").write_text("#!/bin/sh\necho 'pip 22.0.2 from /lib/pip (python 3.10)'\n")
+    assert f"{user.venv} has Python 3.10" in user.install({}, status=1)
+    assert (user.venv / "bin/python").exists()
 
 
 def test_cards_that_this_shell_hides_count_too(user):
