@@ -42,8 +42,8 @@ std::string remedyByBuild(const TorchBuild& wanted, bool isSetupsChoice, const T
     if (isInstalledBySetup(installed))
         return fmt::format("Run `{}` to install the {} build (a download of about {:g} GB)", setup,
                            wanted.name(), wanted.downloadGigabytes);
-    return fmt::format("Replace it with the {} build ({}), or run `{}` and use its PyTorch (--python {}, "
-                       "and no TORCH_ROOT)",
+    return fmt::format("Replace it with the {} build ({}), or run `{}` and use its PyTorch "
+                       "(TENSORBENCH_PYTHON={}, and no --python or TORCH_ROOT)",
                        wanted.name(), wanted.tag, setup, (userDataFolder() / "venv").string());
 }
 

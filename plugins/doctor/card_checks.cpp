@@ -64,8 +64,11 @@ int findCardToTest(CheckRun& run, const DeviceRequest& request, const std::optio
     if (request.gpu >= std::ssize(gpus.cards))
         badInput("There is no {}: this machine has {} GPU{}, counted from cuda:0.", request.name,
                  names.size(), names.size() > 1 ? "s" : "");
-    const int index =
-        request.gpu ? static_cast<int>(*request.gpu) : chooseGpu(request, build).gpu.value_or(0);
+    const DeviceChoice choice =
+        request.gpu ? DeviceChoice{static_cast<int>(*request.gpu)} : chooseGpu(request, build);
+    if (choice.gpu)
+        run.finding.warning = choice.warning;
+    const int index = choice.gpu.value_or(0);
     facts["device"] = fmt::format("cuda:{}", index);
     facts["card"] = gpus.cards.at(index).name;
     facts["capability"] = gpus.cards.at(index).capability / 10.0;

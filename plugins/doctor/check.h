@@ -32,6 +32,7 @@ struct Finding {
     std::vector<Figure> figures{};
     std::vector<std::string> commands{}; ///< Of the jobs that it ran.
     std::vector<std::string> log{};
+    std::string warning{};
     Json facts = Json::object(); ///< What it learned about the machine, even if it then failed.
 
     bool hasFailed() const { return ending != Ending::Passed && ending != Ending::Skipped; }

@@ -101,6 +101,9 @@ void CheckReport::add(const Check& check, const Finding& finding)
     for (const auto& [name, value, expected, error, bound] : finding.figures)
         m_job.row("figures", {check.name, name, value, expected, error, bound});
 
+    if (!finding.warning.empty())
+        m_job.warn(redacted(finding.warning));
+
     std::string text = evidence;
     if (hasFailed) {
         if (m_failed.empty())
@@ -130,7 +133,8 @@ void CheckReport::conclude(const std::string& place) const
     m_job.summary("checks_skipped", m_skipped);
     const std::size_t run = m_passed + m_failed.size();
     if (!m_failed.empty())
-        m_job.failCheck(fmt::format("{}.", fmt::join(m_failed, ", ")));
+        m_job.failCheck(fmt::format("{}.{}", fmt::join(m_failed, ", "),
+                                    m_couldNotRun == m_failed.size() ? " " + m_firstReason : ""));
     if (place.empty())
         m_job.answer("No GPU could be tested. " + m_firstReason);
     else if (m_couldNotRun > 0 && m_couldNotRun == m_failed.size())

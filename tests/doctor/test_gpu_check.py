@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from mock_driver import A100, MISMATCH, T4, mock_driver
+from mock_driver import A100, MISMATCH, T4, V100, mock_driver
 from support import HAS_LIBTORCH, HAS_WINDOW, is_running, rows, wait_until
 
 
@@ -49,6 +49,13 @@ def test_a_healthy_card_passes_and_gets_every_job(card):
     elsewhere = [job["tool"] for job in card.jobs() if job["parameters"]["device"] != "cuda:1"]
     assert sorted(elsewhere) == ["eval", "eval", "tree"]  # The CPU's results, to compare with.
     assert not card.cards_file.exists()
+
+
+def test_passing_over_a_card_is_warned_of(card):
+    report = card.report("--checks", "setup", cards=(V100, A100))
+    (warning,) = report["warnings"]
+    assert report["environment"]["device"] == "cuda:1"
+    assert V100[0] in warning and "no kernels" in warning and "TENSORBENCH_PYTHON=" in warning
 
 
 def test_a_card_without_bf16_gets_fp16(card):
@@ -203,6 +210,7 @@ def test_without_a_usable_gpu_it_says_why_and_runs_nothing(card, machine, flags,
     report = card.report(*flags, status=1, **machine)
     assert endings(report) == {"setup": "could not run"}
     assert report["answer"].startswith("No GPU could be tested.") and words in report["answer"]
+    assert words in report["error"]
 
 
 def test_a_driver_that_is_too_old_gets_its_remedy(card):

@@ -218,7 +218,7 @@ std::string findInterpreter(const std::vector<std::string>& libraries,
     const Candidate first = named ? named : host ? host : active;
     const std::string reason = first ? whyUnfit(*first, libraries, releases).value_or("") + " " : "";
     badInput("This needs a Python with {}. {}`tensorbench setup` installs them in an environment of their "
-             "own.",
+             "own, with the PyTorch that suits this machine's driver.",
              fmt::join(libraries, " and "), reason);
 }
 
