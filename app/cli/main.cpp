@@ -95,7 +95,8 @@ int start(const Manifest& tool, JobRequest request, const CommonOptions& options
     if (!options.target.empty())
         request.target = options.target;
     if (tool.name == "doctor" && !isSet(request.parameters, "gpu"))
-        badInput("These flags belong to `tensorbench doctor --gpu`. Add --gpu, or leave them out.");
+        badInput("Only `doctor --gpu` takes flags and makes a report. Add --gpu, or run `tensorbench doctor` "
+                 "alone.");
     if (request.target.empty() && options.saveJob.empty() && tool.moduleFor(request.parameters).needsTorch)
         offerSetup();
     // A job that is only saved has no report to carry its warnings.

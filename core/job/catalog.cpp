@@ -82,6 +82,8 @@ const Manifest& Catalog::require(std::string_view name) const
 {
     if (const Manifest* tool = find(lowerCase(name)))
         return *tool;
+    if (std::ranges::count(programCommands, name) > 0)
+        badInput("'{0}' is not a tool. Run `tensorbench {0}` in a terminal.", name);
     std::vector<std::string> names(programCommands.begin(), programCommands.end());
     for (const Manifest& tool : tools)
         names.push_back(tool.name);

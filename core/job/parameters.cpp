@@ -72,7 +72,7 @@ Json resolveChoice(const Parameter& parameter, const std::string& text)
 Json resolveScalar(const Parameter& parameter, const Json& given)
 {
     std::string text = exactCell(given);
-    if (given.is_structured())
+    if (given.is_structured() && !(given.is_array() && parameter.editor == "table"))
         refuseValue(parameter, text, "holds several values, where one is needed.");
     switch (parameter.type) {
     case ParameterType::Flag:

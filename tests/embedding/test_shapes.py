@@ -177,6 +177,13 @@ def test_a_fault_is_named_with_its_place(tensorbench, tmp_path, text, cause):
     assert "shapes.txt" in message and cause in message
 
 
+def test_a_job_file_may_list_the_shapes(tensorbench, tmp_path):
+    job = tmp_path / "job.yaml"
+    job.write_text("tool: embed\nparameters:\n  dry_run: true\n  shapes:\n    - [1000, 16]\n    - [200, 8]\n")
+    expected = tensorbench.report("embed", "--shapes", "1000,16\n200,8", "--dry-run")
+    assert tensorbench.report("run", job)["tables"] == expected["tables"]
+
+
 def test_edited_shapes_take_the_place_of_the_file(tensorbench, tmp_path):
     (tmp_path / "shapes.json").write_text("[[1, 4]]")
     report = tensorbench.report(

@@ -82,6 +82,12 @@ def test_shapes_as_python_writes_them(shapes):
     assert tb.run("tree", equation="ab,bc->ac", shapes=shapes)["summary"]["flops"] == 24
 
 
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_embedding_tables_as_python_writes_them(kind):
+    report = tb.run("embed", shapes=kind([(1000, 16), (200, 8)]), dry_run=True)
+    assert report["tables"] == tb.run("embed", shapes="1000,16\n200,8", dry_run=True)["tables"]
+
+
 @pytest.mark.parametrize("kind", [str, Path, os.fsencode])
 def test_paths_are_relative_to_the_callers_folder(kind):
     Path("-a, b.txt").write_text("here")
@@ -95,7 +101,8 @@ def test_paths_are_relative_to_the_callers_folder(kind):
     [
         ("trea", {}, "tree"),
         ("worker", {}, "worker"),
-        ("setup", {}, "setup"),
+        ("setup", {}, "Run `tensorbench setup` in a terminal"),
+        ("doctor", {}, "Add --gpu"),
         ("stunt", {"cuont": 1}, "stunt has no parameter 'cuont'. Did you mean 'count'?"),
         ("stunt", {"save_job": "job.yaml"}, "no parameter 'save_job'"),
         ("stunt", {"count": [1, 2]}, "holds several values"),
