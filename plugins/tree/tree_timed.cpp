@@ -117,9 +117,12 @@ void reportResult(const Job& job, const Tree& tree, const at::Tensor& result, do
     if (!std::isfinite(norm))
         job.warn("The result is not finite. Try a wider --dtype.");
     job.print(fmt::format("contracted seconds={:.3e} norm={:.6e}\n", seconds, norm));
-    job.answer(fmt::format("{}The contraction{} took {}{}.",
-                           isRandom || result.numel() != 1 ? "" : valueSentence(job, tree, result),
-                           isRandom ? " of random values" : "", formatSeconds(seconds), timing));
+    const std::string answer =
+        fmt::format("{}The contraction{} took {}{}.",
+                    isRandom || result.numel() != 1 ? "" : valueSentence(job, tree, result),
+                    isRandom ? " of random values" : "", formatSeconds(seconds), timing);
+    job.answer(answer);
+    job.print(answer + "\n");
 }
 
 at::Tensor contractAndTime(const Job& job, const Study& study, const std::vector<at::Tensor>& inputs,

@@ -59,6 +59,7 @@ def test_contracting_gives_the_amplitude_also_from_a_report(tensorbench, tmp_pat
         summary = result["summary"]
         assert [summary["result_real"], summary["result_imaginary"]] == pytest.approx(amplitude, abs=1e-12)
         assert result["answer"].startswith(f"The amplitude is {amplitude[0]:.6g} ")
+    assert "\nThe amplitude is " in tensorbench.run("tree", report, "--contract", *QUICK).stdout
     assert "keeps the bits" in tensorbench.refusal("tree", report, "--bitstring", bits)
 
 
