@@ -3,7 +3,7 @@
 
 #include "ui/charts/flame_tree.h"
 #include "ui/charts/path_tree_model.h"
-#include "ui/charts/series.h"
+#include "ui/charts/series_plotter.h"
 #include "ui/charts/ticks.h"
 #include "ui/pages/routing.h"
 #include "ui/results/table_model.h"
@@ -72,6 +72,17 @@ void PartsTest::seriesSkipWhatCannotBeDrawn()
     QVERIFY(!set.series().at(0).dashed);
     QVERIFY(set.series().at(1).dashed);
     QCOMPARE(set.series().at(1).points.at(0).row, 4U);
+}
+
+void PartsTest::zerosGetNoNegativeTicks()
+{
+    const Table table{.columns = {{"length"}, {"batch"}}, .rows = {{512, 0}, {1024, 0}}};
+    Plot plot;
+    SeriesPlotter plotter(plot, {.kind = "line", .x = "length", .y = {"batch"}}, table, {});
+    QVERIFY(plotter.take(table));
+    plotter.fitAxes();
+    const QCPRange range = plot.yAxis->range();
+    QCOMPARE(roundTicks({.onlyIntegers = true}, range.lower, range.upper, 4), std::vector<double>({0, 1}));
 }
 
 void PartsTest::flameSurvivesDepthAndCycles()

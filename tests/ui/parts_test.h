@@ -12,6 +12,7 @@ class PartsTest : public QObject {
 private slots:
     void ticksAreRoundInTheirUnit();
     void seriesSkipWhatCannotBeDrawn();
+    void zerosGetNoNegativeTicks();
     void flameSurvivesDepthAndCycles();
     void pathTreeIsASoundModel();
     void tableSortsFiltersAndGrows();

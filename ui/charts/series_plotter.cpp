@@ -43,9 +43,11 @@ QCPRange paddedRange(const Extent& extent, bool logarithmic, bool fromZero, doub
     const double lower = fromZero ? std::min(extent.lowest, 0.0) : extent.lowest;
     const double upper = fromZero ? std::max(extent.highest, 0.0) : extent.highest;
     const double size = std::max(std::abs(lower), std::abs(upper));
+    if (size == 0)
+        return {fromZero ? 0 : -padding, 1};
     double margin = (upper - lower) * padding;
     if (margin <= size * 1e-9)
-        margin = size == 0 || extent.onlyIntegers ? std::max(1.0, size * 0.1) : size * 0.1;
+        margin = extent.onlyIntegers ? std::max(1.0, size * 0.1) : size * 0.1;
     return {fromZero && lower == 0 ? 0 : lower - margin, upper + margin};
 }
 
