@@ -24,6 +24,27 @@ TEST(Kernels, EqualTheReferenceOnRandomProblems)
     }
 }
 
+TEST(Kernels, GiveTheSameBitsWhereverPrefetchingStops)
+{
+    ThreadTeam team(1);
+    for (std::uint64_t seed = 0; seed < 600; ++seed) {
+        const RandomProblem random(seed, cpuRowAlignment);
+        for (const InstructionSet set : usableInstructionSets()) {
+            const auto bits = [&](std::int64_t unprefetchedBytes) {
+                const auto lookup =
+                    nativeLookup(random.problem, team, set, {.unprefetchedBytes = unprefetchedBytes});
+                lookup->load({&random.batch, 1});
+                lookup->run(0);
+                std::vector<std::uint32_t> result;
+                for (const float value : lookup->output())
+                    result.push_back(std::bit_cast<std::uint32_t>(value));
+                return result;
+            };
+            ASSERT_EQ(bits(0), bits(1 << 30)) << random.description << ", " << nameOf(set);
+        }
+    }
+}
+
 TEST(Kernels, AreRightAndStayInBoundsAtEveryWidth)
 {
     const std::size_t guardBytes = 1 << 16;

@@ -93,8 +93,7 @@ private:
             int column = 0;
             do {
                 Sums sums;
-                if (!kernel.template addRows<true>(begin, middle, column, sums) ||
-                    !kernel.template addRows<false>(middle, end, column, sums))
+                if (!kernel.addBag(begin, middle, end, column, sums))
                     return false;
                 kernel.store(sums, task.pooling == Pooling::Mean ? end - begin : 1, column, output);
             } while (kernel.moveToNextBlock(column));
@@ -148,28 +147,47 @@ private:
             m_task.stream.template lookAhead<Prefetch::Keep>(position, bytesBefore(column), blockBytes);
     }
 
-    template <bool LooksAhead>
-    HWY_INLINE bool addRows(std::ptrdiff_t position, std::ptrdiff_t end, int column, Sums& sums) const
+    /// Looks ahead until `middle`. That depends on the threads' shares, so it must not change the order of
+    /// the sums.
+    HWY_INLINE bool addBag(std::ptrdiff_t position, std::ptrdiff_t middle, std::ptrdiff_t end, int column,
+                           Sums& sums) const
     {
         // A narrow row has too few sums to hide the latency of an addition, so two rows are summed apart.
         if constexpr (Vectors <= 2) {
             if (position + 1 < end) {
                 Sums others;
-                for (; position + 1 < end; position += 2) {
-                    if (!addRow<LooksAhead>(position, column, sums) ||
-                        !addRow<LooksAhead>(position + 1, column, others))
-                        return false;
-                }
+                if (!addPairs<true>(position, middle, column, sums, others) ||
+                    !addPairs<false>(position, end, column, sums, others))
+                    return false;
                 sums.merge(others);
             }
-            return position == end || addRow<LooksAhead>(position, column, sums);
+            return position == end || (position < middle ? addRow<true>(position, column, sums)
+                                                         : addRow<false>(position, column, sums));
         } else {
-            for (; position < end; ++position) {
-                if (!addRow<LooksAhead>(position, column, sums))
-                    return false;
-            }
-            return true;
+            return addRows<true>(position, middle, column, sums) && addRows<false>(middle, end, column, sums);
         }
+    }
+
+    template <bool LooksAhead>
+    HWY_INLINE bool addPairs(std::ptrdiff_t& position, std::ptrdiff_t end, int column, Sums& sums,
+                             Sums& others) const
+    {
+        for (; position + 1 < end; position += 2) {
+            if (!addRow<LooksAhead>(position, column, sums) ||
+                !addRow<LooksAhead>(position + 1, column, others))
+                return false;
+        }
+        return true;
+    }
+
+    template <bool LooksAhead>
+    HWY_INLINE bool addRows(std::ptrdiff_t position, std::ptrdiff_t end, int column, Sums& sums) const
+    {
+        for (; position < end; ++position) {
+            if (!addRow<LooksAhead>(position, column, sums))
+                return false;
+        }
+        return true;
     }
 
     template <bool LooksAhead>
