@@ -33,6 +33,7 @@ def stand_in_program(tmp_path_factory):
     for name, text in {
         "lib/libtorch_cpu.so": "",
         "version.py": "cuda = '13.0'",
+        "include/ATen/cuda/CUDAConfig.h": '#define NVCC_FLAGS_EXTRA "arch=compute_75,code=compute_75"',
         "include/torch/headeronly/version.h": f'"{version("torch").partition("+")[0]}"',
     }.items():
         (root / "torch" / name).parent.mkdir(parents=True, exist_ok=True)
