@@ -21,12 +21,14 @@ bool hasFastSubnormals()
 
 /// The settings that a trial chooses among, the default first. Bypassing the caches is usually faster unless
 /// a few rows are very popular, and some processors hide the latency of their caches without prefetching.
-std::vector<KernelTuning> tuningsToTry(const Problem& problem, int threads)
+std::vector<KernelTuning> tuningsToTry(const Problem& problem, InstructionSet set, int threads)
 {
     const auto cache = static_cast<std::int64_t>(lastLevelCacheBytes());
     std::vector<KernelTuning> tunings{{}, {.unprefetchedBytes = cache}};
     if (problem.layout().bytes > cache)
         tunings = {{.cachedBytes = cache}, {.cachedBytes = cache / 4}, {}};
+    tunings.insert(suitsSecondLevel(problem.layout(), set) ? tunings.begin() : tunings.end(),
+                   {.usesSecondLevel = true});
     if (threads > 1) {
         for (KernelTuning tuning : std::vector(tunings)) {
             tuning.split = WorkSplit::ByBags;
@@ -56,7 +58,7 @@ Platform cpuPlatform(InstructionSet set)
     const auto lineup = [set](const Problem& problem, ThreadTeam& team, double) {
         Entrant ours{Role::Ours, nameOf(instructionSetFor(problem, set)), {}};
         Entrant limit{Role::Limit, "gather", {}};
-        const std::vector<KernelTuning> tunings = tuningsToTry(problem, team.size());
+        const std::vector<KernelTuning> tunings = tuningsToTry(problem, set, team.size());
         for (const KernelTuning& tuning : withDecodings(tunings, problem))
             ours.variants.emplace_back(
                 [&problem, &team, set, tuning] { return nativeLookup(problem, team, set, tuning); });

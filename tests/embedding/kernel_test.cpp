@@ -16,8 +16,9 @@ TEST(Kernels, EqualTheReferenceOnRandomProblems)
         ThreadTeam team(seed % 10 == 0 ? 3 : 1);
         for (const InstructionSet set : usableInstructionSets()) {
             // With nothing left to the caches, every table is prefetched.
-            for (const KernelTuning tuning : {KernelTuning{.cachedBytes = 0, .split = WorkSplit::ByBags},
-                                              KernelTuning{.decoding = CodeDecoding::Subnormal}})
+            for (const KernelTuning tuning :
+                 {KernelTuning{.cachedBytes = 0, .split = WorkSplit::ByBags},
+                  KernelTuning{.decoding = CodeDecoding::Subnormal}, KernelTuning{.usesSecondLevel = true}})
                 ASSERT_TRUE(random.check(*nativeLookup(random.problem, team, set, tuning)).withinRounding)
                     << random.description << ", " << nameOf(set);
         }
@@ -30,9 +31,8 @@ TEST(Kernels, GiveTheSameBitsWhereverPrefetchingStops)
     for (std::uint64_t seed = 0; seed < 600; ++seed) {
         const RandomProblem random(seed, cpuRowAlignment);
         for (const InstructionSet set : usableInstructionSets()) {
-            const auto bits = [&](std::int64_t unprefetchedBytes) {
-                const auto lookup =
-                    nativeLookup(random.problem, team, set, {.unprefetchedBytes = unprefetchedBytes});
+            const auto bits = [&](KernelTuning tuning) {
+                const auto lookup = nativeLookup(random.problem, team, set, tuning);
                 lookup->load({&random.batch, 1});
                 lookup->run(0);
                 std::vector<std::uint32_t> result;
@@ -40,7 +40,10 @@ TEST(Kernels, GiveTheSameBitsWhereverPrefetchingStops)
                     result.push_back(std::bit_cast<std::uint32_t>(value));
                 return result;
             };
-            ASSERT_EQ(bits(0), bits(1 << 30)) << random.description << ", " << nameOf(set);
+            for (const bool usesSecondLevel : {false, true})
+                ASSERT_EQ(bits({.unprefetchedBytes = 0, .usesSecondLevel = usesSecondLevel}),
+                          bits({.unprefetchedBytes = 1 << 30}))
+                    << random.description << ", " << nameOf(set);
         }
     }
 }

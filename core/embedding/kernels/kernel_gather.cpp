@@ -55,6 +55,8 @@ bool gatherRows(const KernelTask& task)
 template <std::size_t Lines, bool Straddles>
 bool gatherInMode(const KernelTask& task)
 {
+    if (task.stream.prefetch == Prefetch::SecondLevel)
+        return gatherRows<Lines, Straddles, Prefetch::SecondLevel>(task);
     return task.stream.prefetch == Prefetch::Transient
                ? gatherRows<Lines, Straddles, Prefetch::Transient>(task)
                : gatherRows<Lines, Straddles, Prefetch::Keep>(task);

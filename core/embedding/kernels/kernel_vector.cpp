@@ -143,6 +143,9 @@ private:
     {
         if (m_task.stream.prefetch == Prefetch::Transient)
             m_task.stream.template lookAhead<Prefetch::Transient>(position, bytesBefore(column), blockBytes);
+        else if (m_task.stream.prefetch == Prefetch::SecondLevel)
+            m_task.stream.template lookAhead<Prefetch::SecondLevel>(position, bytesBefore(column),
+                                                                    blockBytes);
         else
             m_task.stream.template lookAhead<Prefetch::Keep>(position, bytesBefore(column), blockBytes);
     }

@@ -26,6 +26,8 @@ std::vector<Prefetch> planPrefetching(const std::vector<Table>& tables, const Ke
         total += tables[index].bytes();
         if (total > tuning.cachedBytes)
             plan[index] = Prefetch::Transient;
+        else if (tuning.usesSecondLevel && tables[index].bytes() > secondLevelTableBytes)
+            plan[index] = Prefetch::SecondLevel;
         else
             plan[index] = tables[index].bytes() < tuning.unprefetchedBytes ? Prefetch::None : Prefetch::Keep;
     }
@@ -208,6 +210,11 @@ std::unique_ptr<Lookup> nativeLookup(const Problem& problem, ThreadTeam& team, I
 std::unique_ptr<Lookup> gatherLookup(const Problem& problem, ThreadTeam& team, KernelTuning tuning)
 {
     return std::make_unique<GatherLookup>(problem, team, tuning);
+}
+
+bool suitsSecondLevel(const Layout& layout, InstructionSet set)
+{
+    return set == InstructionSet::Avx512 && std::cmp_greater(layout.bytes, lastLevelCacheBytes());
 }
 
 InstructionSet instructionSetFor(const Problem& problem, InstructionSet wanted)

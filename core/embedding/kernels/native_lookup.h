@@ -15,9 +15,15 @@ struct KernelTuning {
     std::int64_t cachedBytes = std::numeric_limits<std::int64_t>::max();
     /// Smaller tables are read without prefetching.
     std::int64_t unprefetchedBytes = 32 << 10;
+    /// Prefetches all but the small tables into the second-level cache.
+    bool usesSecondLevel = false;
     WorkSplit split = WorkSplit::ByTables;
     CodeDecoding decoding = CodeDecoding::Convert;
 };
+
+/// The best guess at `usesSecondLevel` without a trial. Its gain was measured only on a processor with
+/// AVX-512.
+bool suitsSecondLevel(const Layout& layout, InstructionSet set);
 
 /// Our kernels. The processor must have the instruction set.
 std::unique_ptr<Lookup> nativeLookup(const Problem& problem, ThreadTeam& team, InstructionSet set,

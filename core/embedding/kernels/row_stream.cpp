@@ -9,6 +9,8 @@ TENSORBENCH_ALWAYS_INLINE void RowStream::askFor(const std::uint8_t* address) co
     asm volatile("");
     if (prefetch == Prefetch::Transient)
         prefetchLine<Prefetch::Transient>(address);
+    else if (prefetch == Prefetch::SecondLevel)
+        prefetchLine<Prefetch::SecondLevel>(address);
     else
         prefetchLine<Prefetch::Keep>(address);
 }

@@ -17,7 +17,12 @@ enum class Prefetch {
     /// For rows that will not be read again soon. They bypass the outer caches, and leave those to the
     /// smaller tables and to the page tables, which a lookup in a large table waits for longest.
     Transient,
+    /// Fetches into the second-level cache alone. On Zen 4 this keeps more rows in flight.
+    SecondLevel,
 };
+
+/// A table up to this size soon lies in the second-level cache, so it gains nothing from SecondLevel.
+inline constexpr std::int64_t secondLevelTableBytes = 128 << 10;
 
 /// Whether rows laid end to end can touch one more cache line than their length suggests.
 constexpr bool rowsStraddle(std::size_t stride)
@@ -26,18 +31,28 @@ constexpr bool rowsStraddle(std::size_t stride)
     return (latestStart + stride - 1) / cacheLineBytes > (stride - 1) / cacheLineBytes;
 }
 
-/// Wide rows go less far ahead, since what is on its way must stay in the innermost cache until it is read.
-constexpr std::ptrdiff_t rowsAhead(std::size_t stride)
+/// Wide rows go less far ahead, since what is on its way must stay in the cache until it is read.
+constexpr std::ptrdiff_t rowsAhead(std::size_t stride, Prefetch mode)
 {
+    if (mode == Prefetch::SecondLevel)
+        return std::clamp<std::ptrdiff_t>(16384 / static_cast<std::ptrdiff_t>(stride), 4, 96);
     if (stride <= cacheLineBytes)
         return 36;
     return std::clamp<std::ptrdiff_t>(4608 / static_cast<std::ptrdiff_t>(stride), 4, 32);
 }
 
+/// A prefetch into the innermost cache holds up the processor until its page is translated. So a row's first
+/// line goes far ahead, alone, and its other lines follow when the translation is at hand.
+constexpr std::ptrdiff_t otherLinesAhead(std::size_t stride, Prefetch mode)
+{
+    return rowsAhead(stride, mode) / (mode == Prefetch::SecondLevel ? 1 : 2);
+}
+
 template <Prefetch Mode>
 TENSORBENCH_ALWAYS_INLINE void prefetchLine(const std::uint8_t* address)
 {
-    __builtin_prefetch(address, 0, Mode == Prefetch::Keep ? 3 : 0);
+    constexpr int keptLocality = Mode == Prefetch::SecondLevel ? 2 : 3;
+    __builtin_prefetch(address, 0, Mode == Prefetch::Transient ? 0 : keptLocality);
 }
 
 /// GCC would otherwise hoist an address for every offset from this one out of a loop, and run out of
@@ -50,9 +65,6 @@ TENSORBENCH_ALWAYS_INLINE const std::uint8_t* inOneRegister(const std::uint8_t* 
 
 /// The rows that a kernel reads from a table, in order. Prefetching runs ahead of it, whatever bags they are
 /// in.
-///
-/// A prefetch holds up the processor until its page is translated. So a row's first line goes far ahead,
-/// alone, and its other lines follow when the translation is at hand.
 struct RowStream {
     RowStream() = default;
     RowStream(const std::uint8_t* firstRow, std::size_t rowStride, Prefetch mode)
@@ -60,8 +72,8 @@ struct RowStream {
           stride(rowStride),
           prefetch(mode),
           straddles(rowsStraddle(rowStride)),
-          farDistance(rowsAhead(rowStride)),
-          nearDistance(farDistance / 2)
+          farDistance(rowsAhead(rowStride, mode)),
+          nearDistance(otherLinesAhead(rowStride, mode))
     {
     }
 

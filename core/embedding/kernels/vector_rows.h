@@ -214,7 +214,7 @@ public:
                 vector >= usedVectors)
                 break;
             const Floats values = decode(block + header, vector);
-            if constexpr (header > 0 || Weighted)
+            if constexpr (header > 0 || Weighted || addsByMultiplying)
                 m_sums[vector] = hn::MulAdd(values, scale, m_sums[vector]);
             else
                 m_sums[vector] = hn::Add(values, m_sums[vector]);
@@ -237,6 +237,9 @@ public:
 
 private:
     static constexpr int header = headerBytes(Decoder::type);
+    /// On AMD's processors, additions wait for the units that convert fp16, and multiply-adds do not.
+    static constexpr bool addsByMultiplying =
+        Vectors >= 4 && (Decoder::type == WeightType::Fp16 || Decoder::type == WeightType::Fp8);
 
     Floats m_sums[Vectors];
     /// Scales in the even lanes and biases in the odd ones: the biases are added once a bag, not once a row.

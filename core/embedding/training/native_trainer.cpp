@@ -14,7 +14,8 @@ NativeTrainer::NativeTrainer(const TrainingProblem& problem, ThreadTeam& team, I
     : m_tables(problem.lookup.tables),
       m_team(team),
       // No row bypasses the caches, because the update reads it again.
-      m_lookup(nativeLookup(problem.lookup, team, set)),
+      m_lookup(nativeLookup(problem.lookup, team, set,
+                            {.usesSecondLevel = suitsSecondLevel(m_tables.layout(), set)})),
       m_updater(problem, team, set),
       m_heartbeat(std::move(heartbeat))
 {

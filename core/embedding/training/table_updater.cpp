@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/embedding/training/table_updater.h"
 
+#include "core/embedding/kernels/native_lookup.h"
+
 #include <algorithm>
 #include <tuple>
 #include <utility>
@@ -25,13 +27,21 @@ float* floatsOf(const Pages& pages)
     return reinterpret_cast<float*>(pages.data());
 }
 
+Prefetch prefetchFor(const Table& table, bool usesSecondLevel, std::size_t cacheBytes)
+{
+    if (usesSecondLevel && table.bytes() > secondLevelTableBytes)
+        return Prefetch::SecondLevel;
+    return std::cmp_greater(table.bytes(), cacheBytes) ? Prefetch::Transient : Prefetch::Keep;
+}
+
 } // namespace
 
 TableUpdater::TableUpdater(const TrainingProblem& problem, ThreadTeam& team, InstructionSet set)
     : m_problem(problem.lookup), m_team(team), m_workspaces(team.size())
 {
     const Layout& layout = m_problem.layout();
-    const auto cacheBytes = static_cast<std::int64_t>(lastLevelCacheBytes());
+    const bool usesSecondLevel = suitsSecondLevel(layout, set);
+    const std::size_t cacheBytes = lastLevelCacheBytes();
     std::int64_t rows = 0;
     for (const Table& table : layout.tables) {
         m_kernels.push_back(updateKernels(layout.format.type, table.dim, set));
@@ -39,7 +49,7 @@ TableUpdater::TableUpdater(const TrainingProblem& problem, ThreadTeam& team, Ins
                            .stride = static_cast<std::size_t>(table.stride),
                            .rowCount = table.rows,
                            .dim = table.dim,
-                           .bypassesCaches = table.bytes() > cacheBytes,
+                           .prefetch = prefetchFor(table, usesSecondLevel, cacheBytes),
                            .gradientStride = static_cast<std::size_t>(layout.totalDim)});
         rows += table.rows;
     }

@@ -33,8 +33,8 @@ public:
         float* const sums = task.sums;
         const std::size_t rowBytes = dimOf(task) * valueBytes;
         const std::size_t last = groups.size() - 1;
-        const std::size_t far = std::clamp<std::size_t>(4608 / rowBytes, 4, 32);
-        const std::size_t near = far / 2;
+        const std::size_t far = rowsAhead(rowBytes, task.prefetch);
+        const std::size_t near = otherLinesAhead(rowBytes, task.prefetch);
         for (std::size_t index = 0; index < std::min(far, groups.size()); ++index)
             prefetchStart(task, groups[index].row);
         for (std::size_t index = 0; index < std::min(near, groups.size()); ++index)
@@ -120,8 +120,6 @@ private:
         }
     }
 
-    /// A prefetch holds up the processor until its page is translated. So a row's first line goes far ahead,
-    /// and its other lines follow when the translation is at hand.
     static HWY_INLINE void prefetchStart(const UpdateTask& task, std::int32_t row)
     {
         prefetchLines(task, row, 0, 1);
@@ -142,10 +140,12 @@ private:
         const std::uint8_t* const start = task.rows + row * task.stride;
 #pragma GCC unroll 16
         for (std::size_t line = begin; line < end; line += cacheLineBytes) {
-            if (task.bypassesCaches)
-                __builtin_prefetch(start + line, 0, 0);
+            if (task.prefetch == Prefetch::Transient)
+                prefetchLine<Prefetch::Transient>(start + line);
+            else if (task.prefetch == Prefetch::SecondLevel)
+                prefetchLine<Prefetch::SecondLevel>(start + line);
             else
-                __builtin_prefetch(start + line);
+                prefetchLine<Prefetch::Keep>(start + line);
         }
     }
 

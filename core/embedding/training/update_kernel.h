@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/embedding/kernels/instruction_set.h"
+#include "core/embedding/kernels/row_stream.h"
 #include "core/embedding/tables/row_format.h"
 #include "core/embedding/training/row_groups.h"
 
@@ -23,9 +24,8 @@ struct UpdateTask {
     std::size_t stride = 0;
     std::int64_t rowCount = 0;
     int dim = 0;
-    float* states = nullptr; ///< Row-wise Adagrad's. Null for SGD.
-    /// For a table that is too large to stay in the outer caches, which are then left to the others.
-    bool bypassesCaches = false;
+    float* states = nullptr;            ///< Row-wise Adagrad's. Null for SGD.
+    Prefetch prefetch = Prefetch::Keep; ///< Never None.
 
     TableBags bags{};
     const float* gradient = nullptr; ///< Of the table's first bag.
