@@ -28,6 +28,15 @@ std::uint64_t declaredEntries(std::string_view file)
     return fields.size() < countOffset + 8 ? 0 : loadUnaligned<std::uint64_t>(fields.substr(countOffset));
 }
 
+bool lacksDirectory(const zip_error_t& error)
+{
+#ifdef ZIP_ER_TRUNCATED_ZIP // Older versions of libzip report ZIP_ER_NOZIP instead.
+    if (error.zip_err == ZIP_ER_TRUNCATED_ZIP)
+        return true;
+#endif
+    return error.zip_err == ZIP_ER_NOZIP;
+}
+
 } // namespace
 
 void ZipReader::damaged(std::string_view cause) const
@@ -44,7 +53,7 @@ ZipReader::ZipReader(Storage file, std::string origin) : m_file(std::move(file))
     m_archive.reset(zip_open_from_source(m_source, ZIP_RDONLY, &error));
     if (!m_archive) {
         zip_source_free(m_source);
-        if (error.zip_err == ZIP_ER_NOZIP)
+        if (lacksDirectory(error))
             badInput(
                 "{} is truncated: the zip archive lacks its directory, as after an unfinished download or an "
                 "interrupted save. Get the file again.",
