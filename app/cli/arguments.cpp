@@ -8,10 +8,44 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <algorithm>
 #include <iostream>
 
 namespace tensorbench::cli {
 namespace {
+
+// CLI11 splits and unescapes a word in square brackets, in a different way in each version. A NUL after the
+// last bracket, which no argument can contain, makes it leave the word alone.
+void guardBrackets(std::string& word)
+{
+    if (word.ends_with(']'))
+        word += '\0';
+}
+
+std::string withoutGuard(std::string word)
+{
+    std::erase(word, '\0');
+    return word;
+}
+
+/// "[a,[b,c]]" gives "a" and "[b,c]". Any other word, such as "[a],[b]", is one item.
+std::vector<std::string> itemsOf(const std::string& word)
+{
+    if (!word.starts_with('[') || !word.ends_with(']'))
+        return {word};
+    std::vector<std::string> items(1);
+    int depth = 0;
+    for (const char letter : word.substr(1, word.size() - 2)) {
+        depth += (letter == '[') - (letter == ']');
+        if (depth < 0)
+            return {word};
+        if (letter == ',' && depth == 0)
+            items.emplace_back();
+        else
+            items.back() += letter;
+    }
+    return items;
+}
 
 void addParameter(CLI::App& parser, const Parameter& parameter, Json& given)
 {
@@ -30,14 +64,21 @@ void addParameter(CLI::App& parser, const Parameter& parameter, Json& given)
             parser.add_option_function<std::string>(name, store);
         return;
     }
-    auto* option = parser.add_option_function<std::vector<std::string>>(name, store);
+    const auto storeItems = [store](const std::vector<std::string>& words) {
+        std::vector<std::string> items;
+        for (const std::string& word : words)
+            std::ranges::move(itemsOf(word), std::back_inserter(items));
+        store(items);
+    };
+    auto* option = parser.add_option_function<std::vector<std::string>>(name, storeItems);
     if (!parameter.positional)
         option->expected(0, -1);
 }
 
 void refuseLeftovers(const Manifest& tool, const std::vector<std::string>& leftovers)
 {
-    for (const std::string& word : leftovers) {
+    for (const std::string& leftover : leftovers) {
+        const std::string word = withoutGuard(leftover);
         if (word == "--")
             continue;
         const std::string flag = word.substr(0, word.find('='));
@@ -72,6 +113,9 @@ Arguments parseArguments(const Manifest& tool, std::vector<std::string> words)
     try {
         for (const Parameter& parameter : tool.parameters)
             addParameter(parser, parameter, arguments.given);
+        for (CLI::Option* option : parser.get_options())
+            option->transform(withoutGuard);
+        std::ranges::for_each(words, guardBrackets);
         std::ranges::reverse(words); // CLI11 takes them from the back.
         parser.parse(words);
     } catch (const CLI::Error& error) {
