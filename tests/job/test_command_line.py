@@ -70,7 +70,7 @@ def test_values_are_read_as_people_type_them(tensorbench, flags, key, value):
         ("stunt --cuont 3", "Did you mean '--count'?"),
         ("stnut", "Did you mean 'stunt'?"),
         ("stunt --act behav", "Did you mean 'behave'?"),
-        ("stunt --count 1 [x]", "'[x]' is one argument too many"),
+        ("stunt first [x]", "'[x]' is one argument too many"),
         ("stunt --count 1.5", "not a whole number"),
         ("stunt --count 1e30", "not a whole number"),
         ("stunt --count -6", "The least is -5"),

@@ -6,7 +6,9 @@ set -euo pipefail
 # shellcheck source=packaging/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../packaging/setup.sh"
 
-all_checks=(packages empty_environment own_pytorch oldest_glibc displays git_url old_python debian_11 debian_13)
+all_checks=(
+    packages portable_build empty_environment own_pytorch oldest_glibc displays git_url old_python debian_11 debian_13
+)
 work=$(realpath -m "${1:?usage: check_systems.sh FOLDER [${all_checks[*]}]}")
 shift
 examples=$root/resources/examples
@@ -49,6 +51,18 @@ check_packages() {
     if grep -rlF -e "$root/" -e "$data/" "$work/archive"; then
         echo "Those files hold a path of this machine." && return 1
     fi
+}
+
+# The packages are built with newer libraries than Debian's, and those can behave differently.
+check_portable_build() {
+    local portable=$root/build-portable
+    install_packages "${test_packages[@]}"
+    install_python_packages "$root/packaging/requirements-test.txt"
+    (build_portable && cmake "$portable" -DTENSORBENCH_TESTS=ON && compile "$portable" tests)
+    cd "$root"
+    ctest --test-dir "$portable" --output-on-failure
+    TENSORBENCH_BUILD=$portable OMP_NUM_THREADS=1 "$venv/bin/python" -m pytest -q --numprocesses 2 --dist loadfile \
+        --ignore tests/packaging
 }
 
 check_empty_environment() {
